@@ -45,7 +45,7 @@ export function showCalibration({ setup, calibration, locked }, barred) {
 function resultFacts({ fov_deg, fov_sigma_deg, fx, cx, cy, width, height }, present) {
   const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(1)}`;
   return {
-    "Field of view": `${fov_deg.toFixed(1)}° ± ${(2 * fov_sigma_deg).toFixed(1)}°`,
+    "Field of view": `${fov_deg.toFixed(1)}° ± ${(2 * fov_sigma_deg).toFixed(1)}° (2σ)`,
     ...(present && { Change: `${signed(fov_deg - present.fov_deg)}°` }),
     "Focal length": `${fx.toFixed(1)} px`,
     "Off centre by": `${signed(cx - (width - 1) / 2)}, ${signed(cy - (height - 1) / 2)} px`,

@@ -19,7 +19,7 @@ export function wireControls() {
 
   const record = async (step) => {
     const done = await command("POST", `api/recording/${step}`);
-    if (done && step !== "start") toast(`Saved as ${done.answer.name}.`);
+    if (done && step !== "start") toast(savedText(done.answer));
   };
   byId("record").onclick = () => record(byId("record").dataset.step);
   byId("save-recent").onclick = () => record("save-recent");
@@ -41,6 +41,11 @@ export function showControls({ locked, recording, setup }, barred) {
   setText("recording-note", recordingNote(recording));
   byId("recording-chip").hidden = !recording.active;
   setText("recording-chip", `Rec ${clockText(recording.duration_s)}`);
+}
+
+function savedText({ name, frames, problem }) {
+  if (!frames) return `Nothing was saved: ${problem}.`;
+  return problem ? `Saved as ${name}, but cut short: ${problem}.` : `Saved as ${name}.`;
 }
 
 function recordingNote({ active, name, frames, dropped, bytes, problem }) {

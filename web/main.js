@@ -7,7 +7,7 @@ import { Connection } from "./connection.js";
 import { showControls, wireControls } from "./controls.js";
 import { byId, setText, toast } from "./dom.js";
 import { loadFiles } from "./files.js";
-import { EventList, showLinks, showSource, showSystem } from "./panels.js";
+import { EventList, showDeck, showLinks, showSource, showSystem } from "./panels.js";
 import { buildRing, showReadout, showViews, turnRing } from "./ring.js";
 import { wireTheme } from "./theme.js";
 import { Trends } from "./trends.js";
@@ -50,7 +50,7 @@ const connection = new Connection({
   },
   onStatus(message) {
     status = message;
-    for (const show of [showSource, showViews, showLinks, showSystem]) show(status);
+    for (const show of [showSource, showViews, showLinks, showDeck, showSystem]) show(status);
     camera.showStatus(status);
     events.showStatus(status);
     trends.add(status.history);

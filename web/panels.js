@@ -1,4 +1,4 @@
-// The panels that only show: the source, the links, the events and the machine.
+// The panels that only show: the source, the links, the AI-deck, the events and the machine.
 
 import { request } from "./api.js";
 import { clockText } from "./chart.js";
@@ -42,6 +42,26 @@ function linkItem(link) {
   const reason = element("p", {}, sentence(link.reason));
   const table = element("dl", { class: "facts" }, ...facts(values));
   return element("li", {}, element("p", { class: "row" }, ...title), reason, table);
+}
+
+export function showDeck({ deck }) {
+  byId("deck-card").hidden = !deck;
+  if (!deck) return;
+  const { firmware, lines } = deck;
+  const announced = firmware && {
+    Build: firmware.build,
+    Lens: firmware.calibrated ? "Calibrated" : "Guessed, so it never forwards",
+    "Camera rate": known(firmware.rate_hz || null, (hz) => `${hz.toFixed(1)} Hz`),
+    "Slowest frame": known(firmware.work_ms || null, (ms) => `${ms.toFixed(1)} ms`),
+    Fault: firmware.fault ?? "None",
+  };
+  const values = {
+    ...(announced ?? { Build: "Not announced yet" }),
+    Headings: `${lines.headings} used, ${lines.missing} missing`,
+    "Dropped lines": `${lines.garbled} garbled, ${lines.old} late`,
+    Reboots: `${lines.reboots}`,
+  };
+  setChildren("deck", facts(values));
 }
 
 export function showSystem({ telemetry, setup, version }) {

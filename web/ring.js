@@ -55,7 +55,7 @@ export function showReadout(estimate, staleS, connected) {
   const doubtDeg = Math.min(180, DOUBT_SIGMAS * estimate.sigma_deg);
   byId("ring").toggleAttribute("data-held", tone !== "good");
   byId("ring-doubt").setAttribute("d", arc(TRACK_RADIUS, 0, Math.max(0.4, doubtDeg)));
-  const doubt = hasSigma(estimate) ? `± ${doubtDeg.toFixed(doubtDeg < 10 ? 1 : 0)}°` : "Accuracy unknown";
+  const doubt = hasSigma(estimate) ? `± ${doubtDeg.toFixed(doubtDeg < 10 ? 1 : 0)}° (2σ)` : "Accuracy unknown";
   setText("north", estimate.north_set ? "North is set" : "North not set");
   setText("heading", unknown ? "?" : headingText(estimate.heading_deg));
   setText("doubt", unknown ? "Heading unknown" : doubt);

@@ -8,6 +8,8 @@ from pathlib import Path
 import click
 
 from ringnavd.errors import InputError
+from ringnavd.heading.estimate import Estimate
+from ringnavd.telemetry.wording import doubt_text
 
 ANY_PATH = click.Path(path_type=Path, readable=False)
 
@@ -123,7 +125,7 @@ def read(uri: str, as_csv: bool, count: int | None, patience: int) -> None:
     from ringnavd.deck.loop import DeckLoop
     from ringnavd.links.crazyflie.connection import open_crazyflie
 
-    loop, seq = DeckLoop(), 0
+    loop, seq, line = DeckLoop(), 0, estimate_table.csv_line if as_csv else _in_words
     loop.feed.on_event.add(lambda event: click.echo(event.message, err=True))
     try:
         with open_crazyflie(uri, before_open=loop.listen) as cf:
@@ -134,12 +136,14 @@ def read(uri: str, as_csv: bool, count: int | None, patience: int) -> None:
                 while loop.receiver.counts.headings < (count or math.inf):
                     loop.step()
                     if (reading := loop.feed.newest) and reading.seq > seq and not reading.problem:
-                        seq, heard_s, e = reading.seq, time.monotonic(), reading.estimate
-                        words = (
-                            f"{e.t:9.3f} s  heading {e.heading_deg:5.1f}°  yaw {e.yaw_deg:7.1f}° ± {e.sigma_deg:.1f}°"
-                        )
-                        click.echo(estimate_table.csv_line(e) if as_csv else f"{words}  {e.state}\n", nl=False)
+                        seq, heard_s = reading.seq, time.monotonic()
+                        click.echo(line(reading.estimate), nl=False)
                     if time.monotonic() - heard_s > patience:
                         raise InputError(f"no heading for {patience} s: {loop.problem()}")
     except KeyboardInterrupt:
         pass
+
+
+def _in_words(estimate: Estimate) -> str:
+    angles = f"heading {estimate.heading_deg:5.1f}°  yaw {estimate.yaw_deg:7.1f}° {doubt_text(estimate.sigma_deg)}"
+    return f"{estimate.t:9.3f} s  {angles}  {estimate.state}\n"

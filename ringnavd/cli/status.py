@@ -16,11 +16,12 @@ import click
 from ringnavd.cli.options import service_config_option
 from ringnavd.cli.remote import connect, json_option, url_option
 from ringnavd.client import Client, printable
-from ringnavd.config import Config, load_config
+from ringnavd.config import load_config
 from ringnavd.errors import InputError
 from ringnavd.feed import FRESH_S
 from ringnavd.server.token import read_token, sign_in_link, view_token
-from ringnavd.telemetry.wording import duration_text, figure_text, link_text, recording_text
+from ringnavd.settings import read_toml
+from ringnavd.telemetry.wording import doubt_text, duration_text, figure_text, link_text, recording_text
 
 WATCH_PERIOD_S = 1.0
 EVERY_ADDRESS = ("::", "0.0.0.0")
@@ -38,7 +39,7 @@ def command(
 ) -> None:
     """Show what the running daemon is doing and, on a terminal, the link that signs a browser in."""
     if sign_in or view_only:
-        _show_sign_in(load_config(config_path), url, view_only, as_json)
+        _show_sign_in(config_path, url, view_only, as_json)
         return
     client = connect(config_path, url)
     if watch:
@@ -49,7 +50,7 @@ def command(
     else:
         click.echo(_status_text(client.status(), client))
         if client.token and not url and sys.stdout.isatty():  # a secret is not written unasked to a file or a pipe
-            _show_sign_in(load_config(config_path), url, view_only, as_json)
+            _show_sign_in(config_path, url, view_only, as_json)
 
 
 def _watch(client: Client, as_json: bool) -> None:
@@ -71,6 +72,7 @@ def _status_text(status: dict[str, Any], client: Client) -> str:
     rows = [
         *_heading_rows(status["estimate"]),
         ("Source", setup["source"] + ("" if setup["live"] else " (not a live camera)")),
+        *_deck_rows(status["deck"]),
         *_telemetry_rows(telemetry),
         ("Recording", recording_text(status["recording"])),
         *(row for link in status["links"] for row in _link_rows(link)),
@@ -88,12 +90,19 @@ def _heading_rows(estimate: dict[str, Any] | None) -> Iterator[tuple[str, str]]:
     stale = estimate["age_ms"] > FRESH_S * 1000
     state = f"no news for {estimate['age_ms'] / 1000:.1f} s; it was {estimate['state']}" if stale else estimate["state"]
     yield "State", f"{state}: {estimate['problem']}" if estimate["problem"] else state
-    heading = f"{round(estimate['heading_deg'], 1) % 360:.1f}° ± {estimate['sigma_deg']:.1f}°"
+    heading = f"{round(estimate['heading_deg'], 1) % 360:.1f}° {doubt_text(estimate['sigma_deg'])}"
     if stale or estimate["state"] != "tracking":
-        yield "Heading", f"unknown (last {heading})"
+        yield "Heading", f"unknown; it was {heading}"
     else:
         north = "north is set" if estimate["north_set"] else "north is not set"
         yield "Heading", f"{heading}, turning {estimate['rate_dps']:.0f}°/s counter-clockwise, {north}"
+
+
+def _deck_rows(deck: dict[str, Any] | None) -> Iterator[tuple[str, str]]:
+    if deck:
+        if about := deck["firmware"]:
+            yield "AI-deck", f"build {about['build']}, {'calibrated' if about['calibrated'] else 'not calibrated'}"
+        yield "Its lines", ", ".join(f"{name} {count}" for name, count in deck["lines"].items())
 
 
 def _telemetry_rows(telemetry: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -129,13 +138,15 @@ def _link_rows(link: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "", f"{armed}, its yaw {vehicle}, ours {ours}, gyro check {check}"
 
 
-def _show_sign_in(config: Config, url: str | None, view_only: bool, as_json: bool) -> None:
+def _show_sign_in(config_path: Path | None, url: str | None, view_only: bool, as_json: bool) -> None:
     """Asks nobody: it reads this machine's token, and `url` only names the address that the links use."""
     import segno
 
+    config = load_config(config_path)
+    host_is_set = config_path and "host" in read_toml(config_path).get("server", {})
     server, token_path = config.server, config.server.token_path(config.data_dir)
     # If the config says nothing that calls for a token, one that is there was made by `ringnavd run --host`.
-    host_was_a_flag = not (server.needs_token or "host" in server.model_fields_set) and os.access(token_path, os.R_OK)
+    host_was_a_flag = not (server.needs_token or host_is_set) and os.access(token_path, os.R_OK)
     on_every_address = server.host in EVERY_ADDRESS or host_was_a_flag
     by_name = f"http://{socket.gethostname().partition('.')[0]}.local:{server.port}"
     address = Client.at(url).url if url else by_name if on_every_address else server.local_url()

@@ -4,9 +4,16 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from ringnavd.heading.estimate import UNKNOWN_SIGMA_DEG
+
 
 def figure_text(value: object, unit: str, decimals: int = 1) -> str:
     return f"{value:,.{decimals}f}{unit}" if isinstance(value, int | float) else "not measured"
+
+
+def doubt_text(sigma_deg: float) -> str:
+    """What follows a heading. Every ± that people read is two sigma, as on the dashboard."""
+    return f"± {min(2 * sigma_deg, 180):.1f}° (2 sigma)" if sigma_deg < UNKNOWN_SIGMA_DEG else "(accuracy unknown)"
 
 
 def duration_text(seconds: float | None) -> str:
@@ -21,6 +28,8 @@ def recording_text(recording: dict[str, Any]) -> str:
     """From the recorder's status."""
     if not recording["name"]:
         return "none"
+    if not (recording["active"] or recording["frames"]):
+        return f"nothing was saved: {recording['problem']}"
     progress = (
         f"{duration_text(recording['duration_s'])}, {recording['frames']} frames, {recording['dropped']} dropped, "
         f"{recording['bytes'] / 1e6:.1f} MB"

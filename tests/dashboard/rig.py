@@ -63,7 +63,7 @@ class Rig(ExitStack):
         self.data_dir = data_dir
         self.settings = ServerSettings(**{"port": 0} | settings)
         self.feed = Feed(Setup("picamera", "picamera", True, "default", camera=Camera.from_fov(320, 240, 66)))
-        self.links, self.locked, self.publishing = [], None, True
+        self.links, self.deck, self.locked, self.publishing = [], None, None, True
         self.recording = IDLE_RECORDER
         self.calibration = ScriptedCalibration()
         self.reading = Reading(
@@ -113,6 +113,7 @@ class Rig(ExitStack):
             "links": [link.as_json() for link in self.links],
             "setup": self.feed.setup.as_json(),
             "recording": self.recording,
+            "deck": self.deck,
             "locked": self.locked,
         }
 

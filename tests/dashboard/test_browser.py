@@ -4,11 +4,13 @@ import re
 import shutil
 import signal
 import tarfile
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import pytest
 from harness import DEADLINE_S, wait_until
 
+from ringnavd.deck.lines import Announcement
+from ringnavd.deck.receiver import Counts
 from ringnavd.heading.estimate import RememberedView, State
 from ringnavd.links.status import LinkStatus
 from ringnavd.server import limits
@@ -180,6 +182,12 @@ def test_each_state_has_words_and_the_ring_follows(page, rig):
     rig.feed.setup = replace(rig.feed.setup, kind="deck", live=True)
     shows(page, picture_note="AI-deck")
     expect(button(page, "Record")).to_be_hidden()
+
+    expect(page.locator("#deck-card")).to_be_hidden()
+    rig.deck = {"firmware": None, "lines": asdict(Counts(headings=40, missing=3, garbled=2))}
+    shows(page, deck=re.compile("Not announced yet.*40 used, 3 missing.*2 garbled"))
+    rig.deck["firmware"] = Announcement("0123abcd", 7, False, 17.2, 9.5, 0, 0, None)._asdict()
+    shows(page, deck=re.compile("0123abcd.*never forwards.*17.2 Hz.*9.5 ms"))
 
 
 def test_the_picture_is_fetched_only_while_it_is_shown(page, rig):

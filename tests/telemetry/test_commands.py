@@ -11,7 +11,7 @@ from pathlib import Path
 import harness
 import pytest
 
-from ringnavd.cli.status import _link_rows
+from ringnavd.cli.status import _heading_rows, _link_rows
 from ringnavd.client import Client, printable
 from ringnavd.errors import InputError
 from ringnavd.links.status import LinkStatus
@@ -38,6 +38,12 @@ def test_a_heading_that_is_not_tracked_is_called_unknown(start_daemon, ringnavd,
     assert re.search(
         r"no-camera: the footage has ended.*\n +Heading +unknown", ringnavd("status", *config_of(daemon)).stdout
     )
+
+
+def test_the_plus_or_minus_is_two_sigma_as_on_the_dashboard():
+    estimate = {"state": "tracking", "problem": None, "age_ms": 5, "heading_deg": 47, "rate_dps": 0, "north_set": True}
+    assert dict(_heading_rows(estimate | {"sigma_deg": 1.5}))["Heading"].startswith("47.0° ± 3.0° (2 sigma),")
+    assert dict(_heading_rows(estimate | {"sigma_deg": 180}))["Heading"].startswith("47.0° (accuracy unknown),")
 
 
 def test_watching_outlasts_the_daemon_and_says_that_it_is_gone(start_daemon, config_of):
@@ -136,6 +142,13 @@ def test_ctrl_c_ends_a_recording(start_daemon, config_of):
         recorder.send_signal(signal.SIGINT)
         assert recorder.stdout.read().startswith("saved ")
     assert (recorder.returncode, daemon.status()["recording"]["active"]) == (0, False)
+
+
+def test_an_empty_recording_is_not_called_saved(start_daemon, ringnavd, config_of):
+    daemon = start_daemon("--fps", 0.1)
+    daemon.wait_for(lambda status: status["estimate"])
+    done = ringnavd("record", "--seconds", 0.01, *config_of(daemon))
+    assert (done.returncode, done.stdout) == (1, "nothing was saved: no frame arrived\n")
 
 
 def test_record_says_when_the_cap_stopped_it(start_daemon, ringnavd, config_of):
