@@ -8,11 +8,12 @@ import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import ClassVar, Self
 
 from ringnavd.errors import InputError
-from ringnavd.feed import Feed, Level, Reading, Setup
+from ringnavd.feed import Event, Feed, Level, Reading, Setup
 from ringnavd.heading.angles import wrap_deg
 from ringnavd.links.address import Address
 from ringnavd.links.checked import CheckedFolder
@@ -53,19 +54,21 @@ class Link(ABC):
         self.stopping = threading.Event()
         self._readings: deque[tuple[Reading, Setup]] = deque(maxlen=KEPT_READINGS)
         self._thread = threading.Thread(target=self._run, name=f"{self.name} link", daemon=True)
-        self._unsubscribe: Callable[[], object] = lambda: None
+        self._listening = ExitStack()
+        self._heading_was_set = threading.Event()
         self._status, self._status_s = LinkStatus(self.name, address), -math.inf
         self._reported, self._reported_s = self._status, -math.inf
         self._sent = self._connections = 0
         self._sent_yaw_deg: float | None = None
 
     def __enter__(self) -> Self:
-        self._unsubscribe = self.feed.on_reading.add(self._queue)
+        self._listening.callback(self.feed.on_reading.add(self._queue))
+        self._listening.callback(self.feed.on_event.add(self._notice_heading))
         self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._unsubscribe()
+        self._listening.close()
         self.stopping.set()
         self._thread.join(STOP_WAIT_S)
 
@@ -91,8 +94,12 @@ class Link(ABC):
 
     def step(self, vehicle: Vehicle, send: Callable[[Yaw], float | None]) -> None:
         """Ask the rule, and act on its answer. `send` returns the yaw that went out, if any did."""
+        if heading_was_set := self._heading_was_set.is_set():  # the reading that shows it is queued by then
+            self._heading_was_set.clear()
         while self._readings:
             self.rule.see(*self._readings.popleft())
+        if heading_was_set:
+            self.rule.heading_was_set()
         yaw = self.rule.decide(time.monotonic(), vehicle)
         if not self.rule.sending:
             self._sent_yaw_deg = None
@@ -103,6 +110,10 @@ class Link(ABC):
     def _queue(self, reading: Reading) -> None:
         without_picture = Reading(reading.seq, reading.estimate, reading.captured_s, reading.published_s)
         self._readings.append((without_picture, self.feed.setup))
+
+    def _notice_heading(self, event: Event) -> None:
+        if event.kind == "heading":
+            self._heading_was_set.set()
 
     def _run(self) -> None:
         retry_s = FIRST_RETRY_S

@@ -10,7 +10,7 @@ from ringnavd.heading.estimate import Estimate, State
 from ringnavd.links.alignment import Alignment, Drift
 from ringnavd.links.checked import optics_name
 from ringnavd.links.gyro_check import TIMING_S, Checked, GyroCheck, Turned
-from ringnavd.links.north import North
+from ringnavd.links.north import TrueNorth
 from ringnavd.links.permission import Permission
 from ringnavd.links.vehicle import MAX_GAP_S, Attitude, VehicleHistory, VehicleYaw
 
@@ -62,7 +62,8 @@ class ForwardingRule:
         self._epoch_drift = Drift()
         self._corrected_deg = 0.0
         self._uncompared: deque[tuple[float, float]] = deque(maxlen=64)  # frames that the gyro has not reached yet
-        self._north = North()
+        self._north = TrueNorth()
+        self._aligned_to_old_north = False
         self._in_use = False  # the vehicle has been sent yaw under this alignment
         self._why_aligning = ""
         self._ready_since_s = math.inf
@@ -80,6 +81,11 @@ class ForwardingRule:
 
     def rebooted(self) -> None:
         self._north.adopted = False
+
+    def heading_was_set(self) -> None:
+        """Call after `see` has had the reading that shows it. Readings cannot tell: corrections also move north."""
+        if self._reading:
+            self._north, self._aligned_to_old_north = TrueNorth(self._reading.estimate), True
 
     def hear(self, attitude: Attitude) -> None:
         if attitude.finite and not self.history.add(attitude) and self.gyro_check:
@@ -102,6 +108,7 @@ class ForwardingRule:
             return
         self._tracking_since_s = min(self._tracking_since_s, reading.captured_s)
         self._epoch_drift.add(estimate)
+        self._north.follow(estimate)
         self._corrected_deg += estimate.correction_deg
         if self.alignment:
             self.alignment.follow(estimate)
@@ -123,7 +130,8 @@ class ForwardingRule:
 
         self.fit, estimate = True, reading.estimate
         gives_north = vehicle.needs_north and vehicle.armed is False
-        if gives_north and self._north.set_anew(estimate):
+        if gives_north and self._aligned_to_old_north:
+            self._aligned_to_old_north = False
             self._drop_alignment("the heading was set")
             self._north.spent_variance = 0.0
         if self._in_use:
@@ -208,6 +216,7 @@ class ForwardingRule:
         self._drop_alignment("our yaw is not continuous")
         self._tracking_since_s, self._epoch_drift = math.inf, Drift()
         self._uncompared.clear()
+        self._north.interrupt()
         self.gyro_check.interrupt()
 
     def _align(self, estimate: Estimate, yaw_deg: float) -> None:

@@ -60,6 +60,12 @@ class Flight:
     def sent_since(self, since_s):
         return [sent for sent in self.sent if sent.at_s > since_s]
 
+    def set_heading(self, heading_deg):
+        """As the daemon does it: the link is told once a reading shows it."""
+        self.eye.set_heading(heading_deg)
+        self.fly(self.latency_s + (self.steps_per_frame + 1) * STEP_S)
+        self.rule.heading_was_set()
+
     def fly(self, duration_s):
         for _ in range(round(duration_s / STEP_S)):
             attitude = self._move()

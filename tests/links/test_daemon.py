@@ -17,6 +17,7 @@ from links.fake_crazyflie import FakeCrazyflie
 from links.world import Airframe
 
 from ringnavd import InputError
+from ringnavd.heading.angles import wrap_deg
 from ringnavd.links.address import crazyflie_address, mavlink_address
 from ringnavd.simulation.simulator import Simulator
 
@@ -70,6 +71,23 @@ def test_both_links_forward_and_a_restart_brings_no_jump(start_daemon, wait_unti
         assert crazyflie.params == pytest.approx(crazyflie.params_at_boot)
         wait_until(lambda: autopilot.texts[-1].startswith("ringnavd yaw off"))
         assert "crazyflie (disarmed): sending" in daemon.output()
+
+
+def test_a_gps_vehicle_gets_the_heading_that_a_person_sets(start_daemon, wait_until):
+    with FakeAutopilot(params={"EK3_SRC1_POSXY": 3}) as fake:
+        daemon = start_daemon("--mavlink", fake.address, "--forward", "--fake-vehicle", "--fps", 15)
+        carry(daemon, fake.airframe)
+        daemon.wait_for(lambda status: "north is not set" in status["links"][0]["reason"])
+        assert not fake.samples
+
+        def agrees(status):
+            link, estimate = status["links"][0], status["estimate"]
+            if "north" in link["reason"] and not status["locked"]:  # again, if a busy machine has caused a slip
+                daemon.request("POST", "/api/heading", json={"heading_deg": 250})
+            return link["sending"] and abs(wrap_deg(link["our_yaw_deg"] + estimate["heading_deg"])) < 1
+
+        assert daemon.wait_for(agrees)["estimate"]["north_set"]
+        wait_until(lambda: fake.samples)
 
 
 def test_the_example_forwards_from_the_websocket_where_the_daemon_itself_may_not(start_daemon, wait_until, tmp_path):

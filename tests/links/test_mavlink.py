@@ -166,6 +166,8 @@ def test_a_gps_vehicle_starts_from_the_heading_that_was_set_also_after_a_reboot(
     bench.wait_for_reason("north is not set")
     assert not fake.samples
     bench.eye.set_heading(250)
+    bench.wait_for_frames(2)
+    bench.feed.report("heading", "The heading was set.")
     bench.wait(lambda: abs(wrap_deg((bench.status["vehicle_yaw_deg"] or 0) + 250)) < 1)
     fake.reboot()
     bench.wait(lambda: bench.status["connections"] == 2)

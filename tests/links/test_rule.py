@@ -252,7 +252,7 @@ def test_whatever_happens_the_vehicle_sees_no_jump_and_forwarding_comes_back(see
             case 2:
                 eye.correct(rng.uniform(-2, 2), rng.uniform(0.2, 1))
             case 3:
-                eye.set_heading(rng.uniform(0, 360))
+                flight.set_heading(rng.uniform(0, 360))
         flight.fly(rng.expovariate(0.7))
     eye.state, flight.camera_on, flight.radio_on = State.TRACKING, True, True
     assert flight.fly(10).rule.sending
