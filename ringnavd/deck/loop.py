@@ -10,11 +10,11 @@ from typing import Any, Self
 
 from ringnavd.controls import RefusedError
 from ringnavd.deck.lines import Announcement
+from ringnavd.deck.north import DeckNorth
 from ringnavd.deck.receiver import Receiver
 from ringnavd.feed import Feed, Setup
 from ringnavd.heading.camera import Camera
-from ringnavd.heading.estimate import UNKNOWN_SIGMA_DEG, Estimate
-from ringnavd.heading.north import NORTH_HOLDS_TO_DEG
+from ringnavd.heading.estimate import Estimate
 from ringnavd.links.crazyflie.connection import Crazyflie
 from ringnavd.publisher import Publisher
 
@@ -43,7 +43,7 @@ class DeckLoop:
         self._packets: queue.Queue[tuple[str, float]] = queue.Queue(KEPT_PACKETS)
         self._lock = threading.Lock()
         self._estimate: Estimate | None = None
-        self._north: tuple[float, float] | None = None  # the heading at a yaw of 0, and yaw's variance then
+        self._north = DeckNorth()
         self._reboots = 0
         self._blind_due_s = time.monotonic() + FIRST_WAIT_S
 
@@ -71,7 +71,7 @@ class DeckLoop:
         with self._lock:
             for estimate, captured_s, missed in self.receiver.take(packet, arrived_s) if packet else ():
                 self._notice_changes()
-                self._estimate = self._with_north(estimate)
+                self._estimate = self._north.applied(estimate)
                 self._publisher.publish(self._estimate, captured_s, dropped=missed)
                 self._blind_due_s = time.monotonic() + SILENT_S
             self._notice_changes()
@@ -81,9 +81,9 @@ class DeckLoop:
 
     def set_heading(self, heading_deg: float) -> None:
         with self._lock:
-            if self._estimate is None or not (self.feed.newest and self.feed.newest.fresh):
+            if not (self.feed.newest and self.feed.newest.fresh):
                 raise RefusedError("the heading cannot be set while the deck sends none")
-            self._north = heading_deg + self._estimate.yaw_deg, self._estimate.sigma_deg**2
+            self._north.set(heading_deg)
             seq = self._publisher.seq
         self.feed.wait(seq, timeout_s=1.0)  # so that whoever asked reads back what they set
 
@@ -94,16 +94,9 @@ class DeckLoop:
         about = self.receiver.announcement
         return {"firmware": about and about._asdict(), "lines": asdict(self.receiver.counts)}
 
-    def _with_north(self, estimate: Estimate) -> Estimate:
-        if self._north is None:
-            return estimate
-        north_deg, variance = self._north
-        holds = estimate.sigma_deg**2 - variance < NORTH_HOLDS_TO_DEG**2 and estimate.sigma_deg < UNKNOWN_SIGMA_DEG
-        return replace(estimate, heading_deg=(north_deg - estimate.yaw_deg) % 360 % 360, north_set=holds)
-
     def _notice_changes(self) -> None:
         if self.receiver.counts.reboots != self._reboots:
-            self._reboots, self._north = self.receiver.counts.reboots, None
+            self._reboots, self._north = self.receiver.counts.reboots, DeckNorth()
             self._estimate = self._estimate and replace(self._estimate, north_set=False)
             self.feed.report("deck", "The deck has rebooted, so its yaw starts again from 0.", "warning")
         about, setup = self.receiver.announcement, UNANNOUNCED
