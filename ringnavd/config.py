@@ -3,9 +3,10 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+import msgspec
+from msgspec import Meta, field
 
 from ringnavd.links.settings import LinkSettings
 from ringnavd.recorder.settings import RecordingSettings
@@ -18,19 +19,25 @@ from ringnavd.telemetry.settings import LogSettings
 NAMED_MODELS = ("default", "paper", "gap8")
 
 
-class Config(SourceSettings):
+class Config(SourceSettings, frozen=True):
     version: Literal[1] = 1
-    model: str = Field("default", min_length=1)
+    model: Annotated[str, Meta(min_length=1)] = "default"
     drift_correction: bool = True
-    data_dir: Path = Field(default_factory=default_data_dir)
-    server: ServerSettings = Field(default_factory=ServerSettings)
-    links: LinkSettings = Field(default_factory=LinkSettings)
-    logs: LogSettings = Field(default_factory=LogSettings)
-    recording: RecordingSettings = Field(default_factory=RecordingSettings)
+    data_dir: Path = field(default_factory=default_data_dir)
+    server: ServerSettings = field(default_factory=ServerSettings)
+    links: LinkSettings = field(default_factory=LinkSettings)
+    logs: LogSettings = field(default_factory=LogSettings)
+    recording: RecordingSettings = field(default_factory=RecordingSettings)
 
     @property
     def recordings_dir(self) -> Path:
         return self.data_dir / "recordings"
+
+    def as_json(self) -> dict[str, Any]:
+        """Every option but `ffmpeg`, which may hold a stream's key."""
+        options: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self, enc_hook=str))
+        del options["ffmpeg"]
+        return options
 
 
 def load_config(path: Path | None = None, overrides: Mapping[str, Any] | None = None) -> Config:
@@ -49,7 +56,8 @@ def load_config(path: Path | None = None, overrides: Mapping[str, Any] | None = 
         values.pop("fov_deg", None)
     for name, value in given.items():
         section, _, option = name.rpartition(".")
-        (values.setdefault(section, {}) if section else values)[option] = value
+        table = values.setdefault(section, {}) if section else values
+        table[option] = str(value) if isinstance(value, Path) else value
     return validated(Config, values, "on the command line")
 
 

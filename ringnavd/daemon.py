@@ -39,8 +39,7 @@ class Daemon:
         self._loop = _deck_loop(config, cf) if config.source == "deck" else FrameLoop(config)
         self.feed = self._loop.feed
         self._links = Links(config.links, self.feed, config.data_dir, fake_vehicle, cf)
-        logged_config = config.model_dump(mode="json", exclude={"ffmpeg"})  # which may hold a stream's key
-        self._telemetry = Telemetry(config.logs, self.feed, config.data_dir, logged_config, self._links.statuses)
+        self._telemetry = Telemetry(config.logs, self.feed, config.data_dir, config.as_json(), self._links.statuses)
         self._recorder = Recorder(config.recording, self.feed, config.recordings_dir)
 
     def run(self, stop_reason: Callable[[], str | None], started: Callable[[str], object] = lambda url: None) -> None:

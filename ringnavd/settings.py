@@ -3,24 +3,26 @@
 import difflib
 import json
 import os
+import re
 import tomllib
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic_core import ErrorDetails
+import msgspec
+from msgspec import inspect as types
 
 from ringnavd.errors import InputError
 
 MAX_FILE_BYTES = 1 << 20
+SURROGATE = re.compile("[\ud800-\udfff]")  # what Python makes of a command line's bytes that are not UTF-8
 
-Model = TypeVar("Model", bound=BaseModel)
+Model = TypeVar("Model", bound="Section")
 
 
-class Section(BaseModel):
-    """An unknown option, a value of the wrong type and NaN are all errors."""
-
-    model_config = ConfigDict(strict=True, frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Options, which `validated` checks. Give every number both bounds: they also keep out NaN."""
 
 
 def default_data_dir() -> Path:
@@ -44,40 +46,76 @@ def read_toml(path: Path) -> dict[str, Any]:
     raise InputError(f"{path} is over the limit of 1 MB")
 
 
-def validated(model: type[Model], values: dict[str, Any], origin: object) -> Model:
-    """Raises InputError with every option that is wrong."""
+def validated(model: type[Model], values: dict[str, Any], origin: object, from_text: bool = False) -> Model:
+    """Raises InputError with every option that is wrong. Only `from_text` lets "30" stand for a number."""
+    convert = partial(msgspec.convert, strict=not from_text, dec_hook=lambda kind, value: kind(value))
+
+    def faults(section: type[Section], given: dict[str, Any], prefix: str) -> Iterator[str]:
+        kinds = {field.name: field.type for field in msgspec.structs.fields(section)}
+        for name, value in given.items():
+            if name not in kinds:
+                if section.__struct_config__.forbid_unknown_fields:
+                    yield _unknown(model, prefix + name)
+            elif _is_section(kinds[name]) and isinstance(value, dict):
+                yield from faults(kinds[name], value, f"{prefix}{name}.")
+            elif isinstance(value, str) and SURROGATE.search(value):
+                yield f"{prefix}{name} is not UTF-8 text"
+            else:
+                try:
+                    convert(value, kinds[name])
+                except (msgspec.ValidationError, OverflowError):
+                    shown = json.dumps(value, default=str)[:60]
+                    yield f"{prefix}{name} is {shown}, but it should be {_in_words(types.type_info(kinds[name]))}"
+
     try:
-        # As JSON, a list may stand for a tuple and a string for a path, while "30" is still no number.
-        return model.model_validate_json(json.dumps(values, default=_as_json))
-    except ValidationError as error:
-        raise InputError(f"{origin}: " + "; ".join(_explain(model, fault) for fault in error.errors())) from None
+        if not (found := "; ".join(faults(model, values, ""))):
+            result: Model = convert(values, model)
+            return result
+    except (msgspec.ValidationError, RecursionError) as error:  # an option is missing, or two conflict
+        found = str(error)
+    raise InputError(f"{origin}: {found}")
 
 
-def _as_json(value: object) -> object:
-    """A TOML date is the right type for no option, and must not pass as a string."""
-    return str(value) if isinstance(value, Path) else {type(value).__name__: str(value)}
+def _unknown(model: type[Section], name: str) -> str:
+    name, known = name.encode(errors="backslashreplace").decode(), option_names(model)
+    close = [option for option in known if option.rpartition(".")[2] == name.rpartition(".")[2].lower()]
+    close = close or difflib.get_close_matches(name.lower(), known, n=1)
+    where = ", above the first section" if "." in name and "." not in "".join(close) else ""
+    return f"{name} is not an option" + (f" (did you mean {' or '.join(close)}{where}?)" if close else "")
 
 
-def _explain(model: type[BaseModel], fault: ErrorDetails) -> str:
-    name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"]).removeprefix(".")
-    if fault["type"] == "extra_forbidden":
-        known = option_names(model)
-        last = str(fault["loc"][-1]).lower()
-        close = [option for option in known if option.rpartition(".")[2] == last]
-        close = close or difflib.get_close_matches(name.lower(), known, n=1)
-        where = ", above the first section" if "." in name and "." not in "".join(close) else ""
-        return f"{name} is not an option" + (f" (did you mean {' or '.join(close)}{where}?)" if close else "")
-    if fault["type"] == "value_error":
-        return f"{name}: {fault['msg'].removeprefix('Value error, ')}".removeprefix(": ")
-    if fault["type"] == "missing":
-        return f"{name} is missing"
-    return f"{name} is {json.dumps(fault['input'], default=str)[:60]}, but {fault['msg'].replace('Input', 'it')}"
+def _in_words(kind: types.Type) -> str:
+    match kind:
+        case types.Metadata():
+            return _in_words(kind.type)
+        case types.UnionType():  # with None, which cannot be typed
+            return _in_words(kind.types[0])
+        case types.IntType() | types.FloatType():
+            noun = "a whole number" if isinstance(kind, types.IntType) else "a number"
+            return noun if kind.ge is None else f"{noun} from {kind.ge:.10g} to {kind.le:.10g}"
+        case types.BoolType():
+            return "true or false"
+        case types.LiteralType():
+            return " or ".join(map(str, kind.values))
+        case types.TupleType():
+            return f"a list of {len(kind.item_types)}, each {_in_words(kind.item_types[0])}"
+        case types.StructType():
+            return "a section"
+        case types.DictType():
+            return f"a section of values that are each {_in_words(kind.value_type)}"
+        case types.StrType(min_length=1):
+            return "text in quotes, and not empty"
+    return "text in quotes"
 
 
-def option_names(model: type[BaseModel]) -> list[str]:
+def _is_section(kind: object) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Section)
+
+
+def option_names(model: type[Section]) -> list[str]:
     names = []
-    for name, field in model.model_fields.items():
-        names.append(name)
-        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
-            names += [f"{name}.{inner}" for inner in option_names(field.annotation)]
+    for field in msgspec.structs.fields(model):
+        names.append(field.name)
+        if _is_section(field.type):
+            names += [f"{field.name}.{inner}" for inner in option_names(field.type)]
     return names

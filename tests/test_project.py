@@ -57,7 +57,7 @@ import sys
 from ringnavd.cli import main
 for args in (["--help"], ["run", "--help"], ["replay", "--help"]):
     main(args, standalone_mode=False)
-sys.exit(" ".join({"numpy", "pydantic", "onnxruntime", "fastapi", "av"} & sys.modules.keys()) or None)
+sys.exit(" ".join({"numpy", "msgspec", "onnxruntime", "starlette", "av"} & sys.modules.keys()) or None)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")

@@ -58,7 +58,7 @@ def _contents(examination: Examination, findings: list[Finding]) -> Iterator[tup
     for name, data in {
         "doctor": [redacted(asdict(finding)) for finding in findings],
         "status": examination.status,
-        "config": config and redacted(config.model_dump(mode="json", exclude={"ffmpeg"})),
+        "config": config and redacted(config.as_json()),
         "system": system,
     }.items():
         yield f"{name}.json", [json.dumps(data, indent=2)]

@@ -5,10 +5,10 @@ import math
 import threading
 import time
 from dataclasses import replace
-from typing import Any, Self
+from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, RootModel, ValidationError
+import msgspec
 
 from ringnavd.arrays import Pixels
 from ringnavd.errors import InputError
@@ -20,7 +20,6 @@ from ringnavd.publisher import Publisher
 
 RETRY_S = 1.0
 SILENT_S = 2.0  # the daemon speaks at least twice a second
-STRICT = ConfigDict(strict=True, allow_inf_nan=False)
 
 log = logging.getLogger("ringnavd.links")
 
@@ -100,20 +99,15 @@ class DaemonFeed(Feed):
                 self._stopping.wait(RETRY_S)
 
 
-class Envelope(BaseModel):
+class Envelope(msgspec.Struct):
     """What we read of any message, besides an estimate's own fields."""
 
-    model_config = STRICT
     type: str
     clock_s: float
     setup: Setup | None = None
-    seq: int = Field(0, lt=1 << 53)
+    seq: Annotated[int, msgspec.Meta(lt=1 << 53)] = 0
     age_ms: float = math.inf
     corrected_deg: float = 0.0
-
-
-class EstimateMessage(RootModel[Estimate]):
-    model_config = STRICT
 
 
 class Relay:
@@ -130,9 +124,9 @@ class Relay:
     def take(self, text: str | bytes, arrived_s: float) -> None:
         """Raises ValueError for what no daemon of ours would send."""
         try:
-            message = Envelope.model_validate_json(text)
-            estimate = EstimateMessage.model_validate_json(text).root if message.type == "estimate" else None
-        except ValidationError:
+            message = msgspec.json.decode(text, type=Envelope)
+            estimate = msgspec.json.decode(text, type=Estimate) if message.type == "estimate" else None
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
             raise ValueError("its messages are not those of this version of ringnavd") from None
         sent_s = self._clock.local_s(message.clock_s, arrived_s)
         if message.setup:

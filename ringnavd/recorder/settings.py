@@ -1,13 +1,15 @@
 """The [recording] section of the configuration."""
 
-from pydantic import Field
+from typing import Annotated
+
+from msgspec import Meta
 
 from ringnavd.settings import Section
 
 
-class RecordingSettings(Section):
-    cap_mb: float = Field(4000.0, ge=1, le=1e7)  # of all recordings together; none is ever deleted
-    keep_free_mb: float = Field(200.0, ge=0, le=1e7)  # of the disk
-    recent_s: float = Field(10.0, ge=0, le=120)  # kept in memory, to be saved after the fact
-    recent_cap_mb: float = Field(20.0, ge=1, le=1000)
+class RecordingSettings(Section, frozen=True):
+    cap_mb: Annotated[float, Meta(ge=1, le=1e7)] = 4000.0  # of all recordings together; none is ever deleted
+    keep_free_mb: Annotated[float, Meta(ge=0, le=1e7)] = 200.0  # of the disk
+    recent_s: Annotated[float, Meta(ge=0, le=120)] = 10.0  # kept in memory, to be saved after the fact
+    recent_cap_mb: Annotated[float, Meta(ge=1, le=1000)] = 20.0
     save_on_loss: bool = True

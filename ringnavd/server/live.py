@@ -9,11 +9,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from pydantic_core import to_json
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from ringnavd.feed import Reading
 from ringnavd.server import picture
+from ringnavd.server.endpoints import json_bytes
 from ringnavd.server.history import KEPT_S, Row, history_row
 from ringnavd.server.services import Services
 
@@ -23,11 +23,6 @@ NO_PICTURE_WAIT_S = 0.25
 POLICY_VIOLATION = 1008
 
 log = logging.getLogger("ringnavd")
-
-
-def json_bytes(body: object) -> bytes:
-    """NaN is not JSON, and a browser would drop the whole message for it."""
-    return to_json(body, inf_nan_mode="null", fallback=float)
 
 
 def _message(kind: str, body: dict[str, Any]) -> str:

@@ -1,25 +1,41 @@
 """The bodies of requests and responses, as the OpenAPI schema shows them."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from msgspec import Meta, Struct
 
 from ringnavd.feed import Level
 from ringnavd.heading.estimate import Estimate
 from ringnavd.server.token import Role
+from ringnavd.settings import Section
 
 FileKind = Literal["logs", "recordings"]
 
 
-class HeadingRequest(BaseModel):
-    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
-
-    heading_deg: float = Field(ge=-360, le=360, description="Clockwise from north", examples=[90])
+class HeadingRequest(Section, frozen=True):
+    heading_deg: Annotated[float, Meta(ge=-360, le=360, description="Clockwise from north", examples=[90])]
 
 
-class Problem(BaseModel):
-    detail: str = Field(description="What went wrong, and what to do about it")
+class Parameters(Section, frozen=True, forbid_unknown_fields=False):
+    """Of a request's path and query."""
+
+
+class EventsAfter(Parameters, frozen=True):
+    after: int = 0
+
+
+class CalibrationStep(Parameters, frozen=True):
+    step: Literal["start", "cancel", "apply"]
+
+
+class FileName(Parameters, frozen=True):
+    kind: FileKind
+    name: str
+
+
+class Problem(Struct):
+    detail: Annotated[str, Meta(description="What went wrong, and what to do about it")]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,40 +49,40 @@ class ServedEstimate(Estimate):
     problem: str | None
 
 
-class Recording(BaseModel):
+class Recording(Struct):
     active: bool
-    name: str | None = Field(description="The present or latest recording")
+    name: Annotated[str | None, Meta(description="The present or latest recording")]
     path: str | None
     frames: int
     dropped: int
     bytes: int
     duration_s: float
-    problem: str | None = Field(description="Why it stopped by itself")
-    saving: str | None = Field(description="The recording that the last seconds are being saved to")
-    recent_s: float = Field(description="How much the buffer in memory holds")
+    problem: Annotated[str | None, Meta(description="Why it stopped by itself")]
+    saving: Annotated[str | None, Meta(description="The recording that the last seconds are being saved to")]
+    recent_s: Annotated[float, Meta(description="How much the buffer in memory holds")]
 
 
-class Status(BaseModel):
+class Status(Struct):
     version: str
     estimate: ServedEstimate | None
-    telemetry: dict[str, Any] | None = Field(description="Rates, latency and the machine's health; null is unmeasured")
-    links: list[dict[str, Any]] = Field(description="Each link to a flight controller, and why it is or is not sending")
-    setup: dict[str, Any] = Field(description="The source, the model, the lens and the mount")
+    telemetry: Annotated[dict[str, Any] | None, Meta(description="Rates, latency and health; null is unmeasured")]
+    links: Annotated[list[dict[str, Any]], Meta(description="Each link, and why it is or is not sending")]
+    setup: Annotated[dict[str, Any], Meta(description="The source, the model, the lens and the mount")]
     recording: Recording
-    locked: str | None = Field(description="Why the heading and the lens cannot be changed now")
-    deck: dict[str, Any] | None = Field(None, description="An AI-deck's firmware, and the counts of its lines")
+    locked: Annotated[str | None, Meta(description="Why the heading and the lens cannot be changed now")]
+    deck: Annotated[dict[str, Any] | None, Meta(description="An AI-deck's firmware and line counts")] = None
 
 
-class Health(BaseModel):
-    fresh: bool = Field(description="A frame was processed within the last second, whether or not it was tracked")
+class Health(Struct):
+    fresh: Annotated[bool, Meta(description="A frame was processed in the last second, tracked or not")]
 
 
-class Session(BaseModel):
+class Session(Struct):
     role: Role
-    signed_in: bool = Field(description="False on loopback, where no token or cookie is needed")
+    signed_in: Annotated[bool, Meta(description="False on loopback, where no token or cookie is needed")]
 
 
-class Event(BaseModel):
+class Event(Struct):
     seq: int
     age_s: float
     level: Level
@@ -74,20 +90,20 @@ class Event(BaseModel):
     message: str
 
 
-class History(BaseModel):
+class History(Struct):
     columns: list[str]
-    rows: list[list[float | str | None]] = Field(description="Oldest first, four a second")
+    rows: Annotated[list[list[float | str | None]], Meta(description="Oldest first, four a second")]
 
 
-class StoredFile(BaseModel):
+class StoredFile(Struct):
     kind: FileKind
     name: str
     size_bytes: int
-    in_use: bool = Field(description="Still being written, so it cannot be deleted")
+    in_use: Annotated[bool, Meta(description="Still being written, so it cannot be deleted")]
 
 
-class CalibrationStatus(BaseModel):
+class CalibrationStatus(Struct):
     phase: Literal["idle", "collecting", "solving", "done", "failed", "applied"]
-    progress: float = Field(description="0 to 1, within `collecting` and `solving`")
+    progress: Annotated[float, Meta(description="0 to 1, within `collecting` and `solving`")]
     advice: str
-    result: dict[str, Any] | None = Field(description="The lens that was found, and how sure it is")
+    result: Annotated[dict[str, Any] | None, Meta(description="The lens that was found, and how sure it is")]

@@ -1,16 +1,17 @@
 """The [server] section of the configuration."""
 
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import Field
+from msgspec import Meta
 
 from ringnavd.loopback import is_loopback
 from ringnavd.settings import Section
 
 
-class ServerSettings(Section):
-    host: str = Field("127.0.0.1", min_length=1)  # "::" is every address, IPv4 and IPv6
-    port: int = Field(8360, ge=0, le=65535)  # 0 takes a free one
+class ServerSettings(Section, frozen=True):
+    host: Annotated[str, Meta(min_length=1)] = "127.0.0.1"  # "::" is every address, IPv4 and IPv6
+    port: Annotated[int, Meta(ge=0, le=65535)] = 8360  # 0 takes a free one
     token_file: Path | None = None  # `token` in the data folder unless given
     token_on_loopback: bool = False  # for a shared machine, or behind a reverse proxy
 

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from pydantic import ConfigDict
-
 from ringnavd.errors import InputError
 from ringnavd.settings import Section, read_toml, validated
 from ringnavd.sources.settings import Angle
@@ -11,10 +9,8 @@ from ringnavd.sources.settings import Angle
 FORMAT_VERSION = 1
 
 
-class Manifest(Section):
+class Manifest(Section, frozen=True, forbid_unknown_fields=False):
     """A recorder may add whatever else it knows."""
-
-    model_config = ConfigDict(extra="ignore")
 
     format_version: int = FORMAT_VERSION
     mount: tuple[Angle, Angle, Angle] = (0.0, 0.0, 0.0)

@@ -1,10 +1,12 @@
 """The [logs] section of the config."""
 
-from pydantic import Field
+from typing import Annotated
+
+from msgspec import Meta
 
 from ringnavd.settings import Section
 
 
-class LogSettings(Section):
+class LogSettings(Section, frozen=True):
     enabled: bool = True
-    cap_mb: float = Field(default=500, ge=1, le=1e6)  # the oldest runs are deleted to stay under this
+    cap_mb: Annotated[float, Meta(ge=1, le=1e6)] = 500.0  # the oldest runs are deleted to stay under this

@@ -1,4 +1,5 @@
 import contextlib
+import os
 import random
 import re
 from pathlib import Path
@@ -44,12 +45,17 @@ def test_a_file_saved_on_windows_reads_the_same(load):
         ("[server]\nprot = 80", "server.prot is not an option (did you mean server.port?)"),
         ("[server]\nfps = 10", "server.fps is not an option (did you mean fps, above the first section?)"),
         ("[links]\nfake_vehicle = true", "links.fake_vehicle is not an option"),
-        ("[server]\nport = 70000", "server.port is 70000, but it should be less than or equal to 65535"),
-        ('fps = "30"', 'fps is "30", but it should be a valid number'),
+        ("[server]\nport = 70000", "server.port is 70000, but it should be a whole number from 0 to 65535"),
+        ('fps = "30"', 'fps is "30", but it should be a number from 0.1 to 1000'),
         ("fps = nan", "fps is NaN"),
         ('drift_correction = "no"', "drift_correction is"),
-        ("mount = [0, 0]", "mount[2] is missing"),
-        ("mount = [0, 0, 900]", "mount[2] is 900"),
+        ("mount = [0, 0]", "mount is [0, 0], but it should be a list of 3"),
+        ("mount = [0, 0, 900]", "mount is [0, 0, 900], but it should be a list of 3, each a number from -360 to 360"),
+        ("mount = [0, 0, nan]", "mount is [0, 0, NaN]"),
+        ("fps = true", "fps is true"),
+        ("data_dir = 3", "data_dir is 3, but it should be text in quotes"),
+        ("[ffmpeg]\nframerate = 30", "each text in quotes"),
+        pytest.param("fps = " + "9" * 400, "fps is 999", id="too great for a float"),
         ("server = 3", "server is 3"),
         ("version = 2", "version is 2"),
         ("source = 2027-01-01", "source is"),
@@ -65,6 +71,11 @@ def test_a_file_saved_on_windows_reads_the_same(load):
 def test_a_fault_is_named(load, content, message):
     with pytest.raises(InputError, match=rf"config\.toml.*{re.escape(message)}"):
         load(content)
+
+
+def test_bytes_on_the_command_line_that_are_not_utf_8_are_named():
+    with pytest.raises(InputError, match="source is not UTF-8 text"):
+        load_config(None, {"source": os.fsdecode(b"sp\xe4t.mp4")})
 
 
 def test_the_command_line_wins(load):

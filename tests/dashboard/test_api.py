@@ -9,10 +9,11 @@ import tarfile
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 import pytest
 from harness import DEADLINE_S, wait_until
+from openapi_spec_validator import validate
 from PIL import Image
-from pydantic import TypeAdapter
 from websockets.sync.client import connect
 
 from ringnavd.errors import InputError
@@ -43,8 +44,8 @@ def test_the_real_daemon_answers_as_its_schema_says(start_daemon):
         ("POST", "/api/session", schemas.Session),
         ("POST", "/api/recording/save-recent", schemas.Recording),
     ]:
-        response, adapter = daemon.request(method, path).raise_for_status(), TypeAdapter(schema)
-        assert adapter.dump_python(adapter.validate_json(response.content), mode="json") == response.json(), path
+        response = daemon.request(method, path).raise_for_status()
+        assert msgspec.to_builtins(msgspec.json.decode(response.content, type=schema)) == response.json(), path
     assert "# TYPE ringnavd_" in daemon.request("GET", "/metrics").text
     wait_until(lambda: daemon.request("GET", "/healthz").status_code == 200)
     assert Image.open(io.BytesIO(daemon.request("GET", "/api/picture.jpg").content)).size == (320, 240)
@@ -59,6 +60,33 @@ def test_the_client_in_the_docs_prints_the_heading(guarded):
         first_line = client.stdout.readline()
         client.kill()
     assert first_line.split()[:2] == ["tracking", "47.0°"]
+
+
+def test_the_schema_is_valid_openapi_and_describes_what_a_request_takes(rig):
+    schema = rig.http.get("/openapi.json").json()
+    validate(schema)
+    body = schema["paths"]["/api/heading"]["post"]["requestBody"]["content"]["application/json"]["schema"]
+    assert body == {"$ref": "#/components/schemas/HeadingRequest"}
+    assert schema["components"]["schemas"]["HeadingRequest"]["properties"]["heading_deg"]["maximum"] == 360
+    assert [(one["name"], one["in"]) for one in schema["paths"]["/api/events"]["get"]["parameters"]] == [
+        ("after", "query")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "status", "cause"),
+    [
+        ("GET", "/api/events?after=soon", 422, "whole number"),
+        ("POST", "/api/calibration/finish", 422, "cancel or start"),
+        ("POST", "/api/heading", 422, "Content-Type: application/json"),
+        ("GET", "/api/heading", 405, "Not Allowed"),
+        ("GET", "/api/nothing", 404, "Not Found"),
+    ],
+)
+def test_a_wrong_request_is_refused_in_json(rig, method, path, status, cause):
+    response = rig.http.request(method, path, content='{"heading_deg": 90}')
+    assert (response.status_code, cause in response.json()["detail"]) == (status, True)
+    assert rig.reading.estimate.heading_deg == 47
 
 
 def test_the_docs_name_every_route(rig):
