@@ -43,7 +43,7 @@ def command(panoramas: Path, out: Path, variant: str, seed: int, steps: int | No
     After an interruption, the same command carries on from its last checkpoint.
     """
     if not all(map(find_spec, ["torch", "onnx", "onnxscript"])):
-        raise InputError("training needs PyTorch, onnx and onnxscript: pip install 'ringnavd[train]'")
+        raise InputError("training needs PyTorch, onnx and onnxscript: install ringnavd with its [train] extra")
     import torch
 
     torch.set_num_threads(1)  # so that a seed gives the same model whatever the number of cores

@@ -162,9 +162,8 @@ def _reported(attitudes: Floats, rates: Floats, period_s: float, rng: np.random.
         return None
     if kind < 0.29:  # stuck
         return np.repeat(attitudes[:1], len(attitudes), axis=0)
-    lateness_s = rng.normal(0, log_uniform(rng, 0.0003, 0.02), (len(rates), 1)) + rng.normal(
-        0, rng.choice([0.001, 0.015])
-    )
+    jitter_s = rng.normal(0, log_uniform(rng, 0.0003, 0.02), (len(rates), 1))
+    lateness_s = jitter_s + rng.normal(0, rng.choice([0.001, 0.015]))
     noise = rng.normal(0, math.radians(log_uniform(rng, 0.01, 1.2)) * math.sqrt(period_s), rates.shape)
     mount_error = rng.normal(0, math.radians(log_uniform(rng, 0.1, 3) if kind < 0.98 else 40), 3)
     return np.asarray(rotation_matrices(rates * lateness_s + noise) @ attitudes @ rotation_matrices(mount_error))

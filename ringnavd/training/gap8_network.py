@@ -1,4 +1,4 @@
-"""The AI-deck's network: the default one, half as wide and with two rounds. firmware/core/network.c mirrors it."""
+"""The AI-deck's network: like the default one, but half as wide. firmware/core/network.c mirrors it."""
 
 import math
 

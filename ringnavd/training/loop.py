@@ -4,7 +4,7 @@ import math
 import os
 import pickle
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -92,6 +92,12 @@ def fit(
             progress.write(_line(checkpoint.stem, reports[-1]))
     module.eval()
     return reports
+
+
+def refuse_to_replace(outputs: Iterable[Path], carrying_on: bool) -> None:
+    """Only a run that carries on from its own checkpoint may write over a model."""
+    if not carrying_on and (path := next(filter(Path.exists, outputs), None)):
+        raise InputError(f"{path} exists, and is not from a run that can be carried on: give another --out")
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:

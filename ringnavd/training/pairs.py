@@ -19,9 +19,8 @@ UNREPORTED_TILT_RAD = 0.2  # how far the vertical is from the mount's, when no f
 
 class Pairs(NamedTuple):
     inputs: NDArray[np.float16]  # a row a pair, as in `PairGeometry.packed`
-    labels: NDArray[
-        np.float32
-    ]  # the correction (3) and the true vertical (3), then the unit, the turn's size, and 1 or 0
+    # The correction (3) and the true vertical (3), the unit, the turn's size, and 1 unless a frame is blank.
+    labels: NDArray[np.float32]
 
 
 class _View(NamedTuple):
@@ -41,12 +40,9 @@ def labelled_pairs(clips: Iterable[Clip], rng: np.random.Generator) -> Pairs:
         views = list(_views(clip, rng))
         pairs = list(itertools.combinations(views, 2))
         if stranger:  # with one tilt for both, so that only the pictures can tell
-            pairs.append(
-                (
-                    views[0],
-                    stranger._replace(level_from_camera=views[0].level_from_camera, tilt_known=views[0].tilt_known),
-                )
-            )
+            first = views[0]
+            stranger = stranger._replace(level_from_camera=first.level_from_camera, tilt_known=first.tilt_known)
+            pairs.append((first, stranger))
         stranger = views[-1]
         for a, b in pairs:
             if not a.picture.precedes(b.picture):
@@ -67,7 +63,14 @@ def _views(clip: Clip, rng: np.random.Generator) -> Iterator[_View]:
 def _label(geometry: PairGeometry, a: _View, b: _View) -> list[float]:
     truth = b.world_from_camera.T @ a.world_from_camera
     miss = truth @ np.reshape(geometry.rotation, (3, 3)).T
-    spin_rad = 2 * (miss - miss.T)[[2, 0, 1], [1, 2, 0]] / max(1 + np.trace(miss), 1e-3)
-    size_deg = math.degrees(math.acos(min(max((np.trace(truth) - 1) / 2, -1), 1)))
-    unit_deg = math.degrees(geometry.unit_rad)
-    return [*np.degrees(spin_rad), *b.world_from_camera[2], unit_deg, size_deg, not (a.blank or b.blank)]
+    unit_deg, textured = math.degrees(geometry.unit_rad), not (a.blank or b.blank)
+    return [*np.degrees(spin_rad(miss)), *b.world_from_camera[2], unit_deg, rotation_size_deg(truth), textured]
+
+
+def spin_rad(rotation: Floats) -> Floats:
+    """Along its axis, twice the tangent of half its angle: the form in which the solvers give a rotation."""
+    return np.asarray(2 * (rotation - rotation.T)[[2, 0, 1], [1, 2, 0]] / max(1 + np.trace(rotation), 1e-3))
+
+
+def rotation_size_deg(rotation: Floats) -> float:
+    return math.degrees(math.acos(min(max((np.trace(rotation) - 1) / 2, -1), 1)))

@@ -50,7 +50,7 @@ def _cuts(path: Path, rng: np.random.Generator) -> list[Singles]:
     try:
         with Image.open(path) as image:
             grey = np.asarray(image.convert("F").resize(PANORAMA_SIZE, Image.Resampling.BILINEAR))
-    except OSError as error:
+    except (OSError, Image.DecompressionBombError) as error:
         raise InputError(f"cannot read the panorama {path}: {error}") from None
     corners = rng.integers((200, 0), (440, PANORAMA_SIZE[0] - textures.SIDE), (CUTS_A_PANORAMA, 2))
     return [grey[top : top + textures.SIDE, left : left + textures.SIDE] for top, left in corners]

@@ -126,8 +126,9 @@ def test_a_model_from_the_command_can_be_scored(ringnavd, panoramas, recording, 
     assert scores["overall"]["coverage"] == 1 and scores["overall"]["e_rev_deg"] > 0
 
 
-def test_a_model_that_is_in_the_way_is_kept(ringnavd, panoramas, tmp_path):
-    (tmp_path / "paper.onnx").write_text("mine")
-    done = ringnavd("train", panoramas, "--out", tmp_path, "--variant", "paper")
-    assert done.returncode == 1 and "paper.onnx exists" in done.stderr
-    assert (tmp_path / "paper.onnx").read_text() == "mine"
+@pytest.mark.parametrize("name", ["paper.onnx", "default.onnx", "gap8.npz"])
+def test_a_model_that_is_in_the_way_is_kept(ringnavd, panoramas, tmp_path, name):
+    (model := tmp_path / name).write_text("mine")
+    done = ringnavd("train", panoramas, "--out", tmp_path, "--variant", model.stem, "--worlds", 1, "--steps", 1)
+    assert done.returncode == 1 and f"{name} exists" in done.stderr
+    assert model.read_text() == "mine"

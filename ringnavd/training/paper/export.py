@@ -21,7 +21,7 @@ def onnx_bytes(network: nn.Module, side: int, metadata: dict[str, str]) -> bytes
     if "state" in inputs:
         outputs.append("next_state")
         metadata = metadata | {"first_state": " ".join(map(str, inputs["state"][0].tolist()))}
-    with warnings.catch_warnings(action="ignore"):  # this exporter is deprecated, but the other needs onnxscript
+    with warnings.catch_warnings(action="ignore"):  # deprecated, but it is the exporter that made the shipped models
         torch.onnx.export(
             network,
             tuple(inputs.values()),

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from ringnavd.errors import InputError
+from ringnavd.training.loop import refuse_to_replace
 from ringnavd.training.paper.export import fitted_sigma, multiply_adds, onnx_bytes
 from ringnavd.training.paper.recipes import RECIPES, learn, validation_turns_deg
 from ringnavd.training.worlds import load_wallpapers
@@ -17,9 +17,7 @@ RECORD_VERSION = 1
 
 def train(variant: str, panoramas: Path, out: Path, seed: int, steps: int | None, worlds: int | None) -> None:
     model_path, record_path = out / f"{variant}.onnx", out / f"{variant}.json"
-    if not any(out.glob(f"{variant}-*.pt")):
-        for path in filter(Path.exists, (model_path, record_path)):
-            raise InputError(f"{path} exists, and is not from a run that can be carried on: give another --out")
+    refuse_to_replace([model_path, record_path], carrying_on=any(out.glob(f"{variant}-*.pt")))
     recipe = RECIPES[variant].resized(steps, worlds)
     trained = learn(variant, recipe, load_wallpapers(panoramas, seed), out, seed)
 
