@@ -12,8 +12,8 @@ from links.world import LIVE, Airframe, ScriptedEye
 from ringnavd import HeadingEstimator, InputError
 from ringnavd.feed import Feed, Reading
 from ringnavd.links.checked import CheckedFolder, optics_name
-from ringnavd.links.feeds import Relay
 from ringnavd.links.pilot import CrazyflieForwarder, DaemonFeed, EstimatorFeed, close_crazyflie, open_crazyflie
+from ringnavd.links.relay import Relay
 from ringnavd.publisher import Publisher
 from ringnavd.simulation.simulator import Pose, Simulator
 
@@ -89,6 +89,19 @@ def test_mistakes_are_named():
         pass
     with pytest.raises(InputError, match="ws://"):
         DaemonFeed("http://localhost:8360")
+
+
+def test_a_token_may_come_straight_from_its_file_and_is_never_quoted(start_daemon, wait_until):
+    daemon = start_daemon("--fps", 5, config="[server]\ntoken_on_loopback = true")
+    url, token = f"ws://127.0.0.1:{daemon.port}/ws", (daemon.data_dir / "token").read_text().strip()
+    with DaemonFeed(url, f"{token}\r\n") as feed:
+        wait_until(lambda: feed.newest and feed.newest.fresh)
+    with DaemonFeed(url) as feed:
+        wait_until(lambda: feed.newest and "needs its token" in feed.newest.problem)
+    for mistake in (f"{url}#token={token}", None), (url, f"{token}\n{token}"), (url, f"{daemon.url}/#token={token}"):
+        with pytest.raises(InputError) as refusal:
+            DaemonFeed(*mistake)
+        assert token not in str(refusal.value)
 
 
 class TestRelay:
