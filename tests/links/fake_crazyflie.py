@@ -11,7 +11,7 @@ from links.fake_vehicle import FakeVehicle
 
 from ringnavd.heading.angles import attitude_angles_deg
 
-CONSOLE, PARAM, SETPOINT, MEMORY, LOG, LOCALIZATION, PLATFORM, LINK = 0, 2, 3, 4, 5, 6, 13, 15
+CONSOLE, PARAM, MEMORY, LOG, LOCALIZATION, PLATFORM, LINK = 0, 2, 4, 5, 6, 13, 15
 SETPOINT_PORTS = (3, 7, 8)  # plain, generic and high-level
 PARAM_TYPES, EXTENDED = {"B": 0x08, "f": 0x06}, 0x10
 LOG_FORMATS = {1: "B", 2: "H", 3: "I", 7: "f"}

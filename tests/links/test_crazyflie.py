@@ -221,5 +221,5 @@ def test_a_cache_that_others_could_write_is_not_used(bench):
     cache.mkdir()
     for mode, files in (0o777, 0), (0o700, 2):
         cache.chmod(mode)
-        with open_crazyflie(fake.uri, bench.data_dir):
+        with open_crazyflie(fake.uri, data_dir=bench.data_dir):
             assert len(list(cache.iterdir())) == files

@@ -30,10 +30,11 @@ def usable_address(uri: str, cut_off_radio_pilot: bool) -> Address:
 @contextmanager
 def open_crazyflie(
     uri: str,
+    cut_off_radio_pilot: bool = False,
+    *,
     data_dir: Path | None = None,
     before_open: Callable[[Crazyflie], object] | None = None,
     cancelled: threading.Event | None = None,
-    cut_off_radio_pilot: bool = False,
 ) -> Iterator[Crazyflie]:
     """Yields a fully connected `Crazyflie`, or raises LinkError. `before_open` can subscribe to its callbacks.
 

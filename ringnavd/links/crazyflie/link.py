@@ -17,7 +17,6 @@ from ringnavd.links.rule import Vehicle, Yaw
 
 MAX_NUDGE_DEG = 3.0
 MAX_POSE_AGE_S = 0.1  # the filter takes every pose as true now, roll and pitch included
-MAX_POSITION_M = 1e4
 SILENT_S = 1.0
 LISTEN_FIRST_S = 0.5
 FOREIGN_POSE_S = 5.0
@@ -54,8 +53,13 @@ class CrazyflieLink(Link):
         self._uri, self._data_dir = uri, data_dir
 
     def serve(self) -> None:
-        wired_allowed = True  # `Links` has refused such an address already, unless the config allows it
-        with open_crazyflie(self._uri, self._data_dir, self.before_open.tell, self.stopping, wired_allowed) as cf:
+        with open_crazyflie(
+            self._uri,
+            cut_off_radio_pilot=True,  # `Links` has refused a wired address already, unless the config allows it
+            data_dir=self._data_dir,
+            before_open=self.before_open.tell,
+            cancelled=self.stopping,
+        ) as cf:
             self.serve_over(cf)
 
     def serve_over(self, cf: Crazyflie) -> None:
@@ -90,7 +94,7 @@ class CrazyflieLink(Link):
                 refusal = "something else sends it positions: we would fight motion capture, or another ringnavd"
             elif not refusal and now_s - first_s < LISTEN_FIRST_S:
                 refusal = "listening for other sources of position first"
-            elif not refusal and not all(abs(metres) < MAX_POSITION_M for metres in pose.position_m):  # NaN fails too
+            elif not refusal and not pose.position_is_sound:
                 refusal = "its own position has run away, and every pose must carry one: reset its estimator"
             if refusal or self.rule.permission.refusal(self.feed.setup):
                 parameters.restore()
@@ -105,7 +109,7 @@ def _send(cf: Crazyflie, logs: Logs, pose: Pose, yaw: Yaw) -> float | None:
     now_s, logged = time.monotonic(), pose.attitude
     yaw_deg = nudged_yaw_deg(pose, yaw, now_s)
     # The firmware checks nothing: a NaN trips an assert, which stops the motors. NaN fails each comparison here.
-    sound = all(abs(metres) < MAX_POSITION_M for metres in pose.position_m) and abs(yaw_deg) <= 180
+    sound = pose.position_is_sound and abs(yaw_deg) <= 180
     if not sound or now_s - logged.at_s > MAX_POSE_AGE_S:
         return None
     logs.expect_pose()

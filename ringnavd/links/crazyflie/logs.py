@@ -20,11 +20,16 @@ SUPERVISOR = "supervisor.info"
 LAST_POSE_TICK = "locSrvZ.tick"  # when the firmware last took a position or a pose, from anyone
 IS_ARMED, ARMS_ITSELF, IS_FLYING = 0x02, 0x04, 0x10  # updateLogData in the firmware's supervisor.c
 MAX_UNSEEN_POSES = 5
+MAX_POSITION_M = 1e4
 
 
 class Pose(NamedTuple):
     position_m: tuple[float, float, float]
     attitude: Attitude
+
+    @property
+    def position_is_sound(self) -> bool:
+        return all(abs(metres) < MAX_POSITION_M for metres in self.position_m)  # NaN fails too
 
 
 def is_armed(supervisor_info: int) -> bool:
