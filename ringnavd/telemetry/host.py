@@ -55,6 +55,12 @@ class HostMeter:
 
     def measure(self) -> dict[str, Any]:
         """The host fields of a `Sample`. May take a second, so keep it away from the frame loop."""
+        try:
+            return self._usage() | self._throttling()
+        except (OSError, psutil.Error):  # as when memory or file descriptors run out; the next sample tries again
+            return {}
+
+    def _usage(self) -> dict[str, Any]:
         rss_mb = self._process.memory_info().rss / MEGABYTE
         # Not getrusage, whose peak starts at the size of the parent process.
         peak_kib = _number(r"VmHWM:\s*(\d+)", system_text(self._root / "proc/self/status"))
@@ -66,7 +72,7 @@ class HostMeter:
             "free_memory_mb": round(psutil.virtual_memory().available / MEGABYTE, 1),
             "free_disk_mb": free_disk_mb(self._data_dir),
             "temperature_c": None if millidegrees is None else round(millidegrees / 1000, 1),
-        } | self._throttling()
+        }
 
     def _throttling(self) -> dict[str, bool]:
         if time.monotonic() >= self._next_throttling_s:

@@ -48,7 +48,17 @@ LINK_METRICS = {
     "connected": ("link_connected", "1 while the vehicle answers"),
     "sending": ("link_sending", "1 while yaw is being sent"),
     "armed": ("link_armed", "1 while the vehicle is armed"),
+    "gyro_checked": ("link_gyro_checked", "1 once a turn has agreed with the vehicle's gyro"),
+    "age_s": ("link_attitude_age_seconds", "Since the vehicle's newest attitude"),
+    "drift_sigma_deg": ("link_drift_sigma_degrees", "Uncertainty gained since the last alignment"),
+    "sent": ("link_samples_sent_total", "Samples of yaw that were sent"),
+    "alignments": ("link_alignments_total", "Times that our yaw was aligned to the vehicle's, to be sent"),
+    "connections": ("link_connections_total", "Times that the link has connected"),
 }
+
+
+def _family(name: str) -> type[CounterMetricFamily | GaugeMetricFamily]:
+    return CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
 
 
 class _Snapshot(Collector):
@@ -58,8 +68,7 @@ class _Snapshot(Collector):
     def collect(self) -> Iterator[Metric]:
         for field, (name, factor, about) in SAMPLE_METRICS.items():
             if (value := getattr(self._sample, field)) is not None:
-                family = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
-                yield family(PREFIX + name, about, value * factor)
+                yield _family(name)(PREFIX + name, about, value * factor)
         yield GaugeMetricFamily(
             PREFIX + "log_failing", "1 while the log cannot be written", bool(self._sample.log_error)
         )
@@ -74,7 +83,7 @@ class _Snapshot(Collector):
             yield states
 
         for field, (name, about) in LINK_METRICS.items():
-            by_link = GaugeMetricFamily(PREFIX + name, about, labels=["link"])
+            by_link = _family(name)(PREFIX + name, about, labels=["link"])
             for link in self._links:
                 if link.get(field) is not None:
                     by_link.add_metric([link["name"]], link[field])

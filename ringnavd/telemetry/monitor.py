@@ -54,7 +54,7 @@ class Telemetry:
         self._thread.start()
         return self
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         self._stopping.set()
         self._thread.join()
         self._listening.close()

@@ -1,16 +1,20 @@
+import errno
 import socket
 import time
+from unittest import mock
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
-from telemetry.made_up import reading
+from telemetry.made_up import new_feed, reading
 
 from ringnavd.heading.estimate import State
+from ringnavd.telemetry import monitor
 from ringnavd.telemetry.frames import FrameMeter
 from ringnavd.telemetry.host import HostMeter
 from ringnavd.telemetry.metrics import metrics_text
 from ringnavd.telemetry.notify import Notifier
 from ringnavd.telemetry.sample import Sample
+from ringnavd.telemetry.settings import LogSettings
 
 FLAGS = ("throttled", "throttled_since_boot", "under_voltage", "under_voltage_since_boot")
 
@@ -69,10 +73,11 @@ def test_what_cannot_be_measured_is_null_and_has_no_metric(tmp_path, monkeypatch
     monkeypatch.setenv("PATH", str(tmp_path))
     sample = Sample(uptime_s=1, **HostMeter(tmp_path / "not/made/yet", root=tmp_path).measure())
     assert (sample.temperature_c, sample.throttled, sample.peak_rss_mb) == (None, None, None)
-    link = {"name": "mavlink", "connected": True, "sending": False, "armed": None}
+    link = {"name": "mavlink", "connected": True, "sending": False, "armed": None, "connections": 3}
     metrics = series(metrics_text(sample, None, [link]).decode())
     assert metrics["ringnavd_free_disk_bytes",] == pytest.approx(sample.free_disk_mb * 1e6)
     assert (metrics["ringnavd_link_connected", "mavlink"], metrics["ringnavd_link_sending", "mavlink"]) == (1, 0)
+    assert metrics["ringnavd_link_connections_total", "mavlink"] == 3
     assert not [name for name, *_ in metrics if "temperature" in name or "armed" in name]
 
 
@@ -84,6 +89,15 @@ def test_the_daemon_shows_its_telemetry_in_the_api_and_in_metrics(start_daemon):
     metrics = series(daemon.request("GET", "/metrics").text)
     assert metrics["ringnavd_frames_processed_total",] >= telemetry["frames_processed"] > 0
     assert sum(value for (name, *_), value in metrics.items() if name == "ringnavd_state") == 1
+
+
+def test_a_moment_without_file_descriptors_does_not_freeze_the_telemetry(tmp_path, monkeypatch, wait_until):
+    monkeypatch.setattr(monitor, "SAMPLE_PERIOD_S", 0.02)
+    with monitor.Telemetry(LogSettings(enabled=False), new_feed(), tmp_path, {}) as telemetry:
+        wait_until(lambda: telemetry.newest.rss_mb)
+        with mock.patch("psutil.virtual_memory", side_effect=OSError(errno.EMFILE, "Too many open files")):
+            wait_until(lambda: telemetry.newest.rss_mb is None)
+        wait_until(lambda: telemetry.newest.rss_mb)
 
 
 @pytest.mark.parametrize("prefix", ["", "@"])
