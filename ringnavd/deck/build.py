@@ -44,7 +44,7 @@ def generate(out: Path, camera: Camera | None, mount: Mount, weights: Path | Non
                 raise InputError(f"{folder} exists, and `deck build` did not make it: give another --out")
             shutil.rmtree(folder)
         folder.mkdir(parents=True)
-        sources.write(code | {OUR_FOLDER: "`ringnavd deck build` replaces this whole folder.\n"}, folder)
+        sources.write({OUR_FOLDER: "`ringnavd deck build` replaces this whole folder.\n"} | code, folder)
     except OSError as error:
         raise InputError(f"cannot write {error.filename or folder}: {error.strerror}") from None
     return build
