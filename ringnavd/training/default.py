@@ -10,10 +10,11 @@ from tqdm import tqdm
 
 from ringnavd.heading.pair_geometry import INPUT_SHAPES, unpack
 from ringnavd.heading.turn_model import KIND, KIND_KEY
-from ringnavd.training.loop import Schedule, refuse_to_replace
+from ringnavd.training.loop import Schedule, Settings, refuse_to_replace
 from ringnavd.training.network import TurnNetwork
 from ringnavd.training.pair_files import rendered_pairs
 from ringnavd.training.pair_training import answer_loss, fit_to_pairs
+from ringnavd.training.worlds import load_wallpapers
 
 WORLDS, STEPS = 7000, 100_000
 VALIDATION_SHARE = 0.015
@@ -23,7 +24,8 @@ def train(panoramas: Path, out: Path, seed: int, steps: int | None, worlds: int 
     steps, worlds = steps or STEPS, worlds or WORLDS
     model, checkpoint = out / "default.onnx", out / "default.pt"
     refuse_to_replace([model], carrying_on=checkpoint.exists())
-    inputs, labels = map(torch.from_numpy, rendered_pairs(panoramas, out / "pairs", seed, worlds))
+    wallpapers = load_wallpapers(panoramas, seed)
+    inputs, labels = map(torch.from_numpy, rendered_pairs(wallpapers, out / "pairs", seed, worlds))
     torch.manual_seed(seed)
     network = TurnNetwork()
 
@@ -32,7 +34,8 @@ def train(panoramas: Path, out: Path, seed: int, steps: int | None, worlds: int 
         return answer_loss(solutions, verdict[..., 0], labels[picks])
 
     schedule = Schedule(steps, learning_rate=4e-3, seed=seed, weight_decay=0.01, max_gradient_norm=0.5)
-    fit_to_pairs(network, loss_of, len(labels), VALIDATION_SHARE, schedule, checkpoint, {"worlds": worlds})
+    recipe: Settings = {"worlds": worlds, "panoramas": wallpapers.checksum}
+    fit_to_pairs(network, loss_of, len(labels), VALIDATION_SHARE, schedule, checkpoint, recipe)
     export(network, model)
     tqdm.write(f"wrote {model}: use it with --model")
 

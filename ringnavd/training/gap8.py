@@ -17,10 +17,10 @@ from ringnavd.deck.tables import Record, lens_table, px_angle_rad, save_weights
 from ringnavd.heading.angles import rotation_matrices
 from ringnavd.training.clips import Clip, world_clips
 from ringnavd.training.gap8_network import DeckNetwork
-from ringnavd.training.loop import Schedule, refuse_to_replace
+from ringnavd.training.loop import Schedule, Settings, refuse_to_replace
 from ringnavd.training.pair_training import answer_loss, fit_to_pairs
 from ringnavd.training.pairs import rotation_size_deg, spin_rad
-from ringnavd.training.worlds import load_wallpapers
+from ringnavd.training.worlds import Wallpapers, load_wallpapers
 
 WORLDS, STEPS = 2000, 8000
 VALIDATION_SHARE = 0.02
@@ -30,7 +30,8 @@ def train(panoramas: Path, out: Path, seed: int, steps: int | None, worlds: int 
     steps, worlds = steps or STEPS, worlds or WORLDS
     weights, checkpoint = out / "gap8.npz", out / "gap8.pt"
     refuse_to_replace([weights], carrying_on=checkpoint.exists())
-    evidence, labels = _rendered_pairs(panoramas, seed, worlds)
+    wallpapers = load_wallpapers(panoramas, seed)
+    evidence, labels = _rendered_pairs(wallpapers, seed, worlds)
     torch.manual_seed(seed)
     network = DeckNetwork()
 
@@ -39,7 +40,8 @@ def train(panoramas: Path, out: Path, seed: int, steps: int | None, worlds: int 
         return answer_loss(spins, verdict, labels[picks])
 
     schedule = Schedule(steps, learning_rate=5e-3, seed=seed, weight_decay=0.01, max_gradient_norm=0.5)
-    fit_to_pairs(network, loss_of, len(labels), VALIDATION_SHARE, schedule, checkpoint, {"pairs": len(labels)})
+    recipe: Settings = {"pairs": len(labels), "panoramas": wallpapers.checksum}
+    fit_to_pairs(network, loss_of, len(labels), VALIDATION_SHARE, schedule, checkpoint, recipe)
     save_weights(weights, network.as_weights())
     tqdm.write(f"wrote {weights}: use it with --model, or with `deck build --weights`")
 
@@ -48,8 +50,7 @@ def as_inputs(evidence: Record) -> dict[str, Tensor]:
     return {name: torch.from_numpy(evidence[name] * np.float32(1 / 256)) for name in layout.EVIDENCE.names or ()}
 
 
-def _rendered_pairs(panoramas: Path, seed: int, worlds: int) -> tuple[Record, Tensor]:
-    wallpapers = load_wallpapers(panoramas, seed)
+def _rendered_pairs(wallpapers: Wallpapers, seed: int, worlds: int) -> tuple[Record, Tensor]:
     indices = tqdm(range(worlds), desc="rendering", unit="world", disable=None)
     pairs = (pair for index in indices for pair in _labelled_pairs(world_clips(wallpapers, seed, index)))
     evidence, labels = zip(*pairs, strict=True)

@@ -18,6 +18,8 @@ from ringnavd.errors import InputError
 CHECKPOINT_VERSION = 1
 MAX_SKIPPED_IN_A_ROW = 50
 
+Settings = Mapping[str, str | int | float]
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -50,7 +52,7 @@ def fit(
     validation_loss: Callable[[], Tensor | float],
     schedule: Schedule,
     checkpoint: Path,
-    recipe: Mapping[str, str | int | float] | None = None,
+    recipe: Settings | None = None,
 ) -> list[Report]:
     """Train `module` in place, and leave it in evaluation mode.
 
@@ -124,8 +126,8 @@ def _descend(module: nn.Module, optimiser: torch.optim.Optimizer, loss: Tensor, 
 
 def _resume(path: Path, settings: dict[str, Any], module: nn.Module, optimiser: torch.optim.Optimizer) -> list[Report]:
     saved = read_checkpoint(path)
-    before = saved["settings"]
-    changes = [f"{key} {before.get(key)}, not {value}" for key, value in settings.items() if before.get(key) != value]
+    before = settings | saved["settings"]
+    changes = [f"{key} {before[key]}, not {value}" for key, value in settings.items() if before[key] != value]
     if changes:
         raise InputError(f"{path} is from a run with {'; '.join(changes)}. Repeat its settings, or give another --out")
     module.load_state_dict(saved["weights"])

@@ -9,19 +9,18 @@ from tqdm import tqdm
 from ringnavd.heading.pair_geometry import INPUT_SHAPES
 from ringnavd.training.clips import world_clips
 from ringnavd.training.pairs import Pairs, labelled_pairs
-from ringnavd.training.worlds import load_wallpapers
+from ringnavd.training.worlds import Wallpapers
 
 WORLDS_A_FILE = 100
 
 
-def rendered_pairs(panoramas: Path, folder: Path, seed: int, worlds: int) -> Pairs:
-    wallpapers = load_wallpapers(panoramas, seed)
+def rendered_pairs(wallpapers: Wallpapers, folder: Path, seed: int, worlds: int) -> Pairs:
     folder.mkdir(exist_ok=True)
     paths = []
     with tqdm(desc="rendering", total=worlds, unit="world", disable=None) as progress:
         for first in range(0, worlds, WORLDS_A_FILE):
             indices = range(first, min(first + WORLDS_A_FILE, worlds))
-            paths.append(folder / f"{wallpapers.checksum:08x}-{seed}-{indices.start}-{indices.stop}.npz")
+            paths.append(folder / f"{wallpapers.checksum}-{seed}-{indices.start}-{indices.stop}.npz")
             if not paths[-1].exists():
                 made = [
                     labelled_pairs(world_clips(wallpapers, seed, n), np.random.default_rng([seed, n, 1]))

@@ -1,12 +1,12 @@
 """What the default network and the AI-deck's share: their loss, and how they are fitted to labelled pairs."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
-from ringnavd.training.loop import Schedule, fit
+from ringnavd.training.loop import Schedule, Settings, fit
 
 BATCH = 64
 ROUND_WEIGHTS = (0.15, 1.0)
@@ -19,7 +19,7 @@ def fit_to_pairs(
     validation_share: float,
     schedule: Schedule,
     checkpoint: Path,
-    recipe: Mapping[str, int],
+    recipe: Settings,
 ) -> None:
     """`loss_of` takes the indices of a batch. The first pairs are held out, so their worlds are never trained on."""
     held = max(round(pair_count * validation_share), 1)

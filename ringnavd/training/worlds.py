@@ -29,8 +29,8 @@ class Wallpapers:
     photograph_count: int  # these come first, then the patterns
 
     @cached_property
-    def checksum(self) -> int:
-        return zlib.crc32(self.atlas.data)
+    def checksum(self) -> str:
+        return f"{zlib.crc32(self.atlas.data):08x}"
 
 
 def load_wallpapers(folder: Path, seed: int) -> Wallpapers:

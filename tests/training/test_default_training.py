@@ -53,6 +53,9 @@ def test_training_learns_exports_and_resumes_to_the_same_model(ringnavd, tmp_pat
     assert "carrying on from step 120" in ringnavd(*command).stdout
     assert (out / "default.onnx").read_bytes() == model
 
+    Image.fromarray(255 - picture.clip(0, 255).astype(np.uint8)).save(tmp_path / "panoramas" / "room.PNG")
+    assert "is from a run with panoramas" in ringnavd(*command).stderr
+
 
 def test_a_folder_without_pictures_is_refused(ringnavd, tmp_path):
     done = ringnavd("train", tmp_path, "--out", tmp_path / "out")

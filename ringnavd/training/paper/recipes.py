@@ -90,7 +90,7 @@ def learn(name: str, recipe: Recipe, wallpapers: Wallpapers, out: Path, seed: in
             return loss + order_loss(*ordered_deg, truth_deg) if recipe.order_losses and ordered_deg else loss
 
         schedule = Schedule(stage.steps, stage.learning_rate, seed, reports=10)
-        settings = {**asdict(stage), "photographs": wallpapers.photograph_count}
+        settings = {**asdict(stage), "panoramas": wallpapers.checksum}
         return fit(network, loss_at, validation_loss, schedule, out / f"{name}-{stage.side}.pt", settings)
 
     return Trained(network, validation, [run(stage) for stage in recipe.stages])
