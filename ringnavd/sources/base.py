@@ -60,7 +60,7 @@ class Footage(ABC):
     kind: str
     lens: Lens
     mount: Mount = STRAIGHT_AHEAD
-    frame_count: int | None = None
+    frame_count: int | None = None  # for a video, only what its header suggests
 
     def __init__(self) -> None:
         self.notes: list[str] = []  # what had to be assumed or left out, for the user

@@ -26,6 +26,8 @@ def video_stream(container: InputContainer) -> av.VideoStream:
     if max(stream.width, stream.height) > MAX_SIDE_PX:
         raise InputError(f"its frames are {stream.width}x{stream.height}, and each side may be up to {MAX_SIDE_PX}")
     stream.codec_context.options = dict(DECODER_OPTIONS)
+    if stream.codec_context.name == "mjpeg":  # or else the missing part of a frame is an older one's, in silence
+        stream.codec_context.options["err_detect"] = "explode"
     stream.codec_context.thread_type = "NONE"  # with the default, slice threads, FFmpeg flags no frame as damaged
     return stream
 

@@ -17,6 +17,7 @@ from ringnavd.sources.settings import DEFAULT_FPS, SourceSettings
 
 MISSING_END_TOLERANCE_S = 0.2
 THREADED_FROM_PIXELS = 640 * 480
+DECODER_THREADS = 4  # with more, they would only wait for the estimator, and each holds frames
 
 
 class VideoFile(Footage):
@@ -27,7 +28,8 @@ class VideoFile(Footage):
         self._path, self._fps = path, settings.fps or DEFAULT_FPS
         with self._opened() as (container, stream):
             self._stamped = has_time_stamps(container)
-            self.frame_count = stream.frames or None
+            likely_count = round(_promised_s(container, stream) * (stream.average_rate or 0))
+            self.frame_count = stream.frames or likely_count or None
             decoded = self._stamped_frames(container, stream)
             first = next((item[0] for item in decoded if not isinstance(item, InputError)), None)
             if first is None:
@@ -57,8 +59,8 @@ class VideoFile(Footage):
 
     def _decode(self, colour: bool) -> Generator[Frame | InputError]:
         with self._opened() as (container, stream):
-            if stream.width * stream.height > THREADED_FROM_PIXELS:
-                stream.codec_context.thread_type = "FRAME"
+            if _gains_from_threads(decoder := stream.codec_context):
+                decoder.thread_type, decoder.thread_count = "FRAME", DECODER_THREADS
             converter = Converter(stream, colour)
             first_s: Fraction | None = None
             previous_t = -1.0
@@ -114,6 +116,12 @@ class VideoFile(Footage):
         promised_s, period_s = _promised_s(container, stream), (end_s - start_s) / max(1, packet_count - 1)
         if self._stamped and end_s + period_s + MISSING_END_TOLERANCE_S < promised_s:
             yield InputError(f"{self._path} is cut short: it ends at {end_s:.1f} s of {promised_s:.1f} s")
+
+
+def _gains_from_threads(decoder: av.VideoCodecContext) -> bool:
+    """With B-frames, H.264 hands out a frame that another thread is still on, before any damage in it is flagged."""
+    hides_damage = decoder.name == "h264" and decoder.has_b_frames
+    return decoder.width * decoder.height > THREADED_FROM_PIXELS and not hides_damage
 
 
 def _promised_s(container: InputContainer, stream: av.VideoStream) -> float:

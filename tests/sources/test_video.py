@@ -113,6 +113,27 @@ def test_the_whole_frames_of_a_truncated_file_can_be_had(tmp_path, originals):
     assert len(skipped) == 1
 
 
+@pytest.mark.parametrize(
+    ("name", "codec", "options"),
+    [("a.mjpeg", "mjpeg", {}), ("a.h264", "libx264", WITH_B_FRAMES), ("a.h264", "libx264", {"preset": "ultrafast"})],
+)
+def test_a_large_bare_stream_that_ends_inside_a_frame_is_noticed(tmp_path, originals, name, codec, options):
+    large = [np.asarray(Image.fromarray(picture).resize((800, 600))) for picture in originals[:8]]
+    content = (path := write_video(tmp_path / name, large, codec=codec, options=options)).read_bytes()
+    with av.open(str(path)) as container:
+        middles = [packet.pos + packet.size // 2 for packet in container.demux() if packet.size]
+    assert len(frames_of(path)) == len(middles) == 8
+    for middle in middles[2:]:
+        path.write_bytes(content[:middle])
+        with pytest.raises(InputError, match="cut short"):
+            frames_of(path)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
+def test_the_length_is_known_for_a_progress_bar(tmp_path, originals, name):
+    assert open_footage(write_video(tmp_path / name, originals), FOV).frame_count == len(originals)
+
+
 def test_a_change_of_size_is_named(tmp_path, originals):
     parts = [originals[:3], [picture[:120, :160] for picture in originals[:3]]]
     joined = b"".join(write_video(tmp_path / "part.h264", part).read_bytes() for part in parts)
