@@ -1,5 +1,6 @@
 """A folder of images with no time stamps, in the order of the numbers in their names."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -36,9 +37,11 @@ class ImageFolder(Pictures):
 
     def _main_series(self) -> list[str]:
         by_pattern = defaultdict(list)
-        for path in self._folder.iterdir():
-            if path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and not path.is_dir():
-                by_pattern[_pattern(path.stem)].append(path.name)
+        with os.scandir(self._folder) as files:
+            for file in files:
+                stem, dot, kind = file.name.rpartition(".")
+                if dot + kind.lower() in SUFFIXES and not file.name.startswith(".") and not file.is_dir():
+                    by_pattern[_pattern(stem)].append(file.name)
         if not by_pattern:
             inner = max((table.parent for table in self._folder.glob("*/frames.csv")), default=None)
             hint = f": give one of its recordings, such as {inner}" if inner else f" ({' '.join(sorted(SUFFIXES))})"
@@ -54,8 +57,8 @@ class ImageFolder(Pictures):
             )
         elif strays:
             self.notes.append(f"left out {len(strays)} image(s) not named like {names[0]}, such as {strays[0]}")
-        for first, second in pairwise(names):
-            if _place(first) == _place(second):
+        for (first, first_place), (second, second_place) in pairwise((name, _place(name)) for name in names):
+            if first_place == second_place:
                 raise InputError(f"{first} and {second} in {self._folder} have the same number: remove one")
         return names
 

@@ -67,7 +67,7 @@ class Pictures(Footage):
                 yield Frame(pixels, t, tilt)
 
     def _pixels(self, path: Path, mode: str) -> Pixels:
-        with _opened(path) as image:
+        with _opened(path, mode) as image:
             self._check_size(*image.size, path)
             if image.mode.startswith("I"):
                 self._depth_bits = self._depth_bits or self._sampled_depth_bits()
@@ -87,8 +87,8 @@ class Pictures(Footage):
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
-    """The decoded image, the right way up."""
+def _opened(path: Path, wanted_mode: str = "L") -> Iterator[Image.Image]:
+    """The decoded image, the right way up. It may be in any mode."""
     try:
         # Given a name instead of a file, Pillow maps a turned TIFF with its width and height swapped.
         with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
@@ -97,6 +97,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
                 raise ValueError(TOO_LARGE)
             if image.mode == "F":
                 raise ValueError("its pixels are floating point; save it with 8 or 16 bits")
+            image.draft(wanted_mode, None)  # a JPEG holds its grey apart from its colours, which need no decoding
             ImageOps.exif_transpose(image, in_place=True)
             yield image
     except InputError:

@@ -93,6 +93,14 @@ def test_each_kind_of_pixel_gives_the_same_picture(tmp_path, originals, convert,
     assert_same_pictures(frames_of(write_images(tmp_path, map(convert, originals[:3]), name)), originals[:3])
 
 
+@pytest.mark.parametrize(("mode", "options"), [("RGB", {}), ("RGB", {"keep_rgb": True}), ("CMYK", {})])
+def test_a_colour_jpeg_gives_its_brightness_or_its_colours(tmp_path, originals, mode, options):
+    colours = Image.fromarray(np.dstack([originals[0], originals[0] // 2, 200 - originals[0] // 2]))
+    colours.convert(mode).save(tmp_path / "0.jpg", quality=98, subsampling=0, **options)
+    assert_same_pictures(frames_of(tmp_path), [np.asarray(colours.convert("L"))], within=1)
+    assert_same_pictures(frames_of(tmp_path, colour=True), [np.asarray(colours)], within=2)
+
+
 @pytest.mark.parametrize("suffix", ["jpg", "png", "tif"])
 @pytest.mark.parametrize(("orientation", "quarter_turns"), [(3, 2), (6, 1), (8, -1)])
 def test_an_exif_rotation_is_obeyed(tmp_path, originals, orientation, quarter_turns, suffix):
