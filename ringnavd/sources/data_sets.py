@@ -127,12 +127,10 @@ def _euroc(root: Path) -> Contents:
 
 def _euroc_sensor(path: Path) -> tuple[Camera, Floats]:
     """The lens, and the body's axes from the camera's."""
+    camera = Camera.from_yaml(path)
     content = OPENCV_DIRECTIVE.sub(b"", read_small_file(path, "the calibration", max_mb=1))
     try:
         sensor = yaml.load(content, yaml.BaseLoader)
-        (width, height), (fx, fy, cx, cy) = map(int, sensor["resolution"]), map(float, sensor["intrinsics"])
-        model = {"radial-tangential": "plumb_bob"}.get(sensor["distortion_model"], sensor["distortion_model"])
-        camera = Camera(width, height, fx, fy, cx, cy, model, tuple(map(float, sensor["distortion_coefficients"])))
         rotation = np.array([float(value) for value in sensor["T_BS"]["data"]]).reshape(4, 4)[:3, :3]
         if not (np.abs(rotation).max() < 2 and np.allclose(rotation @ rotation.T, np.eye(3), atol=0.01)):
             raise ValueError("T_BS is not a rotation")

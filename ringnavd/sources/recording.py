@@ -16,6 +16,7 @@ from ringnavd.sources.table import Row, timed_rows
 from ringnavd.tilt import Tilt
 
 LONGEST_FRAME_PERIOD_S = 5.0
+LONGEST_WRAP_S = 0.5  # a truth that jumps by over half a circle in less time has only wrapped round
 
 
 class Recording(Pictures):
@@ -59,9 +60,11 @@ class Recording(Pictures):
 
 
 def read_truth(path: Path) -> tuple[Floats, Floats]:
-    """The times and the yaws of a truth.csv."""
+    """The times and the unwrapped yaws of a truth.csv."""
     pairs = ((row.t, row.number("yaw_deg")) for row in timed_rows(path, "yaw_deg"))
     times_s, yaws_deg = np.fromiter(pairs, np.dtype((float, 2))).T.copy()
+    wraps = np.round(np.diff(yaws_deg) / 360) * (np.diff(times_s) < LONGEST_WRAP_S)
+    yaws_deg[1:] -= 360 * np.cumsum(wraps)
     return times_s, yaws_deg
 
 

@@ -47,6 +47,16 @@ def test_tables_as_people_save_them_read_the_same(copy, form):
     assert [part.tolist() for part in read_truth(copy / "truth.csv")] == truth
 
 
+@pytest.mark.parametrize(
+    ("rows", "t", "yaw_deg"),
+    [("0,170 0.1,-170", 0.05, 180), ("0,10 0.1,350 0.2,330", 0.15, -20), ("0,0 10,360", 5, 180)],
+    ids=["wrapped at 180", "wrapped at 360", "a slow full turn"],
+)
+def test_the_truth_is_not_interpolated_back_round_the_circle(copy, rows, t, yaw_deg):
+    (copy / "truth.csv").write_text("\n".join(["t,yaw_deg", *rows.split()]))
+    assert opened(copy).truth()(t) == pytest.approx(yaw_deg)
+
+
 def test_tilt_may_be_missing_from_some_rows(copy):
     (copy / "frames.csv").write_text("file,pitch_deg,t,roll_deg\nframes/000000.png,2,0,1\nframes/000001.png,,0.5,\n")
     assert [(frame.t, frame.tilt) for frame in opened(copy).frames()] == [(0, (1, 2)), (0.5, None)]
