@@ -50,7 +50,7 @@ def _heading_facts(summary: dict[str, Any]) -> dict[str, str]:
         **{f"Time {state}": f"{s:.1f} s" for state, s in summary["state_s"].items() if state != State.TRACKING},
         "Losses of tracking": str(summary["tracking_losses"]),
         "Breaks in yaw (new epochs)": str(summary["epoch_changes"]),
-        "Largest uncertainty": figure_text(summary["max_sigma_deg"], "°"),
+        "Largest uncertainty, one sigma": figure_text(summary["max_sigma_deg"], "°"),
         "Fastest turn": figure_text(summary["max_rate_dps"], "°/s", 0),
     }
     if summary["mean_error_deg"] is not None:

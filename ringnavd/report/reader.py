@@ -22,6 +22,8 @@ from ringnavd.telemetry.runs import FORMAT, FORMAT_VERSION, HEADER_FILE, RUN_FIL
 MAX_TABLE_MB = 200  # four times what the daemon lets a run grow to
 MAX_ARCHIVE_MEMBERS = 100
 MAX_MAGNITUDE = 1e12
+MAX_LINE_CHARACTERS = 100_000
+DAMAGED_LINE = "?"
 
 
 @dataclass(frozen=True)
@@ -95,13 +97,13 @@ def _read_table(run: Run, name: str, number_names: Sequence[str], text_names: Se
         _check_size(path, path.stat().st_size)
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             # Only in a run that was cut short does a missing line end mean a half-written row.
-            rows = csv.reader(line for line in file if line.strip() and (line[-1] == "\n" or run.header.get("ended")))
-            columns = [column.strip() for column in next(rows, ["uptime_s"])]
+            lines = (line for line in file if line.strip() and (line[-1] == "\n" or run.header.get("ended")))
+            columns = [column.replace('"', "").strip() for column in next(lines, "uptime_s").split(",")]
             if "uptime_s" not in columns:
                 raise InputError(f"{path} is not a table of this log: it has no comma-separated uptime_s column")
             number_places = [_place(columns, column) for column in ("uptime_s", *number_names)]
             text_places = [_place(columns, column) for column in text_names]
-            for row in rows:
+            for row in csv.reader(DAMAGED_LINE if _would_spoil_other_rows(line) else line for line in lines):
                 row.append("")
                 values = _parse(row, number_places) if len(row) == len(columns) + 1 else None
                 if values:
@@ -123,6 +125,11 @@ def _read_table(run: Run, name: str, number_names: Sequence[str], text_names: Se
         {column: texts[index :: len(text_names)] for index, column in enumerate(text_names)},
         damaged_rows,
     )
+
+
+def _would_spoil_other_rows(line: str) -> bool:
+    """To csv, a stray quote makes one cell of the rest of the file, and a block of zeros is a cell too long to read."""
+    return line.count('"') % 2 == 1 or len(line) > MAX_LINE_CHARACTERS
 
 
 def _check_size(name: object, size_bytes: int) -> None:

@@ -86,6 +86,14 @@ def test_damaged_rows_are_counted_and_a_table_of_nothing_else_is_refused(ringnav
     assert "no row of" in ringnavd("report", folder, "--json").stderr
 
 
+@pytest.mark.parametrize("scrap", ['"', "\0" * 200_000], ids=["a quote", "a block of zeros"])
+def test_damage_to_one_row_costs_only_that_row(folder, scrap):
+    lines = (folder / "headings.csv").read_text().splitlines(keepends=True)
+    (folder / "headings.csv").write_text("".join([*lines[:20], scrap, *lines[20:]]))
+    summary = summarise(read_run(Run.at(folder)))
+    assert (summary["frames_processed"], summary["damaged_rows"]) == (200, 1)
+
+
 def test_a_later_format_is_refused(folder):
     (folder / "run.json").write_text('{"format": "ringnavd-log", "format_version": 2}')
     with pytest.raises(InputError, match="format 2"):
