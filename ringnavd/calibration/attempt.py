@@ -78,7 +78,8 @@ class Attempt:
         assert self._worker.stdout is not None
         with self._worker.stdout as lines:
             for line in lines:
-                status = Status(**(said := json.loads(line)) | {"result": None})
+                said = json.loads(line)
+                status = Status(said["phase"], said["progress"], said["advice"])
                 if said["result"]:
                     found = Result.from_json(said["result"]).for_frames(self._picture_camera, self._frame_camera)
                     status = replace(status, advice=_verdict(found), result=found)

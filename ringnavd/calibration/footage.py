@@ -19,7 +19,7 @@ def calibrate(
 
     It reads only as far as it needs. Raises UndeterminedError, which says what to do instead.
     """
-    reduce, remaining, refusals = Reducer(shape), iter(frames), []
+    reduce, remaining, reasons = Reducer(shape), iter(frames), []
     for _ in range(MAX_ATTEMPTS):
         collector = Collector(reduce.camera)
         for frame, t in remaining:
@@ -29,7 +29,8 @@ def calibrate(
         try:
             return find_lens(collector, progress).for_frames(reduce.camera, shape)
         except UndeterminedError as refusal:
-            refusals.append(refusal)
+            reasons.append(refusal.args[0])  # the exception itself would keep the whole fit in memory
         if not collector.full:
-            break
-    raise refusals[0]
+            raise UndeterminedError(reasons[0])
+    tried = f"only the frames up to {t:.0f} s were tried: if the turn comes later, cut the footage down to it"
+    raise UndeterminedError(f"{reasons[0]} ({tried})")

@@ -83,6 +83,12 @@ def test_motion_that_cannot_show_the_lens_is_refused_with_advice(pose, reason):
         calibrate(film(lens(80), pose, 3, fps=15), ANY_LENS)
 
 
+def test_a_refusal_says_how_much_of_long_footage_was_tried(monkeypatch):
+    monkeypatch.setattr("ringnavd.calibration.collector.MAX_VIEWS", 3)
+    with pytest.raises(UndeterminedError, match="only the frames up to 2 s were tried"):
+        calibrate(film(lens(80), by_hand(arm_m=0), fps=6), ANY_LENS)
+
+
 @pytest.mark.parametrize("brightest", [3, 256])
 def test_darkness_and_noise_are_refused(brightest):
     rng = np.random.default_rng(0)
