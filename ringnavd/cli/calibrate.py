@@ -3,8 +3,8 @@
 import json
 import os
 import signal
-import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,12 +13,14 @@ import click
 
 from ringnavd.cli.options import service_config_option
 from ringnavd.cli.output import output_file
+from ringnavd.cli.progress import progress_bar, say
 from ringnavd.cli.remote import connect, json_option, url_option
-from ringnavd.client import Client, printable
 from ringnavd.errors import InputError
 
 if TYPE_CHECKING:
+    from ringnavd.arrays import Pixels
     from ringnavd.calibration.result import Result
+    from ringnavd.client import Client
 
 POLL_PERIOD_S = 0.3
 USUAL_OUT = Path("camera.yaml")
@@ -69,14 +71,12 @@ def command(
     if out:
         _write(result, out)
     if apply:
-        _say(client.calibration("apply")["advice"])
+        say(client.calibration("apply")["advice"])
     elif not to_stream:
-        _say(f"Wrote {out}. Use it with --camera, or as `camera` in the config.")
+        say(f"Wrote {out}. Use it with --camera, or as `camera` in the config.")
 
 
 def _from_footage(path: Path, options: dict[str, Any]) -> "Result":
-    from tqdm import tqdm
-
     from ringnavd.calibration.footage import calibrate
     from ringnavd.calibration.solver import FIRST_GUESS_DEG
     from ringnavd.config import load_config
@@ -86,25 +86,34 @@ def _from_footage(path: Path, options: dict[str, Any]) -> "Result":
     config = load_config(None, options | {"fov_deg": FIRST_GUESS_DEG})
     footage = open_footage(path, config)
     for note in footage.notes:
-        _say(note)
-    frames = footage.frames(skip=_say if config.skip_bad_frames else None)
+        say(note)
     with (
-        tqdm(frames, "Reading", footage.frame_count, unit=" frames", delay=1, leave=False, disable=None) as reading,
-        tqdm(None, "Solving", 100, bar_format="{l_bar}{bar}|", delay=1, leave=False, disable=None) as solving,
+        progress_bar(footage.frame_count, "Reading") as reading,
+        progress_bar(100, "Solving", bar_format="{l_bar}{bar}|") as solving,
     ):
-        timed = ((frame.pixels, frame.t) for frame in reading)
-        return calibrate(timed, footage.lens.camera, lambda share: solving.update(round(100 * share) - solving.n))
+
+        def frames() -> "Iterator[tuple[Pixels, float]]":
+            for frame in footage.frames(skip=say if config.skip_bad_frames else None):
+                reading.update()
+                yield frame.pixels, frame.t
+
+        def show_share(share: float) -> None:
+            solving.n = round(100 * share)  # it falls when another stretch of the footage is tried
+            solving.refresh()
+
+        return calibrate(frames(), footage.lens.camera, show_share)
 
 
-def _from_daemon(client: Client) -> "Result":
+def _from_daemon(client: "Client") -> "Result":
     from ringnavd.calibration.result import Result
+    from ringnavd.client import printable
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     status, said = client.calibration("start"), None
     try:
         while status["phase"] in ("collecting", "solving"):
             if said != (said := (status["advice"], int(10 * status["progress"]))):
-                _say(f"{status['progress']:4.0%}  {status['advice']}")
+                say(f"{status['progress']:4.0%}  {status['advice']}")
             time.sleep(POLL_PERIOD_S)
             status = client.calibration()
     except KeyboardInterrupt:
@@ -144,8 +153,4 @@ def _write(result: "Result", out: Path) -> None:
         with output_file(out, force=False) as stream:
             stream.write(result.to_yaml())
     elif kept := write_keeping_old(out, result.to_yaml()):
-        _say(f"The old {out} is kept as {kept}")
-
-
-def _say(message: str) -> None:
-    click.echo(printable(message), file=sys.stderr)
+        say(f"The old {out} is kept as {kept}")

@@ -1,8 +1,7 @@
 """`ringnavd eval`."""
 
 import json
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ringnavd.cli.options import footage_options
+from ringnavd.cli.progress import progress_bar, say
 from ringnavd.errors import InputError
 from ringnavd.evaluation import ABLATIONS, DEGRADATIONS
 
@@ -83,13 +83,11 @@ def command(
 
 
 def _run_trials(paths: Sequence[Path], configs: list["Config"], conditions: list[str], tilt: bool) -> list["Trial"]:
-    from tqdm import tqdm
-
     from ringnavd.evaluation.recordings import open_references
     from ringnavd.evaluation.runners import new_runner
     from ringnavd.evaluation.trial import run_trial
 
-    say_once: Callable[[str], None] = cache(lambda message: tqdm.write(message, sys.stderr))
+    say_once = cache(say)
     references = open_references(paths, configs[0], say_once)
     for config in configs:  # a wrong model is found now, and not after the others have run
         new_runner(config, references[0].footage)
@@ -98,7 +96,7 @@ def _run_trials(paths: Sequence[Path], configs: list["Config"], conditions: list
             say_once(note)
     total = sum(reference.footage.frame_count or 0 for reference in references) * len(configs) * len(conditions)
     trials = []
-    with tqdm(total=total, unit=" frames", delay=1, leave=False, disable=None) as progress:
+    with progress_bar(total) as progress:
         for condition in conditions:
             for reference in references:
                 trials += [
@@ -110,7 +108,7 @@ def _run_trials(paths: Sequence[Path], configs: list["Config"], conditions: list
 
 def _check_plots(folder: Path, force: bool) -> None:
     if not find_spec("matplotlib"):
-        raise InputError("--plots needs Matplotlib: pip install 'ringnavd[plots]'")
+        raise InputError("--plots needs Matplotlib: install ringnavd with its [plots] extra")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=folder).close()

@@ -1,9 +1,8 @@
 """`ringnavd replay`."""
 
 import os
-import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -12,8 +11,10 @@ import click
 from ringnavd import estimate_table
 from ringnavd.cli.options import config_option, estimator_options, footage_options
 from ringnavd.cli.output import output_file
+from ringnavd.cli.progress import progress_bar, say
 from ringnavd.errors import InputError
 from ringnavd.heading.estimate import Estimate, State
+from ringnavd.telemetry.wording import doubt_text
 
 if TYPE_CHECKING:
     from ringnavd.config import Config
@@ -46,29 +47,26 @@ def command(path: Path, out: Path, force: bool, config_path: Path | None, **opti
     config = load_config(config_path, options)
     footage = open_footage(path, config)
     for note in footage.notes:
-        _say(note)
+        say(note)
     _refuse_to_replace_an_input(out, path, config, config_path)
-    estimates = replay(footage, config, _say)
-    if sys.stderr.isatty():
-        from tqdm import tqdm
-
-        estimates = iter(tqdm(estimates, total=footage.frame_count, unit=" frames", delay=1, leave=False))
-    with output_file(out, force) as file:
-        summary = _write(estimates, file)
-    _say(summary)
+    estimates = replay(footage, config, say)
+    with output_file(out, force) as file, progress_bar(footage.frame_count, hidden=file.isatty()) as progress:
+        summary = _write(estimates, file, progress.update)
+    say(summary)
 
 
-def _write(estimates: Iterable[Estimate], file: IO[str]) -> str:
+def _write(estimates: Iterable[Estimate], file: IO[str], on_row: Callable[[], object]) -> str:
     """Returns a summary for the user."""
     started_s, count, tracked = time.perf_counter(), 0, 0
     for count, estimate in enumerate(estimates, start=1):
         file.write((estimate_table.HEADER if count == 1 else "") + estimate_table.csv_line(estimate))
         tracked += estimate.state == State.TRACKING
+        on_row()
     if not count:
         raise InputError("there is no usable frame")
     return (
         f"{count} frames at {count / (time.perf_counter() - started_s):.0f} a second, {tracked} of them tracking. "
-        f"Yaw ends at {estimate.yaw_deg:.1f}° ± {estimate.sigma_deg:.1f}°."
+        f"Yaw ends at {estimate.yaw_deg:.1f}° {doubt_text(estimate.sigma_deg)}."
     )
 
 
@@ -81,7 +79,3 @@ def _refuse_to_replace_an_input(out: Path, path: Path, config: "Config", config_
     inputs = [path, config_path, config.camera, Path(config.model), *(folder / name for name in FOOTAGE_FILES)]
     if os.path.realpath(out) in {os.path.realpath(name) for name in inputs if name}:
         raise InputError(f"{out} is part of the input: choose another name for the output")
-
-
-def _say(message: str) -> None:
-    click.echo(message, err=True)

@@ -8,8 +8,6 @@ import click
 from ringnavd.cli.options import service_config_option
 from ringnavd.cli.output import output_file
 from ringnavd.cli.remote import json_option
-from ringnavd.client import printable
-from ringnavd.config import load_config
 from ringnavd.errors import InputError
 from ringnavd.telemetry.runs import HEADER_FILE, RUN_FILES, RUN_NAME, Run, list_runs, logs_folder
 from ringnavd.telemetry.wording import duration_text
@@ -27,6 +25,8 @@ def command(run: str | None, out: Path | None, force: bool, as_json: bool, confi
     RUN is a number, `latest`, `previous`, a run's folder, or the .tar of one from the dashboard. A folder of runs is
     listed. With --json, the summary is printed, and a page is written only if --out is given.
     """
+    from ringnavd.config import load_config
+
     try:
         if run and Path(run).exists() and not run.isdecimal():
             _from_path(Path(run), out, force, as_json)
@@ -66,6 +66,8 @@ def _chosen(logs_dir: Path, wanted: str) -> Run:
 
 
 def _list(logs_dir: Path, as_json: bool) -> None:
+    from ringnavd.client import printable
+
     runs = [run.as_json() for run in list_runs(logs_dir)]
     if as_json:
         click.echo(json.dumps(runs, indent=2))
