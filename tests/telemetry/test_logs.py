@@ -70,7 +70,7 @@ def test_a_failure_is_logged_as_the_end_and_passwords_are_not(tmp_path):
     with pytest.raises(InputError), Telemetry(LogSettings(), new_feed(), tmp_path, config):
         raise InputError("cannot read rtsp://pilot:hunter5@camera.invalid/a")
     header = header_of(tmp_path / "logs/run-000001")
-    assert header["ended"] == "failed (InputError: cannot read rtsp://camera.invalid/a)"
+    assert header["ended"] == "failed (InputError: cannot read rtsp://camera.invalid)"
     assert "hunter" not in json.dumps(header)
 
 
