@@ -61,7 +61,7 @@ class Telemetry:
         if self._log:
             stopped = f"stopped ({self.stop_reason})" if self.stop_reason else "stopped"
             failed = isinstance(error, Exception)
-            self._log.close(redacted(f"failed ({type(error).__name__}: {error})") if failed else stopped)
+            self._log.close(f"failed ({type(error).__name__}: {redacted(str(error))})" if failed else stopped)
 
     def as_json(self) -> dict[str, Any]:
         """`telemetry` in /api/status."""
