@@ -28,7 +28,7 @@ service_config_option = click.option(
 )
 
 FOOTAGE_OPTIONS = [
-    click.option("--camera", metavar="YAML", help="The lens, as a ROS camera_info file."),
+    click.option("--camera", metavar="YAML", help="The lens, as a ROS, OpenCV or Kalibr calibration."),
     click.option("--fov", "fov_deg", type=float, metavar="DEG", help="The lens, as its horizontal field of view."),
     click.option(
         "--mount",

@@ -43,6 +43,7 @@ class LiveCamera:
         self._problem: str | None = None
         self._started_s = self._last_frame_s = self._last_progress_s = time.monotonic()
         self._last_t: float | None = None
+        self._last_captured_s = 0.0
 
     def start(self, colour: bool, warn: Callable[[str], None]) -> None:
         self._started_s = self._last_frame_s = self._last_progress_s = time.monotonic()
@@ -95,14 +96,15 @@ class LiveCamera:
                 with self._arrived:
                     unread = self._newest.dropped + 1 if self._newest else 0
                     self._newest = replace(capture, frame=replace(capture.frame, t=t), dropped=capture.dropped + unread)
-                    self._problem, self._last_t = None, t
+                    self._problem, self._last_t, self._last_captured_s = None, t, capture.captured_s
                     self._last_frame_s = self._last_progress_s = time.monotonic()
                     self._arrived.notify()
 
     def _next_t(self, capture: Capture, offset_s: float | None) -> float:
         if self._last_t is None:
             return max(0.0, capture.captured_s - self._started_s)
-        elapsed_s = time.monotonic() - self._last_frame_s
+        # Not by arrival: the last frame before a stream's silence comes out only when the silence ends.
+        elapsed_s = capture.captured_s - self._last_captured_s
         if offset_s is not None:
             t = capture.frame.t + offset_s
             if self._last_t < t < self._last_t + elapsed_s + self._overdue_after_s:

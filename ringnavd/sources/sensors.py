@@ -15,7 +15,6 @@ class Sensor:
     pixel_um: float
     mode_px: Size  # the fastest mode that sees the whole array
     bit_depth: int
-    max_fps: float
     fov_deg: float | None  # None where the user fits the lens
 
     def focal_px(self, focal_length_mm: float | None) -> float | None:
@@ -33,12 +32,12 @@ class Sensor:
 
 
 SENSORS = {
-    "ov5647": Sensor((2592, 1944), 1.4, (1296, 972), 10, 46, 53.5),
-    "imx219": Sensor((3280, 2464), 1.12, (1640, 1232), 10, 41, 62.2),
-    "imx708": Sensor((4608, 2592), 1.4, (2304, 1296), 10, 56, 66),
-    "imx708_wide": Sensor((4608, 2592), 1.4, (2304, 1296), 10, 56, 102),
-    "imx477": Sensor((4056, 3040), 1.55, (2028, 1520), 12, 40, None),
-    "imx296": Sensor((1456, 1088), 3.45, (1456, 1088), 10, 60, None),
+    "ov5647": Sensor((2592, 1944), 1.4, (1296, 972), 10, 53.5),
+    "imx219": Sensor((3280, 2464), 1.12, (1640, 1232), 10, 62.2),
+    "imx708": Sensor((4608, 2592), 1.4, (2304, 1296), 10, 66),
+    "imx708_wide": Sensor((4608, 2592), 1.4, (2304, 1296), 10, 102),
+    "imx477": Sensor((4056, 3040), 1.55, (2028, 1520), 12, None),
+    "imx296": Sensor((1456, 1088), 3.45, (1456, 1088), 10, None),
 }
 
 

@@ -3,12 +3,14 @@
 import errno
 import time
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 
 import av
 from av.container import InputContainer
 
 from ringnavd.errors import InputError
-from ringnavd.sources.address import without_secrets
+from ringnavd.files import read_small_file
+from ringnavd.sources.address import is_session_file, without_secrets
 from ringnavd.sources.base import Capture, Frame, NoCameraError
 from ringnavd.sources.decoding import Converter, has_time_stamps, video_stream
 from ringnavd.sources.lens import Lens, LensChoice
@@ -23,7 +25,9 @@ LATE_FOR_AT_MOST_S = 3.0
 DEVICE_POLL_S = 0.002
 CLOCK_DRIFT = 1e-3  # how much slower than ours the sender's clock may run
 STREAM_OPTIONS = {"analyzeduration": "200000"}
+SESSION_OPTIONS = {"protocol_whitelist": "file,udp,rtp"}
 DEVICE_OPTIONS = {"fflags": "4"}  # AVFMT_FLAG_NONBLOCK: a blocking read of a hung device ignores every timeout
+NEEDS_SESSION_FILE = "RTP does not say what codec it carries: give an .sdp file that does, as in docs/sources.md"
 DEVICE_PROBLEMS = {
     "ENOENT": "it is missing: check the cable, and `v4l2-ctl --list-devices`",
     "EBUSY": "another program is using it",
@@ -52,6 +56,26 @@ class ArrivalClock:
         return captured_s
 
 
+class SoundDecoder:
+    """After any damage it waits for a key frame: those between are drawn from the damaged one, and turn wrongly."""
+
+    def __init__(self, stream: av.VideoStream) -> None:
+        self.dropped = 0
+        self._codec, self._awaits_key_frame = stream.codec_context, False
+
+    def decode(self, packet: "av.Packet[av.VideoStream]") -> list[av.VideoFrame]:
+        if packet.is_keyframe or not self._awaits_key_frame:
+            with suppress(av.InvalidDataError):
+                frames = self._codec.decode(packet)
+                if not (packet.is_corrupt or any(frame.is_corrupt for frame in frames)):
+                    self._awaits_key_frame = False
+                    return frames
+            self._codec.flush_buffers()
+        self._awaits_key_frame = True
+        self.dropped += 1
+        return []
+
+
 class StreamCamera:
     def __init__(self, address: str, is_device: bool, settings: SourceSettings) -> None:
         self._address, self._is_device, self._settings = address, is_device, settings
@@ -59,6 +83,8 @@ class StreamCamera:
         self._timeout_s = max(SHORTEST_READ_TIMEOUT_S, frame_timeout_s(settings))
         self._choice = LensChoice(settings)
         self._choice.require(self._name)
+        if is_session_file(address):
+            read_small_file(address, "the stream's description", max_mb=1)  # so that a wrong name stops the start
 
     def connect(self, colour: bool) -> Generator[Capture]:
         try:
@@ -69,18 +95,20 @@ class StreamCamera:
             problem = "it is sending nothing: check the cable, the network and the sender"
         except av.FFmpegError as error:
             known = DEVICE_PROBLEMS.get(errno.errorcode.get(error.errno or 0, "")) if self._is_device else None
-            problem = known or str(error.strerror)
+            bare_rtp = isinstance(error, av.InvalidDataError) and self._address.lower().startswith("rtp:")
+            problem = NEEDS_SESSION_FILE if bare_rtp else known or str(error.strerror)
         except InputError as error:
             problem = str(error)
         raise NoCameraError(f"no frames from {self._name}: {problem}")
 
     def _open(self) -> InputContainer:
         rate = {"framerate": f"{self._settings.fps:g}"} if self._settings.fps else {}
+        network = STREAM_OPTIONS | (SESSION_OPTIONS if is_session_file(self._address) else {})
         return av.open(
             self._address,
             "r",
             format="v4l2" if self._is_device else None,
-            options=(DEVICE_OPTIONS | rate if self._is_device else STREAM_OPTIONS) | self._settings.ffmpeg,
+            options=(DEVICE_OPTIONS | rate if self._is_device else network) | self._settings.ffmpeg,
             timeout=(OPEN_TIMEOUT_S, self._timeout_s),
             metadata_errors="replace",
         )
@@ -91,28 +119,20 @@ class StreamCamera:
         stream = video_stream(container)
         converter, clock, stamped = Converter(stream, colour), ArrivalClock(), has_time_stamps(container)
         lens: Lens | None = None
-        damaged, decoded_s = 0, time.monotonic()
+        decoder, decoded_s = SoundDecoder(stream), time.monotonic()
         for packet in self._packets(container, stream):
             arrived_s = time.monotonic()
             if arrived_s - decoded_s > KEY_FRAME_WAIT_S + self._timeout_s:
-                raise InputError("what it sends cannot be decoded")
-            try:
-                frames = stream.decode(packet)
-            except av.InvalidDataError:
-                damaged += 1
-                continue
-            for frame in frames:
-                if frame.is_corrupt:
-                    damaged += 1
-                    continue
+                raise InputError("what it sends cannot be decoded: check the signal, and that it sends key frames")
+            for frame in decoder.decode(packet):
                 stamp_s = frame.time if stamped and frame.time is not None else arrived_s
                 captured_s = clock.captured_s(stamp_s, arrived_s)
                 pixels = converter.pixels(frame)
                 height, width = pixels.shape[:2]
                 if lens is None or (lens.camera.width, lens.camera.height) != (width, height):
                     lens = self._choice.fit(width, height, self._name, converter.pixel_aspect)
-                yield Capture(Frame(pixels, stamp_s), lens, captured_s, damaged)
-                damaged, decoded_s = 0, arrived_s
+                yield Capture(Frame(pixels, stamp_s), lens, captured_s, decoder.dropped)
+                decoder.dropped, decoded_s = 0, arrived_s
 
     def _packets(self, container: InputContainer, stream: av.VideoStream) -> Iterator["av.Packet[av.VideoStream]"]:
         deadline_s = time.monotonic() + self._timeout_s

@@ -1,7 +1,10 @@
 """Streams, video devices, and the thread that keeps a camera open."""
 
+import contextlib
 import io
 import os
+import random
+import socket
 import socketserver
 import subprocess
 import threading
@@ -9,18 +12,22 @@ import time
 from itertools import count, pairwise
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
+from harness import DEADLINE_S
 from PIL import Image
-from sources.films import pictures, write_video
+from sources.films import assert_same_pictures, pictures, write_video
 
 from ringnavd import Camera, InputError
 from ringnavd.sources import live, open_source
+from ringnavd.sources.address import stream_identity, without_secrets
 from ringnavd.sources.base import Capture, Frame, NoCameraError
 from ringnavd.sources.lens import Lens
 from ringnavd.sources.settings import SourceSettings
-from ringnavd.sources.stream import ArrivalClock
+from ringnavd.sources.stream import ArrivalClock, StreamCamera
 
+TS_PACKET_BYTES = 188
 MJPEG_HEADER = b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace;boundary=frame\r\n\r\n"
 
 
@@ -83,8 +90,8 @@ def test_an_mjpeg_camera_is_tracked_and_reopened_and_its_password_is_kept(serve,
             sending.wait(60)
 
     sending.set()
-    address = f"127.0.0.1:{serve(send)}/video"
-    daemon = start_daemon("--source", f"http://pilot:hunter2@{address}", "--fov", 70)
+    address = f"127.0.0.1:{serve(send)}"
+    daemon = start_daemon("--source", f"http://pilot:hunter2@{address}/video;key=hunter2", "--fov", 70)
     daemon.wait_for_state("tracking")
     assert daemon.status()["setup"].items() >= {"kind": "stream", "live": True, "source": f"http://{address}"}.items()
     sending.clear()
@@ -110,6 +117,76 @@ def test_an_h264_stream_is_timed_by_its_own_stamps(serve, started, wait_until, r
     assert captures[0].frame.pixels.shape == (240, 320)
     for before, after in pairwise(captures):
         assert after.frame.t - before.frame.t == pytest.approx((after.dropped + 1) / 25)
+
+
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+def test_no_frame_that_is_drawn_from_a_damaged_one_is_used(serve, recording, tmp_path, codec):
+    frames, tuning = pictures(recording, 40), "keyint=10:min-keyint=10:scenecut=0:bframes=0:qp=10:log-level=none"
+    options = {"preset": "ultrafast", f"{codec[3:]}-params": tuning}
+    with av.open(path := write_video(tmp_path / "a.ts", frames, codec=codec, options=options)) as whole:
+        lost_at, first_s = [packet.pos for packet in whole.demux()][14] + TS_PACKET_BYTES, whole.start_time / 1e6
+    content = path.read_bytes()
+    port = serve(lambda client: client.sendall(content[:lost_at] + content[lost_at + 7 * TS_PACKET_BYTES :]))
+    used = {}
+    with contextlib.suppress(NoCameraError):
+        for capture in StreamCamera(f"tcp://127.0.0.1:{port}", False, SourceSettings(fov_deg=70)).connect(False):
+            used[round((capture.frame.t - first_s) * 25)] = capture
+    assert {*range(13), *range(20, 40)} <= used.keys() <= {*range(14), *range(20, 40)}
+    assert sum(capture.dropped + 1 for capture in used.values()) == 40
+    assert_same_pictures([capture.frame for capture in used.values()], [frames[index] for index in used], within=2)
+
+
+@pytest.mark.parametrize(("scheme", "packing"), [("udp", "mpegts"), ("rtp", "rtp_mpegts"), ("rtp", "rtp")])
+def test_a_udp_sender_may_go_away_and_come_back(started, wait_until, recording, tmp_path, scheme, packing):
+    with socket.socket(type=socket.SOCK_DGRAM) as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    url, session = f"{scheme}://127.0.0.1:{port}", tmp_path / "fpv.sdp"
+    session.write_text(f"c=IN IP4 127.0.0.1\nm=video {port} RTP/AVP 96\na=rtpmap:96 H264/90000\n")
+    source, frames = started(str(session) if packing == "rtp" else url), pictures(recording, 10)
+
+    def capture_while_sending():
+        began_s = time.monotonic()  # the last frame of the earlier sender comes out only now, with its true age
+        with av.open(url, "w", format=packing) as sender:
+            stream = sender.add_stream("libx264", 30, {"preset": "ultrafast", "tune": "zerolatency", "g": "5"})
+            stream.width, stream.height = 320, 240
+            for index in range(30 * DEADLINE_S):
+                sender.mux(stream.encode(av.VideoFrame.from_ndarray(frames[index % len(frames)], "gray")))
+                time.sleep(1 / 30)
+                with contextlib.suppress(NoCameraError):
+                    if (capture := source.read(0)) and capture.captured_s > began_s:
+                        return capture
+
+    first = capture_while_sending()
+    wait_until(lambda: "no frames" in str(outcome(source)))
+    assert capture_while_sending().frame.t > first.frame.t + 1
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("rtsp://me:p@ss@camera:554/live?key=1", "rtsp://camera:554"),
+        ("rtsp://camera/user=admin_password=1.sdp", "rtsp://camera"),
+        ("RTMP://[::1]/live/key", "RTMP://[::1]"),
+        ("rtsp://camera/a?user=me@x.org&pass=1", "rtsp://..."),
+        ("radio://0/80/2M", "radio://0/80/2M"),
+    ],
+)
+def test_what_is_shown_of_a_url(url, shown):
+    assert without_secrets(url) == shown
+
+
+def test_no_mangled_url_shows_its_secret():
+    rng = random.Random(0)
+    for _ in range(2000):
+        secret = "".join(rng.choices(["@", "/", "?", ":", "#", " ", "&", "Z"], k=4)) + "Z"
+        place = rng.choice(["me:{}@camera/a", "camera/{}", "camera?key={}", "me:{0}@camera/{0}?key={0}"])
+        url = "rtsp://" + place.format(secret)
+        assert "Z" not in without_secrets(url), url
+
+
+def test_a_streams_identity_has_its_path_but_not_its_password():
+    assert stream_identity("rtsp://me:pass@camera/left?key=1") == "rtsp://camera/left"
 
 
 def test_a_file_behind_a_url_does_not_pass_for_a_live_camera(serve, started, wait_until, originals, tmp_path):
@@ -147,6 +224,11 @@ def test_a_device_that_is_missing_or_no_camera_says_so(started, wait_until):
 def test_what_can_never_work_stops_the_start(source, message):
     with pytest.raises(InputError, match=message):
         open_source(SourceSettings(source=source))
+
+
+def test_a_missing_session_file_stops_the_start():
+    with pytest.raises(InputError, match="cannot read the stream's description"):
+        open_source(SourceSettings(source="absent.sdp", fov_deg=70))
 
 
 def test_a_backlog_shows_as_age():
