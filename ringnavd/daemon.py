@@ -14,7 +14,7 @@ from ringnavd.deck.loop import DeckLoop
 from ringnavd.errors import InputError
 from ringnavd.frame_loop import FrameLoop
 from ringnavd.heading.camera import Camera
-from ringnavd.heap import Heap
+from ringnavd.heap import Trimmer
 from ringnavd.links.crazyflie.connection import Crazyflie
 from ringnavd.links.links import Links
 from ringnavd.recorder.recorder import Recorder
@@ -49,7 +49,7 @@ class Daemon:
         calibration = LiveCalibration(feed, self, loop.saved_lenses) if isinstance(loop, FrameLoop) else None
         services = Services(feed, self, config.data_dir, telemetry.metrics, telemetry.log_in_use, calibration)
         feed.on_event.add(lambda event: log.log(logging.getLevelNamesMapping()[event.level.upper()], event.message))
-        heap = Heap()
+        heap = Trimmer()
         sys.setswitchinterval(SWITCH_INTERVAL_S)
         with ExitStack() as parts:
             if calibration:

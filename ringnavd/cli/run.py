@@ -33,7 +33,9 @@ def command(config_path: Path | None, fake_vehicle: bool, **options: Any) -> Non
 
     from ringnavd.config import load_config
     from ringnavd.daemon import Daemon
+    from ringnavd.heap import share_one_pool
 
+    share_one_pool()
     config = load_config(config_path, {name.replace("__", "."): value for name, value in options.items()})
     with _messages_on_standard_error():
         Daemon(config, fake_vehicle).run(lambda: signals[0] if signals else None)

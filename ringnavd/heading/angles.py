@@ -16,6 +16,11 @@ def wrap_deg(angle_deg: float) -> float:
     return math.remainder(angle_deg, 360.0)
 
 
+def wrapped_deg(angles_deg: Floats) -> Floats:
+    """`wrap_deg` for arrays."""
+    return (angles_deg + 180) % 360 - 180
+
+
 def attitude_matrix(roll_deg: float, pitch_deg: float, yaw_deg: float = 0.0) -> Floats:
     """World axes from vehicle axes. Positive pitch is nose down, positive roll is right side down."""
     roll, pitch, yaw = math.radians(roll_deg), math.radians(pitch_deg), math.radians(yaw_deg)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ringnavd.arrays import Floats, Pixels
+from ringnavd.heading.angles import wrapped_deg
 from ringnavd.heading.picture import Picture
 from ringnavd.heading.sight import Sight
 from ringnavd.heading.yaw_filter import YawFilter
@@ -45,13 +46,13 @@ class ViewStore:
 
     def add(self, sight: Sight, keep: int | None) -> int:
         """Returns the new view's slot. The view in slot `keep` is not forgotten to make room."""
-        view = View(sight.t, sight.picture.grey, sight.picture.bands[-1], sight.level_from_camera, sight.tilt_known)
-        if len(self.views) < len(self._ups):
-            slot = len(self.views)
-            self.views.append(view)
-        else:
-            slot = self._least_useful(keep)
-            self.views[slot] = view
+        pictures = sight.picture.grey, sight.picture.bands[-1]
+        if not self.views:  # all the memory is taken now, so that none is asked for in flight
+            self._greys, self._thumbnails = (np.repeat(one[None], len(self._ups), axis=0) for one in pictures)
+        slot = len(self.views) if len(self.views) < len(self._ups) else self._least_useful(keep)
+        self._greys[slot], self._thumbnails[slot] = pictures
+        view = View(sight.t, self._greys[slot], self._thumbnails[slot], sight.level_from_camera, sight.tilt_known)
+        self.views[slot : slot + 1] = [view]
         self._ups[slot], self._born_t[slot], self._failures[slot] = sight.level_from_camera[2], sight.t, 0
         self._yaw.remember(slot)
         self._whole = sight
@@ -77,7 +78,7 @@ class ViewStore:
     def distances_deg(self, yaw_deg: float, sight: Sight) -> Floats:
         """Roughly how far the camera has turned from each view, tilt included."""
         count = len(self.views)
-        across = (self._yaw.view_yaws_deg[:count] + (180 - yaw_deg)) % 360 - 180
+        across = wrapped_deg(self._yaw.view_yaws_deg[:count] - yaw_deg)
         tilt_squared = (1 - self._ups[:count] @ sight.level_from_camera[2]) * (2 * math.degrees(1) ** 2)
         return np.asarray(np.sqrt(across * across + np.abs(tilt_squared)))
 

@@ -30,6 +30,9 @@ class RecentShots:
         self._packer.join()
 
     def add(self, shot: Shot, setup: Setup) -> None:
+        if not self._span_s:
+            return
+        shot = shot.off_heap()
         with self._lock:
             if setup is not self._setup:  # one recording has one lens
                 self._setup, self._packed, self._raw, self._size_bytes = setup, deque(), deque(), 0

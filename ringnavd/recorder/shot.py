@@ -1,6 +1,7 @@
 """As much of a reading as a recording needs."""
 
 import zlib
+from mmap import mmap
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,11 +9,12 @@ import numpy as np
 from ringnavd.arrays import Pixels
 from ringnavd.heading.camera import Camera
 from ringnavd.heading.estimate import Estimate
+from ringnavd.heap import own_pages
 from ringnavd.tilt import Tilt
 
 
 class PackedPicture(NamedTuple):
-    content: bytes
+    content: mmap
     shape: tuple[int, ...]
 
 
@@ -33,8 +35,14 @@ class Shot(NamedTuple):
         steps = np.frombuffer(zlib.decompress(self.picture.content), np.uint8)
         return np.cumsum(steps, dtype=np.uint8).reshape(self.picture.shape)
 
+    def off_heap(self) -> Self:
+        pixels = self.pixels()
+        return self._replace(picture=np.frombuffer(own_pages(pixels.tobytes()), np.uint8).reshape(pixels.shape))
+
     def packed(self) -> Self:
         """To a little over half: the steps from pixel to pixel, Huffman coded. PNG takes four times as long."""
         pixels, packer = self.pixels(), zlib.compressobj(1, strategy=zlib.Z_HUFFMAN_ONLY)
         content = packer.compress(np.diff(pixels.ravel(), prepend=np.uint8(0)).data) + packer.flush()
-        return self._replace(picture=PackedPicture(content, pixels.shape)) if len(content) < pixels.nbytes else self
+        if len(content) >= pixels.nbytes:
+            return self
+        return self._replace(picture=PackedPicture(own_pages(content), pixels.shape))

@@ -23,6 +23,8 @@ class FrameMeter:
             processed, dropped = self._totals
             self._totals = (processed + 1, dropped + reading.dropped)
             self._latencies.append((reading.published_s, reading.published_s - reading.captured_s))
+            while reading.published_s - self._latencies[0][0] > LATENCY_WINDOW_S:
+                self._latencies.popleft()
 
     def measure(self, now_s: float) -> dict[str, Any]:
         """The frame fields of a `Sample`. Rates are since the last call."""
