@@ -17,6 +17,7 @@ from ringnavd.sources import open_source
 from ringnavd.sources.address import without_secrets
 from ringnavd.sources.base import Capture, NoCameraError
 from ringnavd.sources.lens import Lens
+from ringnavd.stale import StaleCycle
 
 LONGEST_PASS_S = 0.25
 PAPER_NEVER_FORWARDS = "the paper's model cannot tell when it is blind, and is too inaccurate to steer by"
@@ -30,7 +31,7 @@ class FrameLoop:
         self._source_lens = self._source.lens
         self._chosen_lens: Lens | None = None  # from set_lens; it outlasts the camera's reopening
         self._true_zero_deg: float | None = None
-        self._lock = threading.Lock()
+        self._lock, self._stale = threading.Lock(), StaleCycle()
         self.saved_lenses = SavedLenses(config.data_dir, config.source or "")
         lens = self._source_lens and self.saved_lenses.instead_of(self._source_lens, self._source.notes.append)
         self._own_lens = lens  # the source's, or its saved calibration
@@ -100,7 +101,8 @@ class FrameLoop:
             self._start_over(self._lens_for(capture))
         estimator, frame = self._estimator, capture.frame
         tilt = self.feed.tilt.at(capture.captured_s) if self._source.live else frame.tilt
-        estimate = estimator.update(frame.pixels, frame.t, *(tilt or ()))
+        pixels = self._stale.steadied(frame.pixels) if self._source.live else frame.pixels
+        estimate = estimator.update(pixels, frame.t, *(tilt or ()))
         self._publisher.publish(
             estimate,
             capture.captured_s,

@@ -57,6 +57,7 @@ class Publisher:
             correction_deg=0.0,
             sigma_deg=UNKNOWN_SIGMA_DEG,
             state=State.NO_CAMERA,
+            north_set=False,
         )
         self.publish(held, time.monotonic(), problem=problem)
 

@@ -147,6 +147,20 @@ def test_the_onnxruntime_that_dies_on_a_cortex_a53_is_excluded():
     assert "1.21.1" in runtime.specifier
 
 
+def test_a_camera_that_hands_out_its_old_buffers_in_turn_is_frozen(pi, start_daemon):
+    pi.set()
+    daemon = start_daemon("--source", "picamera", env=pi.env)
+    daemon.wait_for(lambda status: status["estimate"]["state"] == "tracking" and status["estimate"]["seq"] > 10)
+    pi.set(fault="stale")
+    frozen = daemon.wait_for_state("frozen")
+    daemon.wait_for(lambda status: status["estimate"]["seq"] > frozen["seq"] + 30)
+    for _ in range(10):
+        frozen = daemon.wait_for(lambda status, seq=frozen["seq"]: status["estimate"]["seq"] > seq)["estimate"]
+        assert frozen["state"] == "frozen"
+    pi.set()
+    daemon.wait_for_state("tracking")
+
+
 def test_the_daemon_outlasts_a_missing_a_busy_and_a_hung_camera(pi, start_daemon):
     def wait_for_problem(words):
         return daemon.wait_for(lambda status: words in (status["estimate"]["problem"] or ""))["estimate"]
@@ -163,9 +177,11 @@ def test_the_daemon_outlasts_a_missing_a_busy_and_a_hung_camera(pi, start_daemon
     setup = daemon.status()["setup"]
     assert (setup["live"], setup["camera"]["fov_deg"]) == (True, pytest.approx(62.2, abs=0.1))
 
+    assert daemon.request("POST", "/api/heading", json={"heading_deg": 90}).json()["estimate"]["north_set"]
     pi.set(fault="hung")
     blind = wait_for_problem("ribbon cable")
     assert (blind["state"], blind["sigma_deg"], blind["rate_dps"]) == ("no-camera", 180, 0)
+    assert not blind["north_set"]
     assert pi.calls("timeout")[0]["wait"] <= 1
     pi.set()
     assert daemon.wait_for_state("tracking")["t"] > blind["t"] + 1

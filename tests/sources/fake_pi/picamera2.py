@@ -7,6 +7,7 @@ import json
 import os
 import threading
 import time
+from collections import deque
 from pathlib import Path
 
 import numpy as np
@@ -89,6 +90,7 @@ class Picamera2:
         crop_height = min(seen_width * array_height // array_width, seen_width * height // width)
         crop_width = crop_height * width // height
         self._crop = ((array_width - crop_width) // 2, (array_height - crop_height) // 2, crop_width, crop_height)
+        self._buffers = deque(maxlen=config["buffer_count"])
         self._simulator = Simulator(Camera.from_fov(width, height, 62.2))
 
     def camera_configuration(self):
@@ -121,7 +123,11 @@ class Picamera2:
             "ScalerCrop": self._crop,
         }
         self.held += 1
-        return Request(self, self._padded(self._simulator.render(self._simulator.tour(elapsed_ns / 1e9))), metadata)
+        if world().get("fault") == "stale":
+            self._buffers.rotate(-1)
+        else:
+            self._buffers.append(self._padded(self._simulator.render(self._simulator.tour(elapsed_ns / 1e9))))
+        return Request(self, self._buffers[-1], metadata)
 
     def _padded(self, grey):
         if self._config["main"]["format"] == "BGR888":
