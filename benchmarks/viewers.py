@@ -91,7 +91,7 @@ def main() -> int:
     arguments = parser.parse_args()
 
     alone, watched = [], []
-    with running(arguments.fps) as daemon:
+    with running("sim", arguments.fps) as daemon:
         daemon.wait_for(lambda status: status["recording"]["recent_s"] >= FULL_BUFFER_S or arguments.fps > 30)
         for _ in range(arguments.rounds):
             alone.append(asyncio.run(measure(daemon, arguments.seconds, watched=False)))

@@ -123,10 +123,6 @@ class Camera:
             rays = undistort(seen - self._tangential_shift(rays[..., :2] / rays[..., 2:]))
         return rays
 
-    def pixel_rays(self) -> Floats:
-        """The direction of every pixel, (height, width, 3)."""
-        return self.rays(np.dstack(np.meshgrid(np.arange(float(self.width)), np.arange(float(self.height)))))
-
     def _radius(self, angle: Floats) -> Floats:
         """How far from the centre, in focal lengths, a ray lands that is this many radians off the axis."""
         polyval = np.polynomial.polynomial.polyval

@@ -41,7 +41,8 @@ def test_an_off_centre_fisheye_with_a_rolling_shutter_swung_at_arms_length():
     result = calibrate(film(camera, by_hand(arm_m=0.3, duration_s=6), 6, readout_s=0.03, seed=2), ANY_LENS)
     assert_honest(result, camera)
     assert result.camera.fx == pytest.approx(camera.fx, rel=0.01)
-    cosines = (result.camera.pixel_rays() * camera.pixel_rays()).sum(axis=2)
+    pixels = np.dstack(np.meshgrid(np.arange(float(camera.width)), np.arange(float(camera.height))))
+    cosines = (result.camera.rays(pixels) * camera.rays(pixels)).sum(axis=2)
     assert math.degrees(math.acos(cosines.min())) < 1
 
 
