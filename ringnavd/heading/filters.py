@@ -15,6 +15,8 @@ from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.ringnavd.heading.patches import MARGIN
 
 SIDE_PAD = cython.declare(cython.const[cython.int], 4)
+LANES = cython.declare(cython.const[cython.int], 16)
+KEPT_ROWS = cython.declare(cython.const[cython.int], 16)
 
 
 def empty_bands(width: int, height: int) -> list[Any]:
@@ -91,103 +93,164 @@ def split_bands(
     """
     height: i32 = picture.shape[0]
     width: i32 = picture.shape[1]
-    scratch: cython.ushort[:, ::1] = np.empty((2 * height + 1, width + 2 * SIDE_PAD), np.uint16)
-    level: p_u16 = cython.address(scratch[0, 0])
-    smooth: p_u16 = cython.address(scratch[height, 0])
-    line: p_u16 = cython.address(scratch[2 * height, 0])
-    source = cython.address(picture[0, 0])
+    rows_size: i32 = (KEPT_ROWS + 4) * (width + 4 * LANES)
+    scratch: cython.ushort[::1] = np.empty(rows_size + height * width // 16, np.uint16)
+    rows: p_u16 = cython.address(scratch[0])
+    small: p_u16 = rows + rows_size  # each level after `half` overwrites the one before, behind where that is read
+    level: p_u16 = cython.NULL
     brightest: u16 = 0
-    powers = cython.declare(cython.float[3], [0, 0, 0])
+    power = cython.declare(cython.float[4])
     x: i32
-    y: i32
     index: i32
-    for x in range(height * width):
-        level[x] = source[x] << 4
-    for index in range(len(bands)):
+    for index in range(4):
         band: cython.short[:, ::1] = bands[index]
-        blur(level, width, height, line, smooth)
-        keep_detail(smooth, width, height, line, cython.address(band[0, 0]))
-        if 1 <= index <= 2:
-            powers[index] = inner_power(cython.address(band[MARGIN, MARGIN]), width, height)
+        smaller: p_u16 = small if index else cython.address(half[0, 0])
+        power[index] = split_level(
+            cython.address(picture[0, 0]), level, width, height, index, rows, cython.address(band[0, 0]), smaller
+        )
         if index >= 2:
-            for y in range(height):
-                remove_banding(
-                    cython.address(band[MARGIN + y, MARGIN]), smooth + y * (width + 2 * SIDE_PAD) + SIDE_PAD, width
-                )
             even_out(cython.address(band[MARGIN, 0]), height * band.shape[1], width * height)
-        stride: i32 = width + 2 * SIDE_PAD
+        level = smaller
         width //= 2
         height //= 2
-        for y in range(height):
-            kept: p_u16 = smooth + 2 * y * stride + SIDE_PAD
-            for x in range(width):
-                level[y * width + x] = kept[2 * x]
-        if index == 0:
-            memcpy(cython.address(half[0, 0]), level, 2 * width * height)
-        if index == 2:
-            for x in range(width * height):
-                brightest = max(brightest, level[x])
-    return float(brightest) / 16, float(sqrtf(powers[2] / (powers[1] + 1)))
+        for x in range(width * height if index == 2 else 0):
+            brightest = max(brightest, level[x])
+    return float(brightest) / 16, float(sqrtf(power[2] / (power[1] + 1)))
 
 
 @cython.cfunc
-def blur(level: p_u16, width: i32, height: i32, line: p_u16, out: p_u16) -> cython.void:
-    """A 3x3 binomial filter. Each row of `out` is padded at both ends with its last value."""
-    x: i32
-    y: i32
-    for y in range(height):
-        above: p_u16 = level + max(y - 1, 0) * width
-        middle: p_u16 = level + y * width
-        below: p_u16 = level + min(y + 1, height - 1) * width
-        for x in range(width):
-            line[x + 1] = above[x] + 2 * middle[x] + below[x]
-        line[0] = line[1]
-        line[width + 1] = line[width]
-        row: p_u16 = out + y * (width + 2 * SIDE_PAD) + SIDE_PAD
-        for x in range(width):
-            row[x] = cython.cast(u16, line[x] + 2 * line[x + 1] + line[x + 2] + 8) >> 4
-        for x in range(SIDE_PAD):
-            row[-1 - x] = row[0]
-            row[width + x] = row[width - 1]
+def split_level(
+    picture: cython.p_const_uchar,
+    level: p_u16,
+    width: i32,
+    height: i32,
+    index: i32,
+    rows: p_u16,
+    band: p_i16,
+    smaller: p_u16,
+) -> f32:
+    """Blur `level`, or the picture for the first one, and subtract a much wider blur. That takes away the lighting.
 
-
-@cython.cfunc
-def keep_detail(smooth: p_u16, width: i32, height: i32, line: p_u16, band: p_i16) -> cython.void:
-    """Subtract a much wider blur, which takes away brightness, shading and vignetting."""
-    stride: i32 = width + 2 * SIDE_PAD
+    Only a few rows are held, so that they stay in the nearest cache, and each stage works a row behind the one before,
+    so that it never waits for that one's stores. For the two middle levels, returns the mean square away from the rim.
+    """
+    stride: i32 = (width + 4 * LANES) & -(2 * LANES)
+    narrow: p_u16 = rows + KEPT_ROWS * stride  # two rows, summed down
+    wide: p_u16 = narrow + 2 * stride  # and two more
     band_stride: i32 = width + 2 * MARGIN
-    x: i32
-    y: i32
+    power: f32 = 0
+    step: i32
     memset(band, 0, 2 * (MARGIN * band_stride + MARGIN))
     memset(band + (MARGIN + height) * band_stride, 0, 2 * MARGIN * band_stride)
-    for y in range(height):
-        top: p_u16 = smooth + max(y - 4, 0) * stride
-        above: p_u16 = smooth + max(y - 2, 0) * stride
-        middle: p_u16 = smooth + y * stride
-        below: p_u16 = smooth + min(y + 2, height - 1) * stride
-        bottom: p_u16 = smooth + min(y + 4, height - 1) * stride
-        for x in range(stride):
-            line[x] = cython.cast(u16, top[x] + 2 * (above[x] + middle[x] + below[x]) + bottom[x] + 2) >> 2
-        row: p_i16 = band + (MARGIN + y) * band_stride + MARGIN
-        for x in range(width):
-            wide: u16 = line[x] + 2 * (line[x + 2] + line[x + 4] + line[x + 6]) + line[x + 8] + 6
-            row[x] = middle[x + SIDE_PAD] - (wide >> 4)
-        memset(row + width, 0, 4 * MARGIN)
+    for step in range(height + 7):
+        y: i32 = step
+        if y < height:
+            sum_three_rows(picture, level, width, height, y, narrow + (y & 1) * stride)
+        y = step - 1
+        if 0 <= y < height:
+            blur_across(narrow + (y & 1) * stride, width, kept_row(rows, stride, height, y) + SIDE_PAD)
+        y = step - 6
+        if 0 <= y < height:
+            sum_five_rows(rows, stride, width, height, y, wide + (y & 1) * stride)
+        y = step - 7
+        if y >= 0:
+            smooth: p_u16 = kept_row(rows, stride, height, y) + SIDE_PAD
+            row: p_i16 = band + (MARGIN + y) * band_stride + MARGIN
+            keep_detail(smooth, wide + (y & 1) * stride, width, row)
+            if y % 2 == 0 and y + 1 < height:
+                take_every_other(smooth, width // 2, smaller + y // 2 * (width // 2))
+            if y % 2 == 0 and 4 <= y < height - 4 and 1 <= index <= 2:
+                power += sum_of_squares(row + 4, width - 8)
+            if index >= 2:
+                remove_banding(row, smooth, width)
+    return 2 * power / ((width - 8) * (height - 8))
 
 
 @cython.cfunc
-def inner_power(origin: p_i16, width: i32, height: i32) -> f32:
-    """The mean square, away from the rim."""
-    total: f32 = 0
+@cython.inline
+def kept_row(rows: p_u16, stride: i32, height: i32, y: i32) -> p_u16:
+    return rows + (min(max(y, 0), height - 1) & (KEPT_ROWS - 1)) * stride
+
+
+@cython.cfunc
+@cython.inline
+def whole_vectors(count: i32) -> i32:
+    """A few values too many cost less than a last few that are done one by one."""
+    return (count + LANES - 1) & -LANES
+
+
+@cython.cfunc
+def sum_three_rows(
+    picture: cython.p_const_uchar, level: p_u16, width: i32, height: i32, y: i32, out: p_u16
+) -> cython.void:
+    """The first half of a 3x3 binomial filter. `out` has one more value at each end."""
+    middle: i32 = y * width
+    above: i32 = middle - width * (y > 0)
+    below: i32 = middle + width * (y < height - 1)
+    count: i32 = whole_vectors(width) if y < height - 2 else width
     x: i32
-    y: i32
-    for y in range(4, height - 4, 2):
-        row: p_i16 = origin + y * (width + 2 * MARGIN)
-        in_row: i32 = 0
-        for x in range(4, width - 4):
-            in_row += row[x] * row[x]
-        total += in_row
-    return 2 * total / ((width - 8) * (height - 8))
+    if level:
+        for x in range(count):
+            out[x + 1] = level[above + x] + 2 * level[middle + x] + level[below + x]
+    else:
+        for x in range(count):
+            out[x + 1] = cython.cast(u16, picture[above + x] + 2 * picture[middle + x] + picture[below + x]) << 4
+    out[0] = out[1]
+    out[width + 1] = out[width]
+
+
+@cython.cfunc
+def blur_across(sums: p_u16, width: i32, out: p_u16) -> cython.void:
+    """`out` is padded at both ends with its last value."""
+    x: i32
+    for x in range(whole_vectors(width)):
+        out[x] = cython.cast(u16, sums[x] + 2 * sums[x + 1] + sums[x + 2] + 8) >> 4
+    first: u16 = out[0]
+    last: u16 = out[width - 1]
+    for x in range(SIDE_PAD):
+        out[x - SIDE_PAD] = first
+    for x in range(SIDE_PAD):
+        out[width + x] = last
+
+
+@cython.cfunc
+def sum_five_rows(rows: p_u16, stride: i32, width: i32, height: i32, y: i32, out: p_u16) -> cython.void:
+    top: p_u16 = kept_row(rows, stride, height, y - 4)
+    above: p_u16 = kept_row(rows, stride, height, y - 2)
+    middle: p_u16 = kept_row(rows, stride, height, y)
+    below: p_u16 = kept_row(rows, stride, height, y + 2)
+    bottom: p_u16 = kept_row(rows, stride, height, y + 4)
+    x: i32
+    for x in range(whole_vectors(width + 2 * SIDE_PAD)):
+        out[x] = cython.cast(u16, top[x] + 2 * (above[x] + middle[x] + below[x]) + bottom[x] + 2) >> 2
+
+
+@cython.cfunc
+def keep_detail(smooth: p_u16, sums: p_u16, width: i32, out: p_i16) -> cython.void:
+    x: i32
+    for x in range(whole_vectors(width)):
+        blurred: u16 = sums[x] + 2 * (sums[x + 2] + sums[x + 4] + sums[x + 6]) + sums[x + 8] + 6
+        out[x] = smooth[x] - (blurred >> 4)
+    memset(out + width, 0, 4 * MARGIN)
+
+
+@cython.cfunc
+def take_every_other(row: p_u16, count: i32, out: p_u16) -> cython.void:
+    """Through little-endian pairs, since the compiler ends a loop that skips values one value at a time."""
+    pair: cython.uint = 0
+    x: i32
+    for x in range(count):
+        memcpy(cython.address(pair), row + 2 * x, 4)
+        out[x] = cython.cast(u16, pair)
+
+
+@cython.cfunc
+def sum_of_squares(values: p_i16, count: i32) -> i32:
+    total: i32 = 0
+    x: i32
+    for x in range(count):
+        total += values[x] * values[x]
+    return total
 
 
 @cython.cfunc

@@ -18,6 +18,7 @@ from cython.cimports.ringnavd.heading.patches import CELLS, MARGIN, Band
 # A patch is 16 by 16 samples, laid end to end. Its rim serves only for gradients.
 SIDE = cython.declare(cython.const[cython.int], 16)
 INNER = cython.declare(cython.const[cython.int], 224)
+BATCH = cython.declare(cython.const[cython.int], 4)
 WINDOW = cython.declare(cython.float[224])
 ACROSS = cython.declare(cython.float[224])
 DOWN = cython.declare(cython.float[224])
@@ -33,30 +34,41 @@ for _index in range(224):
 
 @cython.cfunc
 def step_patches(a: pointer[Band], b: pointer[Band], patches: pointer[Patches], steps: pointer[Steps]) -> cython.void:
-    first = cython.declare(cython.float[272])
-    second = cython.declare(cython.float[272])
+    first = cython.declare(cython.float[272][4])  # for each cell of a batch
+    second = cython.declare(cython.float[272][4])
+    levels = cython.declare(cython.float[2][4])
+    batch = cython.declare(cython.int[4])
     sums = cython.declare(Sums)
     memset(cython.address(sums), 0, cython.sizeof(Sums))
+    count: i32 = 0
     cell: i32
+    n: i32
     for cell in range(CELLS):
         x: f32 = patches.x[cell] + patches.dx[cell]
         y: f32 = patches.y[cell] + patches.dy[cell]
-        if not (patches.wanted[cell] and 3 <= x < b.width - 3 and 3 <= y < b.height - 3):
-            continue
-        warp: p_f32 = patches.warp[cell]
-        if warp[0] == 0 and warp[1] == 0 and warp[2] == 0 and warp[3] == 0:
-            sample(b, x, y, second)
-        else:
-            sample_warped(b, x, y, warp, second)
-        sample(a, patches.x[cell], patches.y[cell], first)
-        add_and_subtract(first, second, cython.address(sums), cell)
-        sum_products(first + SIDE, second + SIDE, cython.address(sums), cell)
+        if patches.wanted[cell] and 3 <= x < b.width - 3 and 3 <= y < b.height - 3:
+            warp: p_f32 = patches.warp[cell]
+            if warp[0] == 0 and warp[1] == 0 and warp[2] == 0 and warp[3] == 0:
+                sample(b, x, y, second[count])
+            else:
+                sample_warped(b, x, y, warp, second[count])
+            sample(a, patches.x[cell], patches.y[cell], first[count])
+            batch[count] = cell
+            count += 1
+        if count == BATCH or cell == CELLS - 1:  # a few at a time, so that no stage waits for the one before
+            for n in range(count):
+                measure_energies(first[n], second[n], cython.address(sums), batch[n], levels[n])
+            for n in range(count):
+                add_and_subtract(first[n], second[n], levels[n][0], levels[n][1])
+            for n in range(count):
+                sum_products(first[n] + SIDE, second[n] + SIDE, cython.address(sums), batch[n])
+            count = 0
     solve_steps(cython.address(sums), steps)
 
 
 @cython.cfunc
-def add_and_subtract(first: p_f32, second: p_f32, sums: pointer[Sums], cell: i32) -> cython.void:
-    """Match the second patch's brightness and contrast to the first's, and leave their sum and their difference."""
+def measure_energies(first: p_f32, second: p_f32, sums: pointer[Sums], cell: i32, level: p_f32) -> cython.void:
+    """`level` gets the gain and the offset that match the second patch's brightness and contrast to the first's."""
     sum_p: f32 = 0
     sum_q: f32 = 0
     square_p: f32 = 0
@@ -76,9 +88,15 @@ def add_and_subtract(first: p_f32, second: p_f32, sums: pointer[Sums], cell: i32
     energy_p: f32 = max(square_p - sum_p * sum_p * share, 0) + AREA
     energy_q: f32 = max(square_q - sum_q * sum_q * share, 0) + AREA
     gain: f32 = sqrtf(energy_p / energy_q)
-    offset: f32 = (sum_p - gain * sum_q) * share
+    level[0] = gain
+    level[1] = (sum_p - gain * sum_q) * share
     sums.energy[cell] = energy_p
     sums.least_energy[cell] = min(energy_p, energy_q)
+
+
+@cython.cfunc
+def add_and_subtract(first: p_f32, second: p_f32, gain: f32, offset: f32) -> cython.void:
+    i: i32
     for i in range(SIDE * SIDE):
         scaled: f32 = second[i] * gain + offset
         second[i] = first[i] - scaled

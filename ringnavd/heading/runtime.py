@@ -18,6 +18,7 @@ def open_session(path: Path) -> InferenceSession:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.enable_cpu_mem_arena = False  # the models are too small to gain from a pool of memory
+    options.enable_mem_reuse = False  # nor from sharing buffers between layers
     options.log_severity_level = 4  # failures reach us as exceptions
     content = read_small_file(path, "the model", max_mb=16)
     try:
