@@ -21,6 +21,10 @@ def wrapped_deg(angles_deg: Floats) -> Floats:
     return (angles_deg + 180) % 360 - 180
 
 
+def limited_deg(angle_deg: float, limit_deg: float) -> float:
+    return min(max(angle_deg, -limit_deg), limit_deg)
+
+
 def attitude_matrix(roll_deg: float, pitch_deg: float, yaw_deg: float = 0.0) -> Floats:
     """World axes from vehicle axes. Positive pitch is nose down, positive roll is right side down."""
     roll, pitch, yaw = math.radians(roll_deg), math.radians(pitch_deg), math.radians(yaw_deg)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ringnavd.arrays import Pixels, Singles
 from ringnavd.errors import InputError
-from ringnavd.heading.angles import Mount, attitude_matrix, vehicle_from_camera, wrap_deg
+from ringnavd.heading.angles import Mount, attitude_matrix, limited_deg, vehicle_from_camera, wrap_deg
 from ringnavd.heading.camera import Camera
 from ringnavd.heading.circle import Circle
 from ringnavd.heading.estimate import UNKNOWN_SIGMA_DEG, Estimate, RememberedView, State
@@ -198,7 +198,7 @@ class HeadingEstimator:
                     self._epoch, limit_deg = self._epoch + 1, math.inf
                 self._north.note_correction()
             self._north.follow(limit_deg)
-            paid_deg = min(max(self._owed_deg, -limit_deg), limit_deg)
+            paid_deg = limited_deg(self._owed_deg, limit_deg)
             self._owed_deg -= paid_deg
             correction_deg += paid_deg
         # The circle is the state. The running yaw only counts its whole turns.

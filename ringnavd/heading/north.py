@@ -1,5 +1,6 @@
 """Where north is, once someone has said which way the vehicle faces."""
 
+from ringnavd.heading.angles import limited_deg
 from ringnavd.heading.yaw_filter import YawFilter
 
 NORTH_HOLDS_TO_DEG = 30.0
@@ -35,7 +36,7 @@ class North:
     def follow(self, limit_deg: float) -> None:
         """Keep pace with the corrections to the yaw, which come in by at most this much a frame."""
         if self._owed_deg:
-            paid_deg = min(max(self._owed_deg, -limit_deg), limit_deg)
+            paid_deg = limited_deg(self._owed_deg, limit_deg)
             self._owed_deg -= paid_deg
             self._heading_at_zero_deg += paid_deg
 

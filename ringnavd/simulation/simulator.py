@@ -44,10 +44,11 @@ class Simulator:
     def render(self, pose: Pose, light: float = 1.0) -> Pixels:
         """A grey frame with sensor noise. `light` scales the brightness of the room."""
         rotation = attitude_matrix(*pose[3:]) @ self._vehicle_from_camera
-        picture = self._renderer.picture(self._scene, np.array(pose[:3]), rotation) * (255 * light)
+        picture = self._renderer.picture(self._scene, np.array(pose[:3]), rotation)
+        picture *= 255 * light
         start = self._rng.integers((NOISE_FRAMES - 1) * self._pixel_count)
         picture += self._noise[start : start + self._pixel_count].reshape(picture.shape)
-        return picture.clip(0, 255).astype(np.uint8)
+        return picture.clip(0, 255, out=picture).astype(np.uint8)
 
     def tour(self, t_s: float) -> Pose:
         """An endless flight that wanders, hovers and turns both ways. It makes a full turn in its first 20 seconds."""
