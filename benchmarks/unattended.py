@@ -31,9 +31,8 @@ from ringnavd.simulation.simulator import Simulator
 VIEWERS = 3
 STARTS = 7
 FULL_BUFFER_S = 9.9
-LONG_RUN_FPS = 500
-WARM_UP_FRAMES = 10_000  # a full turn at that rate, which fills the buffer and the ring of remembered views
-DEADLINE_S = 3600
+WARM_UP_FRAMES = 1000  # which fill the buffer
+DEADLINE_S = 3 * 3600
 RECORDING_FRAMES = 900
 BUDGETS = {"first_heading_s": 1.5, "latency_p99_ms": 5, "peak_rss_mb": 120, "growth_mb": 2}
 
@@ -180,13 +179,14 @@ def main() -> int:
         "--seconds", type=int, default=60, help="of flight at 30 Hz, for latency and memory; 0 leaves it out"
     )
     parser.add_argument("--frames", type=int, default=100_000, help="of the long run, for growth; 0 leaves it out")
+    parser.add_argument("--fps", type=int, default=500, help="of the long run; at 30 it takes an hour")
     arguments = parser.parse_args()
 
     met = show_flights(arguments.seconds) if arguments.seconds else True
     if arguments.frames:
-        with running("sim", LONG_RUN_FPS) as daemon:
+        with running("sim", arguments.fps) as daemon:
             figures = asyncio.run(watched(daemon, partial(measure_growth, daemon, arguments.frames)))
-        met &= show(f"{arguments.frames:,} frames of the simulator", figures)
+        met &= show(f"{arguments.frames:,} frames of the simulator at {arguments.fps} Hz", figures)
     return not met
 
 
