@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ringnavd.errors import InputError
-from ringnavd.sources.address import STREAM_SCHEMES, URL, VIDEO_DEVICE_PREFIXES, without_secrets
+from ringnavd.sources.address import STREAM_SCHEMES, URL, VIDEO_DEVICE_PREFIXES, is_session_file, without_secrets
 
 if TYPE_CHECKING:
     from ringnavd.sources.base import Footage, Source
@@ -35,10 +35,12 @@ def open_source(settings: "SourceSettings") -> "Source":
     url = URL.match(name)
     if url and url[1].lower() not in STREAM_SCHEMES:
         raise InputError(f"cannot read {without_secrets(name)}: a stream's URL is one of {', '.join(STREAM_SCHEMES)}")
-    if url or name.startswith(VIDEO_DEVICE_PREFIXES) or _is_device(Path(name)):
+    is_stream = bool(url) or is_session_file(name)
+    if is_stream or name.startswith(VIDEO_DEVICE_PREFIXES) or _is_device(Path(name)):
         from ringnavd.sources.stream import StreamCamera
 
-        return LiveCamera("stream" if url else "device", StreamCamera(name, not url, settings).connect, settings)
+        camera = StreamCamera(name, not is_stream, settings)
+        return LiveCamera("stream" if is_stream else "device", camera.connect, settings)
     if not os.path.lexists(name):
         raise InputError(f"there is no file or folder {name}: {KINDS}")
     return Playback(open_footage(Path(name), settings), settings)
