@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ringnavd.calibration.collector import Collector
-from ringnavd.calibration.revisits import SAME_PLACE_STRENGTH
+from ringnavd.calibration.revisits import REACH, SAME_PLACE_STRENGTH
 from ringnavd.heading.picture import Picture
 
 # Turns are reckoned by the lens in use, which may be far off. Only seeing the first views again proves a circle.
@@ -61,4 +61,6 @@ class Guide:
         picture = Picture(newest.grey)
         firsts = [view for view in collector.views if view.stretch == newest.stretch][:FIRST_VIEWS]
         matches = (collector.match(Picture(view.grey), picture) for view in firsts)
-        self._sights += any(match and match.strength > SAME_PLACE_STRENGTH for match in matches)
+        shifts_px = [math.hypot(*match.shift_px) for match in matches if match and match.strength > SAME_PLACE_STRENGTH]
+        # The tracker also matches views that share only an edge, and those are too far apart to close a circle.
+        self._sights += any(shift_px < REACH * collector.size_px for shift_px in shifts_px)

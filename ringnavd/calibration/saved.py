@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ringnavd.calibration.result import Result
 from ringnavd.errors import InputError
-from ringnavd.sources.address import is_path, without_secrets
+from ringnavd.sources.address import is_path, stream_identity
 from ringnavd.sources.lens import Lens
 
 
@@ -22,7 +22,7 @@ class SavedLenses:
 
     def __init__(self, data_dir: Path, source: str) -> None:
         self._folder = data_dir / "lenses"
-        self._source = str(Path(source).absolute()) if is_path(source) else without_secrets(source)
+        self._source = str(Path(source).absolute()) if is_path(source) else stream_identity(source)
         self._path = self._folder / "camera.yaml"
 
     @property

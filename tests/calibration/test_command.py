@@ -9,6 +9,8 @@ import psutil
 import pytest
 
 from ringnavd import Camera
+from ringnavd.calibration.saved import SavedLenses
+from ringnavd.sources.lens import Lens
 
 
 def assert_close(found, truth):
@@ -77,6 +79,16 @@ def test_the_daemon_is_calibrated_and_remembers_it(ringnavd, start_daemon, tmp_p
     setup, output = setup_with(80)
     assert setup["camera"]["fov_deg"] == pytest.approx(80, abs=0.01)
     assert "not a usable calibration" in output
+
+
+def test_a_streams_saved_lens_outlasts_its_password_but_not_its_path(tmp_path):
+    def saved_as(url):
+        saved = SavedLenses(tmp_path, url)
+        saved.instead_of(Lens(Camera.from_fov(320, 240, 70), "field of view"), print)
+        return saved.origin
+
+    assert saved_as("rtsp://me:old@camera/left") == saved_as("rtsp://me:new@camera/left")
+    assert saved_as("rtsp://camera/left") != saved_as("rtsp://camera/right")
 
 
 def test_no_worker_outlives_a_cancel_a_crash_or_the_daemon(start_daemon, tmp_path, wait_until):

@@ -10,6 +10,7 @@ from ringnavd import Camera
 from ringnavd.calibration import lens_model
 from ringnavd.calibration.collector import Collector
 from ringnavd.calibration.footage import calibrate
+from ringnavd.calibration.guide import Guide
 from ringnavd.calibration.projection import Projection
 from ringnavd.calibration.result import UndeterminedError
 from ringnavd.calibration.sightings import CELLS, SLOTS, Sightings
@@ -44,6 +45,18 @@ def test_an_off_centre_fisheye_with_a_rolling_shutter_swung_at_arms_length():
     pixels = np.dstack(np.meshgrid(np.arange(float(camera.width)), np.arange(float(camera.height))))
     cosines = (result.camera.rays(pixels) * camera.rays(pixels)).sum(axis=2)
     assert math.degrees(math.acos(cosines.min())) < 1
+
+
+@pytest.mark.parametrize("believed_fov_deg", [60, 90])
+def test_the_guide_stops_the_turn_only_once_the_start_is_back_in_view(believed_fov_deg):
+    collector, pose = Collector(Camera.from_fov(320, 240, believed_fov_deg)), by_hand(500, 15, arm_m=0)
+    guide = Guide(collector)
+    for picture, t in film(lens(70), pose, 15):
+        collector.add(picture, t)
+        guide.look(t)
+        if guide.finished:
+            break
+    assert 355 < pose(t).yaw_deg < 400
 
 
 def test_oblong_pixels_are_noticed():
