@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from ringnavd.arrays import Floats
+from ringnavd.heading.angles import wrapped_deg
 
 WINDOW_S = 4.0
 LOW_COVERAGE = 0.8
@@ -41,10 +42,6 @@ def mean_errors_deg(times_s: Floats, yaws_deg: Floats, truth_deg: Floats) -> tup
     parts = np.diff(errors_deg), errors_deg[span:] - errors_deg[:-span], errors_deg
     turn, window, heading = (known_mean(np.abs(wrapped_deg(part))) for part in parts)
     return turn, window, heading
-
-
-def wrapped_deg(angles_deg: Floats) -> Floats:
-    return (angles_deg + 180) % 360 - 180
 
 
 def known_mean(values: Iterable[float]) -> float:

@@ -8,9 +8,10 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from ringnavd.evaluation.metrics import heading_errors_deg, overall, wrapped_deg
+from ringnavd.evaluation.metrics import heading_errors_deg, overall
 from ringnavd.evaluation.results import grouped
 from ringnavd.evaluation.trial import NO_TURN, Trial
+from ringnavd.heading.angles import wrapped_deg
 
 
 def write_plots(trials: Sequence[Trial], folder: Path) -> None:

@@ -26,6 +26,8 @@ def open_references(paths: Sequence[Path], settings: SourceSettings, warn: Calla
     """Each path is a recording, or a folder of them, in which those with no truth are passed over."""
     opened: dict[Path, tuple[Footage, Callable[[float], float | None]]] = {}
     for given in paths:
+        if given.is_file() and given.suffix.lower() != ".csv":
+            raise InputError(f"there is nothing to score in {given}, which is not a folder: {NEEDS}")
         found = list(_recordings_in(given, MAX_DEPTH)) if given.is_dir() else [given]
         scorable = {}
         for path in found:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ringnavd.arrays import Floats
+from ringnavd.heading.angles import wrapped_deg
 from ringnavd.heading.estimate import State
 from ringnavd.report.reader import LoggedRun, Table
 
@@ -33,10 +34,6 @@ def state_spans(headings: Table) -> list[Span]:
         spans.append(Span(float(times_s[start]), float(times_s[end]), state))
         start = end
     return spans
-
-
-def wrapped_deg(angles_deg: Floats) -> Floats:
-    return (angles_deg + 180) % 360 - 180
 
 
 def error_deg(headings: Table) -> Floats:

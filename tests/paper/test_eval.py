@@ -103,3 +103,8 @@ def test_what_cannot_be_scored_says_why(ringnavd, recording, tmp_path, truth, op
         (folder / "truth.csv").write_text(truth)
     done = ringnavd("eval", folder, *options)
     assert done.returncode == 1 and message in done.stderr and not done.stdout
+
+
+def test_a_video_is_refused_for_its_lack_of_a_truth_and_not_of_a_lens(ringnavd, tmp_path):
+    (tmp_path / "flight.mp4").touch()
+    assert "needs a truth.csv" in ringnavd("eval", tmp_path / "flight.mp4").stderr
