@@ -6,12 +6,14 @@ import os
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import parse_qs, urlsplit
 
-from ringnavd.config import Config
 from ringnavd.errors import InputError
 from ringnavd.server.token import TOKEN_PATTERN, read_token
+
+if TYPE_CHECKING:
+    from ringnavd.config import Config
 
 TOKEN_VARIABLE = "RINGNAVD_TOKEN"
 READ_TIMEOUT_S = 5.0
@@ -32,7 +34,7 @@ class Client:
     token: str | None = field(default=None, repr=False)
 
     @classmethod
-    def local(cls, config: Config) -> Self:
+    def local(cls, config: "Config") -> Self:
         path = config.server.token_path(config.data_dir)
         # `run --host` can make a daemon need its token although the config does not.
         has_token = os.access(path, os.R_OK) or (config.server.needs_token and _hidden(path))

@@ -5,6 +5,8 @@ from dataclasses import asdict
 
 import click
 
+from ringnavd.cli.remote import json_option
+
 
 @click.command("bench")
 @click.option(
@@ -12,7 +14,7 @@ import click
 )
 @click.option("--size", nargs=2, type=int, default=(320, 240), show_default=True, metavar="W H", help="Of the frames.")
 @click.option("--frames", type=click.IntRange(10, 100_000), default=600, show_default=True, metavar="N")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def command(models: tuple[str, ...], size: tuple[int, int], frames: int, as_json: bool) -> None:
     """Time each model's whole step on one core of this machine, without capture.
 

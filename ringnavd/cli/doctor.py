@@ -12,8 +12,6 @@ from ringnavd.cli.options import SERVICE_CONFIG, service_config_option
 from ringnavd.cli.output import output_file
 from ringnavd.cli.remote import json_option
 from ringnavd.client import printable
-from ringnavd.doctor.bundle import write_bundle
-from ringnavd.doctor.examination import Examination
 from ringnavd.doctor.finding import Verdict
 
 COLOURS = {Verdict.OK: "green", Verdict.WARNING: "yellow", Verdict.FAILED: "red", Verdict.SKIPPED: None}
@@ -30,6 +28,9 @@ def command(bundle: Path | None, force: bool, source: str | None, as_json: bool,
 
     While the daemon runs it is asked, and its camera is left alone. Links are never opened.
     """
+    from ringnavd.doctor.bundle import write_bundle
+    from ringnavd.doctor.examination import Examination
+
     examination = Examination(config_path, source, is_service=config_path == SERVICE_CONFIG)
     findings = []
     for finding in examination.findings():

@@ -5,11 +5,14 @@ from pathlib import Path
 import click
 
 from ringnavd.client import Client
-from ringnavd.config import load_config
 
 url_option = click.option("--url", help="The address or sign-in link of a daemon that is not where the config says.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def connect(config_path: Path | None, url: str | None) -> Client:
-    return Client.at(url) if url else Client.local(load_config(config_path))
+    if url:
+        return Client.at(url)
+    from ringnavd.config import load_config
+
+    return Client.local(load_config(config_path))

@@ -16,11 +16,8 @@ import click
 from ringnavd.cli.options import service_config_option
 from ringnavd.cli.remote import connect, json_option, url_option
 from ringnavd.client import Client, printable
-from ringnavd.config import load_config
 from ringnavd.errors import InputError
-from ringnavd.feed import FRESH_S
 from ringnavd.server.token import read_token, sign_in_link, view_token
-from ringnavd.settings import read_toml
 from ringnavd.telemetry.wording import doubt_text, duration_text, figure_text, link_text, recording_text
 
 WATCH_PERIOD_S = 1.0
@@ -84,6 +81,8 @@ def _status_text(status: dict[str, Any], client: Client) -> str:
 
 
 def _heading_rows(estimate: dict[str, Any] | None) -> Iterator[tuple[str, str]]:
+    from ringnavd.feed import FRESH_S
+
     if estimate is None:
         yield "State", "waiting for the first frame"
         return
@@ -141,6 +140,9 @@ def _link_rows(link: dict[str, Any]) -> Iterator[tuple[str, str]]:
 def _show_sign_in(config_path: Path | None, url: str | None, view_only: bool, as_json: bool) -> None:
     """Asks nobody: it reads this machine's token, and `url` only names the address that the links use."""
     import segno
+
+    from ringnavd.config import load_config
+    from ringnavd.settings import read_toml
 
     config = load_config(config_path)
     host_is_set = config_path and "host" in read_toml(config_path).get("server", {})
