@@ -68,7 +68,7 @@ class Examination:
         if unit and unit["UnitFileState"] != "enabled":
             return warning("service", f"{running}, but will not start at boot", "sudo systemctl enable ringnavd"), True
         if unit and unit["NRestarts"] != "0":
-            return warning("service", f"{running}, after {unit['NRestarts']} unplanned restarts", READ_JOURNAL), True
+            return warning("service", f"{running}; unplanned restarts: {unit['NRestarts']}", READ_JOURNAL), True
         return ok("service", running), True
 
     def _check_silent_service(self, config: Config) -> tuple[Finding, bool]:

@@ -46,7 +46,9 @@ def ask_daemon(status: dict[str, Any]) -> Iterator[Finding]:
     else:
         yield _judge_picture(setup["source"], estimate["state"])
 
-    if lens := setup["camera"]:
+    if status["deck"]:
+        yield _judge_deck_lens(status["deck"]["firmware"])
+    elif lens := setup["camera"]:
         yield _judge_lens(lens["width"], lens["height"], lens["fov_deg"], setup["lens_origin"])
     else:
         yield skipped("lens", "it is not known until the camera gives a frame")
@@ -137,6 +139,14 @@ def _judge_lens(width: int, height: int, fov_deg: float, origin: str) -> Finding
     if least_deg <= round(fov_deg) <= most_deg:
         return ok("lens", detail)
     return warning("lens", detail, f"check that figure: the estimator is made for {least_deg}° to {most_deg}°")
+
+
+def _judge_deck_lens(firmware: dict[str, Any] | None) -> Finding:
+    if firmware is None:
+        return skipped("lens", "the AI-deck has not announced its build")
+    if firmware["calibrated"]:
+        return ok("lens", "the AI-deck's firmware has a calibration")
+    return warning("lens", "the AI-deck's is a guess, so it never forwards", "calibrate it: see docs/ai-deck.md")
 
 
 def _judge_model(name: str, sha256: str) -> Finding:

@@ -144,5 +144,12 @@ def test_a_full_disk_a_hot_processor_and_dropped_frames(tmp_path, monkeypatch):
         "estimate": {"state": "dark", "age_ms": 20},
         "setup": {"source": "picamera", "camera": None, "model_sha256": None},
         "telemetry": {"camera_fps": 30, "processed_fps": 20, "dropped_fps": 10, "latency_p99_ms": 60},
+        "deck": None,
     }
-    assert [finding.check for finding in ask_daemon(status) if finding.verdict == "warning"] == ["camera", "speed"]
+
+    def warnings():
+        return [finding.check for finding in ask_daemon(status) if finding.verdict == "warning"]
+
+    assert warnings() == ["camera", "speed"]
+    status["deck"] = {"firmware": {"calibrated": False}}
+    assert warnings() == ["camera", "lens", "speed"]
