@@ -15,7 +15,7 @@ from ringnavd.heading.camera import COEFFICIENT_COUNTS, Camera
 OPENCV_DIRECTIVE = re.compile(rb"%YAML:1\.\d")  # OpenCV's first line, which is not valid YAML
 OPENCV_JSON_COMMENT = re.compile(rb"^[ \t]*//.*", re.MULTILINE)
 OPENCV_BASE64 = re.compile(r"(\$base64\$)?MW")  # how a header of "1d" or "1f" begins
-ROS_TEXT_SECTION = re.compile(rb"^\[image\]", re.MULTILINE)
+ROS_TEXT_SECTION = re.compile(rb"(^|[\r\n])\[image\]")
 PACKED_SUFFIXES = (".gz", ".zip", ".npz", ".npy", ".pkl")
 # Tools name the same field differently. Names are compared without case, spaces or underscores.
 FIELD_NAMES = {
@@ -78,8 +78,11 @@ def _parse(content: bytes) -> Any:
         return _xml_value(ElementTree.fromstring(content))
     if ROS_TEXT_SECTION.search(content):
         return _ros_text_fields(content.decode("utf-8-sig"))
-    # JSON is YAML too, and BaseLoader ignores tags such as !!opencv-matrix.
-    return yaml.load(OPENCV_JSON_COMMENT.sub(b"", OPENCV_DIRECTIVE.sub(b"", content)), yaml.BaseLoader)
+    text = OPENCV_JSON_COMMENT.sub(b"", OPENCV_DIRECTIVE.sub(b"", content)).expandtabs()
+    try:
+        return yaml.load(text, yaml.BaseLoader)  # JSON is YAML too, and BaseLoader ignores !!opencv-matrix
+    except yaml.MarkedYAMLError as error:
+        raise InputError(f"line {error.problem_mark.line + 1 if error.problem_mark else 1}: {error.problem}") from None
 
 
 def _xml_value(element: ElementTree.Element) -> Any:

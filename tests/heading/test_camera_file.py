@@ -96,6 +96,7 @@ def read(tmp_path):
 def test_every_tools_file_gives_the_same_lens(read, name):
     assert read(name) == LENS
     assert read(name, FILES[name], "\ufeff" + FILES[name].replace("\n", "\r\n")) == LENS
+    assert read(name, FILES[name], FILES[name].replace("\n  ", "\n\t")) == LENS
 
 
 def test_every_tools_fisheye_is_a_fisheye(read):
@@ -118,6 +119,7 @@ def test_every_tools_fisheye_is_a_fisheye(read):
         ("ost.txt", "-0.002000 0.000000", "-0.002000", "give the ost.yaml"),
         ("ost.txt", "[narrow_stereo]", "[image]\nwidth\n320", "two cameras"),
         ("camchain.yaml", "cam0:", "cam1: {}\ncam0:", r"several cameras \(cam1, cam0\)"),
+        ("camchain.yaml", "pinhole", "`pinhole`", "line 3: found character '`'"),
         ("camchain.yaml", "pinhole", "ds", "no ds camera model"),
         ("camchain.yaml", "radtan", "fov", "no distortion_model 'fov'"),
         ("camchain.yaml", "radtan", "[a, b]", "one word"),
