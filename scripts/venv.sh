@@ -16,8 +16,9 @@ fail() {
 compiled() { grep -rl --include='*.py' '^# cython:' ringnavd; find ringnavd -name '*.pxd'; }
 fingerprint=$(compiled | sort | xargs cat pyproject.toml setup.py | cksum)
 stamps=(.venv/installed-base "${@/#/.venv/installed-}")
+is_current() { [ "$(cat "$1" 2> /dev/null)" = "$fingerprint" ]; }
 for stamp in "${stamps[@]}"; do
-    [ "$(cat "$stamp" 2> /dev/null)" = "$fingerprint" ] || stale=yes
+    is_current "$stamp" || stale=yes
 done
 [ -n "${stale:-}" ] || exit 0
 
@@ -29,6 +30,15 @@ command -v "${compiler%% *}" > /dev/null || fail "ringnavd needs a C compiler, a
     fail "ringnavd needs Python's C headers. Install them:"
 [ -x .venv/bin/pip ] || "$python" -m venv .venv > /dev/null || fail "ringnavd needs Python's venv module. Install it:"
 
-echo "Installing ringnavd into .venv. The first time takes a minute or two." >&2
-.venv/bin/python -m pip install --quiet --disable-pip-version-check --editable ".$(IFS=,; echo "${*:+[$*]}")"
+install() { .venv/bin/python -m pip install --quiet --disable-pip-version-check "$@"; }
+if is_current .venv/installed-base; then  # naming the project again would compile it again
+    echo "Installing into .venv: $*" >&2
+    .venv/bin/python -c 'import sys, tomllib
+extras = tomllib.load(sys.stdin.buffer)["project"]["optional-dependencies"]
+print(*(need for extra in sys.argv[1:] for need in extras[extra]), sep="\n")' "$@" < pyproject.toml > .venv/extras.txt
+    install --requirement .venv/extras.txt
+else
+    echo "Installing ringnavd into .venv. The first time takes a minute or two." >&2
+    install --editable ".$(IFS=,; echo "${*:+[$*]}")"
+fi
 echo "$fingerprint" | tee "${stamps[@]}" > /dev/null
