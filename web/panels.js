@@ -19,7 +19,7 @@ export function showSource({ setup }) {
 }
 
 export function showLinks({ links }) {
-  const none = "None is linked, so nothing is sent. Start ringnavd with --crazyflie or --mavlink to link one.";
+  const none = "None is linked, so nothing is sent. Name one under [links] in the config.";
   setChildren("links", links.length ? links.map(linkItem) : [element("li", { class: "note" }, none)]);
 }
 

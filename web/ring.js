@@ -87,5 +87,6 @@ export function showViews({ views, setup, estimate }) {
   const earlier = Number.isFinite(lastLockS) ? `last lock ${ageText(lastLockS)} ago` : "no lock yet";
   const lock = lockedNow ? "locked on one now" : earlier;
   const corrected = setup.drift_correction && setup.kind !== "deck";
-  setText("memory", corrected ? `${count} · ${lock}` : "No drift correction");
+  const memory = estimate?.state === "no-camera" ? "" : `${count} · ${lock}`;
+  setText("memory", corrected ? memory : "No drift correction");
 }

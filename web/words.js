@@ -7,10 +7,10 @@ const STILL_DPS = 1;
 const STATES = {
   starting: ["idle", "Starting", "Waiting for the first frames."],
   tracking: ["good", "Tracking", "The heading follows the camera."],
-  frozen: ["bad", "Picture frozen", "The camera keeps sending the same frame. Check its cable. Do not steer by this."],
-  dark: ["warn", "Too dark", "Add light, or uncover the lens. Do not steer by this."],
-  lost: ["warn", "Lost", "Turn more slowly, or face something with detail. Do not steer by this."],
-  "no-camera": ["bad", "No camera", "Check the camera and its cable. Do not steer by this."],
+  frozen: ["bad", "Picture frozen", "The camera keeps sending the same frame. Check its cable."],
+  dark: ["warn", "Too dark", "Add light, or uncover the lens."],
+  lost: ["warn", "Lost", "Turn more slowly, or face something with detail."],
+  "no-camera": ["bad", "No camera", "Check the camera and its cable."],
 };
 
 // Sigma is yaw's, so it stays unknown when the heading is set afterwards. `north_set` then vouches for the heading.
@@ -19,10 +19,11 @@ export const isUnknown = (estimate) => !hasSigma(estimate) && !estimate.north_se
 
 /** [tone, the state in words, what to do about it] */
 export function verdict(estimate) {
-  const [tone, title, advice] = STATES[estimate.state] ?? ["warn", estimate.state, "Do not steer by this."];
-  if (estimate.state !== "tracking" || estimate.sigma_deg < DOUBTFUL_SIGMA_DEG) {
-    return [tone, title, estimate.problem ? sentence(estimate.problem) : advice];
+  const [tone, title, advice] = STATES[estimate.state] ?? ["warn", estimate.state, ""];
+  if (estimate.state !== "tracking") {
+    return [tone, title, `${estimate.problem ? sentence(estimate.problem) : advice} Do not steer by this.`];
   }
+  if (estimate.sigma_deg < DOUBTFUL_SIGMA_DEG) return [tone, title, advice];
   const remedy = estimate.north_set
     ? "Check it against a landmark. Facing a remembered view makes it sure again."
     : "Turns are measured. Face a remembered view, or land and set the heading.";

@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from dataclasses import asdict, replace
 
 import numpy as np
-from harness import DEADLINE_S
 
 from ringnavd.controls import RefusedError
 from ringnavd.feed import Feed, Reading, Setup
@@ -76,6 +75,7 @@ class Rig(ExitStack):
         )
 
     def __enter__(self):
+        self._publish()  # so that the history begins with a heading
         log_in_use = self.data_dir / "logs" / "run-000002"
         services = Services(self.feed, self, self.data_dir, lambda: b"up 1\n", lambda: log_in_use, self.calibration)
         self.url = self.enter_context(serve(self.settings, services))
@@ -86,7 +86,6 @@ class Rig(ExitStack):
         frames.start()
         self.callback(frames.join)
         self.callback(stopping.set)
-        self.feed.wait(0, DEADLINE_S)
         return self
 
     @property
@@ -96,14 +95,14 @@ class Rig(ExitStack):
     def show(self, **estimate):
         self.reading = replace(self.reading, estimate=replace(self.reading.estimate, **estimate))
 
+    def _publish(self):
+        seq, now_s = self.feed.newest.seq + 1 if self.feed.newest else 1, time.monotonic()
+        self.feed.publish(replace(self.reading, seq=seq, captured_s=now_s, published_s=now_s))
+
     def _publish_until(self, stopping):
-        seq = 0
-        while True:
+        while not stopping.wait(FRAME_S):
             if self.publishing:
-                seq, now_s = seq + 1, time.monotonic()
-                self.feed.publish(replace(self.reading, seq=seq, captured_s=now_s, published_s=now_s))
-            if stopping.wait(FRAME_S):
-                return
+                self._publish()
 
     def status(self):
         return {

@@ -172,6 +172,9 @@ def test_each_state_has_words_and_the_ring_follows(page, rig):
     ]:
         rig.show(state=State(state))
         shows(page, state=words, advice="Do not steer", rate="Held")
+    rig.reading = replace(rig.reading, problem="the ribbon is loose")
+    shows(page, advice="The ribbon is loose. Do not steer")
+    rig.reading = replace(rig.reading, problem=None)
     rig.show(state=State.TRACKING, sigma_deg=180.0)
     shows(page, state="heading unknown", heading="?")
     button(page, "Zero").click()
