@@ -56,7 +56,7 @@ class ArrivalClock:
         return captured_s
 
 
-class SoundDecoder:
+class IntactDecoder:
     """After any damage it waits for a key frame: those between are drawn from the damaged one, and turn wrongly."""
 
     def __init__(self, stream: av.VideoStream) -> None:
@@ -119,7 +119,7 @@ class StreamCamera:
         stream = video_stream(container)
         converter, clock, stamped = Converter(stream, colour), ArrivalClock(), has_time_stamps(container)
         lens: Lens | None = None
-        decoder, decoded_s = SoundDecoder(stream), time.monotonic()
+        decoder, decoded_s = IntactDecoder(stream), time.monotonic()
         for packet in self._packets(container, stream):
             arrived_s = time.monotonic()
             if arrived_s - decoded_s > KEY_FRAME_WAIT_S + self._timeout_s:
