@@ -4,6 +4,7 @@ import csv
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -12,6 +13,12 @@ import httpx
 
 COMMAND = [sys.executable, "-m", "ringnavd"]
 DEADLINE_S = 60  # generous, because the machine may be busy
+
+
+def free_udp_port():
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 def wait_until(condition, timeout_s=DEADLINE_S, what=None):

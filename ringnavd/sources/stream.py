@@ -15,6 +15,7 @@ from ringnavd.sources.base import Capture, Frame, NoCameraError
 from ringnavd.sources.decoding import Converter, has_time_stamps, video_stream
 from ringnavd.sources.lens import Lens, LensChoice
 from ringnavd.sources.live import frame_timeout_s
+from ringnavd.sources.rtp_losses import RtpLosses
 from ringnavd.sources.settings import SourceSettings
 
 OPEN_TIMEOUT_S = 10.0
@@ -63,8 +64,8 @@ class IntactDecoder:
         self.dropped = 0
         self._codec, self._awaits_key_frame = stream.codec_context, False
 
-    def decode(self, packet: "av.Packet[av.VideoStream]") -> list[av.VideoFrame]:
-        if packet.is_keyframe or not self._awaits_key_frame:
+    def decode(self, packet: "av.Packet[av.VideoStream]", suspect: bool) -> list[av.VideoFrame]:
+        if not suspect and (packet.is_keyframe or not self._awaits_key_frame):
             with suppress(av.InvalidDataError):
                 frames = self._codec.decode(packet)
                 if not (packet.is_corrupt or any(frame.is_corrupt for frame in frames)):
@@ -88,8 +89,8 @@ class StreamCamera:
 
     def connect(self, colour: bool) -> Generator[Capture]:
         try:
-            with self._open() as container:
-                yield from self._captures(container, colour)
+            with RtpLosses(self._address) as losses, self._open() as container:
+                yield from self._captures(container, colour, losses)
             problem = "the stream ended"
         except (av.ExitError, TimeoutError):
             problem = "it is sending nothing: check the cable, the network and the sender"
@@ -113,7 +114,7 @@ class StreamCamera:
             metadata_errors="replace",
         )
 
-    def _captures(self, container: InputContainer, colour: bool) -> Generator[Capture]:
+    def _captures(self, container: InputContainer, colour: bool, losses: RtpLosses) -> Generator[Capture]:
         if container.duration:  # old footage must never pass for a live camera
             raise InputError("it is a file, not a live stream: download it, and give its path")
         stream = video_stream(container)
@@ -124,7 +125,7 @@ class StreamCamera:
             arrived_s = time.monotonic()
             if arrived_s - decoded_s > KEY_FRAME_WAIT_S + self._timeout_s:
                 raise InputError("what it sends cannot be decoded: check the signal, and that it sends key frames")
-            for frame in decoder.decode(packet):
+            for frame in decoder.decode(packet, losses.may_have_hit_packet()):
                 stamp_s = frame.time if stamped and frame.time is not None else arrived_s
                 captured_s = clock.captured_s(stamp_s, arrived_s)
                 pixels = converter.pixels(frame)

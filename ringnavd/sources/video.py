@@ -63,16 +63,20 @@ class VideoFile(Footage):
                 decoder.thread_type, decoder.thread_count = "FRAME", DECODER_THREADS
             converter = Converter(stream, colour)
             first_s: Fraction | None = None
-            previous_t = -1.0
+            previous_t, after_damage = -1.0, False
             for index, decoded in enumerate(self._stamped_frames(container, stream)):
                 if isinstance(decoded, InputError):
+                    after_damage = True
                     yield decoded
                     continue
                 frame, stamp_s = decoded
                 name = f"frame {index + 1} of {self._path}"
+                after_damage = frame.is_corrupt or (after_damage and not frame.key_frame)
                 try:
                     if frame.is_corrupt:
                         raise InputError(f"{name} is damaged or cut short")
+                    if after_damage:
+                        raise InputError(f"{name} may be drawn from a damaged one")
                     if not self._stamped:
                         t = index / self._fps
                     elif stamp_s is None:

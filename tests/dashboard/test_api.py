@@ -2,7 +2,6 @@ import io
 import json
 import random
 import re
-import socket
 import subprocess
 import sys
 import tarfile
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 import pytest
-from harness import DEADLINE_S, wait_until
+from harness import DEADLINE_S, free_udp_port, wait_until
 from openapi_spec_validator import validate
 from PIL import Image
 from websockets.sync.client import connect
@@ -195,12 +194,6 @@ def test_the_real_daemon_keeps_its_heading_while_a_vehicles_state_is_unknown(sta
     daemon.wait_for_state("tracking")
     assert daemon.request("POST", "/api/heading", json={"heading_deg": 90}).status_code == 409
     assert not daemon.status()["estimate"]["north_set"]
-
-
-def free_udp_port():
-    with socket.socket(type=socket.SOCK_DGRAM) as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def test_a_download_holds_every_file_and_follows_no_link(rig):

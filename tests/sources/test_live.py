@@ -14,8 +14,9 @@ from pathlib import Path
 
 import av
 import numpy as np
+import psutil
 import pytest
-from harness import DEADLINE_S
+from harness import DEADLINE_S, free_udp_port
 from PIL import Image
 from sources.films import assert_same_pictures, pictures, write_video
 
@@ -136,11 +137,61 @@ def test_no_frame_that_is_drawn_from_a_damaged_one_is_used(serve, recording, tmp
     assert_same_pictures([capture.frame for capture in used.values()], [frames[index] for index in used], within=2)
 
 
+def rtp_datagrams(frames, codec):
+    """Those of each frame, with a key frame every ten."""
+    sent, tuning = [], "keyint=10:min-keyint=10:scenecut=0:qp=20:repeat-headers=1:log-level=none"
+    with socket.socket(type=socket.SOCK_DGRAM) as catcher:
+        catcher.bind(("127.0.0.1", 0))
+        catcher.setblocking(False)
+        url = f"udp://127.0.0.1:{catcher.getsockname()[1]}?pkt_size=1000"
+        with av.open(url, "w", format="rtp", container_options={"rtpflags": "skip_rtcp"}) as sender:
+            options = {"preset": "ultrafast", "tune": "zerolatency", f"{codec[3:]}-params": tuning}
+            stream = sender.add_stream(codec, 25, options)
+            stream.width, stream.height = 320, 240
+            for pixels in frames:
+                sender.mux(stream.encode(av.VideoFrame.from_ndarray(np.dstack([pixels] * 3), "rgb24")))
+                sent.append([])
+                with contextlib.suppress(BlockingIOError):
+                    while True:
+                        sent[-1].append(catcher.recv(2000))
+    return sent
+
+
+@pytest.mark.parametrize(("codec", "lost"), [("libx264", slice(None)), ("libx265", slice(1, 2))])
+def test_no_frame_that_follows_a_lost_rtp_packet_is_used(recording, wait_until, tmp_path, codec, lost):
+    """The decoders notice neither a whole frame that is missing, nor a hole in one of H.265."""
+    frames, port, done, used = pictures(recording, 60), free_udp_port(), threading.Event(), []
+    datagrams = rtp_datagrams(frames, codec)
+    del datagrams[34][lost]
+    (session := tmp_path / "fpv.sdp").write_text(
+        f"c=IN IP4 127.0.0.1\nm=video {port} RTP/AVP 96\na=rtpmap:96 H{codec[4:]}/90000\n"
+    )
+
+    def send():
+        wait_until(lambda: any(one.laddr.port == port for one in psutil.Process().net_connections("udp")))
+        with socket.socket(type=socket.SOCK_DGRAM) as sender:
+            for of_frame in datagrams:
+                for datagram in of_frame:
+                    sender.sendto(datagram, ("127.0.0.1", port))
+                done.wait(1 / 25)
+
+    (sending := threading.Thread(target=send)).start()
+    with contextlib.suppress(NoCameraError):
+        for capture in StreamCamera(str(session), False, SourceSettings(fov_deg=70)).connect(False):
+            misses = [np.abs(capture.frame.pixels.astype(int) - frame).mean() for frame in frames]
+            used.append(int(np.argmin(misses)))
+            assert min(misses) < 3
+            if used[-1] >= 52:
+                break
+    done.set()
+    sending.join()
+    assert used[-1] >= 52
+    assert not set(used) & set(range(34, 40))
+
+
 @pytest.mark.parametrize(("scheme", "packing"), [("udp", "mpegts"), ("rtp", "rtp_mpegts"), ("rtp", "rtp")])
 def test_a_udp_sender_may_go_away_and_come_back(started, wait_until, recording, tmp_path, scheme, packing):
-    with socket.socket(type=socket.SOCK_DGRAM) as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+    port = free_udp_port()
     url, session = f"{scheme}://127.0.0.1:{port}", tmp_path / "fpv.sdp"
     session.write_text(f"c=IN IP4 127.0.0.1\nm=video {port} RTP/AVP 96\na=rtpmap:96 H264/90000\n")
     source, frames = started(str(session) if packing == "rtp" else url), pictures(recording, 10)

@@ -113,6 +113,17 @@ def test_the_whole_frames_of_a_truncated_file_can_be_had(tmp_path, originals):
     assert len(skipped) == 1
 
 
+def test_frames_that_are_drawn_from_a_damaged_one_are_left_out_with_it(tmp_path, originals):
+    path = write_video(tmp_path / "a.h264", originals, options=LOSSLESS | {"g": "8"})
+    with av.open(str(path)) as container:
+        damaged = list(container.demux())[10]
+    content = path.read_bytes()
+    path.write_bytes(content[: damaged.pos + damaged.size // 2] + content[damaged.pos + damaged.size :])
+    skipped = []
+    assert_same_pictures(frames_of(path, skip=skipped.append), originals[:10] + originals[16:], within=1)
+    assert len(skipped) == 6
+
+
 @pytest.mark.parametrize(
     ("name", "codec", "options"),
     [("a.mjpeg", "mjpeg", {}), ("a.h264", "libx264", WITH_B_FRAMES), ("a.h264", "libx264", {"preset": "ultrafast"})],
