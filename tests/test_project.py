@@ -54,9 +54,9 @@ def test_the_manuals_links_lead_somewhere_and_the_readme_lists_every_page():
 def test_help_loads_nothing_heavy():
     script = """
 import sys
-from ringnavd.cli import main
-for args in (["--help"], ["run", "--help"], ["replay", "--help"]):
-    main(args, standalone_mode=False)
+from ringnavd.cli import COMMANDS, main
+for command in ([], *([name] for name in COMMANDS)):
+    main([*command, "--help"], standalone_mode=False)
 sys.exit(" ".join({"numpy", "msgspec", "onnxruntime", "starlette", "av"} & sys.modules.keys()) or None)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

@@ -62,9 +62,8 @@ class Recorder:
                 raise RefusedError(f"recording {self._take.status()['name']} is already running")
             newest = self._feed.newest
             if newest is None or newest.picture is None:
-                raise RefusedError(
-                    f"there are no pictures to record: {(newest and newest.problem) or 'none has arrived'}"
-                )
+                cause = "an AI-deck sends none" if self._feed.setup.kind == "deck" else newest and newest.problem
+                raise RefusedError(f"there are no pictures to record: {cause or 'none has arrived'}")
             folder = self._shelf.new_folder("")
             self._take = Take(folder, self._feed.setup, self._shelf, self._feed)
             self._feed.report("recording", f"Recording to {folder}.")

@@ -1,6 +1,7 @@
 """Counts frames and times their way from the camera to an estimate."""
 
-from collections import deque
+import math
+from array import array
 from typing import Any
 
 from ringnavd.feed import Reading
@@ -16,15 +17,14 @@ class FrameMeter:
     def __init__(self, now_s: float) -> None:
         self._totals = (0, 0)  # processed and dropped, in one value so that a reader never sees half an update
         self._measured = (now_s, *self._totals)
-        self._latencies: deque[tuple[float, float]] = deque(maxlen=MAX_LATENCIES)
+        self._published_s, self._latencies_s = (array("d", [-math.inf]) * MAX_LATENCIES for _ in range(2))
 
     def count(self, reading: Reading) -> None:
         if reading.estimate.state != State.NO_CAMERA:
             processed, dropped = self._totals
             self._totals = (processed + 1, dropped + reading.dropped)
-            self._latencies.append((reading.published_s, reading.published_s - reading.captured_s))
-            while reading.published_s - self._latencies[0][0] > LATENCY_WINDOW_S:
-                self._latencies.popleft()
+            self._latencies_s[processed % MAX_LATENCIES] = reading.published_s - reading.captured_s
+            self._published_s[processed % MAX_LATENCIES] = reading.published_s
 
     def measure(self, now_s: float) -> dict[str, Any]:
         """The frame fields of a `Sample`. Rates are since the last call."""
@@ -33,7 +33,8 @@ class FrameMeter:
         self._measured = (now_s, processed, dropped)
         processed_fps = (processed - processed_before) / (now_s - since_s)
         dropped_fps = (dropped - dropped_before) / (now_s - since_s)
-        latencies_s = sorted(took_s for at_s, took_s in self._latencies.copy() if now_s - at_s < LATENCY_WINDOW_S)
+        kept = zip(self._published_s, self._latencies_s, strict=True)
+        latencies_s = sorted(took_s for at_s, took_s in kept if now_s - at_s < LATENCY_WINDOW_S)
 
         def latency_ms(share: float) -> float | None:
             return round(latencies_s[int(share * len(latencies_s))] * 1000, 2) if latencies_s else None
