@@ -8,7 +8,7 @@ import tomllib
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args, get_origin
 
 import msgspec
 from msgspec import inspect as types
@@ -58,14 +58,20 @@ def validated(model: type[Model], values: dict[str, Any], origin: object, from_t
                     yield _unknown(model, prefix + name)
             elif _is_section(kinds[name]) and isinstance(value, dict):
                 yield from faults(kinds[name], value, f"{prefix}{name}.")
-            elif isinstance(value, str) and SURROGATE.search(value):
-                yield f"{prefix}{name} is not UTF-8 text"
             else:
-                try:
-                    convert(value, kinds[name])
-                except (msgspec.ValidationError, OverflowError):
-                    shown = json.dumps(value, default=str)[:60]
-                    yield f"{prefix}{name} is {shown}, but it should be {_in_words(types.type_info(kinds[name]))}"
+                yield from value_faults(kinds[name], value, prefix + name)
+
+    def value_faults(kind: Any, value: object, name: str) -> Iterator[str]:
+        if get_origin(kind) is dict and isinstance(value, dict):
+            for key, item in value.items():
+                yield from value_faults(get_args(kind)[1], item, f"{name}.{key}")
+        elif isinstance(value, str) and SURROGATE.search(value):
+            yield f"{name} is not UTF-8 text"
+        else:
+            try:
+                convert(value, kind)
+            except (msgspec.ValidationError, OverflowError):
+                yield f"{name} is {_shown(value)}, but it should be {_in_words(types.type_info(kind))}"
 
     try:
         if not (found := "; ".join(faults(model, values, ""))):
@@ -74,6 +80,15 @@ def validated(model: type[Model], values: dict[str, Any], origin: object, from_t
     except (msgspec.ValidationError, RecursionError) as error:  # an option is missing, or two conflict
         found = str(error)
     raise InputError(f"{origin}: {found}")
+
+
+def _shown(value: object) -> str:
+    """Text inside a section or a list is not quoted, since it may be a stream's key."""
+    if isinstance(value, dict):
+        return "a section"
+    if isinstance(value, list) and not all(isinstance(item, int | float) for item in value):
+        return "a list"
+    return json.dumps(value, default=str)[:60]
 
 
 def _unknown(model: type[Section], name: str) -> str:
@@ -99,10 +114,8 @@ def _in_words(kind: types.Type) -> str:
             return " or ".join(map(str, kind.values))
         case types.TupleType():
             return f"a list of {len(kind.item_types)}, each {_in_words(kind.item_types[0])}"
-        case types.StructType():
+        case types.StructType() | types.DictType():
             return "a section"
-        case types.DictType():
-            return f"a section of values that are each {_in_words(kind.value_type)}"
         case types.StrType(min_length=1):
             return "text in quotes, and not empty"
     return "text in quotes"

@@ -54,7 +54,7 @@ def test_a_file_saved_on_windows_reads_the_same(load):
         ("mount = [0, 0, nan]", "mount is [0, 0, NaN]"),
         ("fps = true", "fps is true"),
         ("data_dir = 3", "data_dir is 3, but it should be text in quotes"),
-        ("[ffmpeg]\nframerate = 30", "each text in quotes"),
+        ("[ffmpeg]\nframerate = 30", "ffmpeg.framerate is 30, but it should be text in quotes"),
         pytest.param("fps = " + "9" * 400, "fps is 999", id="too great for a float"),
         ("server = 3", "server is 3"),
         ("version = 2", "version is 2"),
@@ -71,6 +71,16 @@ def test_a_file_saved_on_windows_reads_the_same(load):
 def test_a_fault_is_named(load, content, message):
     with pytest.raises(InputError, match=rf"config\.toml.*{re.escape(message)}"):
         load(content)
+
+
+@pytest.mark.parametrize(
+    "content",
+    ['[ffmpeg]\nkey = "hunter2"\ntimeout = 5', '[[ffmpeg]]\nkey = "hunter2"', 'source = ["rtmp://a/hunter2"]'],
+)
+def test_a_fault_does_not_quote_a_streams_key(load, content):
+    with pytest.raises(InputError, match="should be") as refusal:
+        load(content)
+    assert "hunter2" not in str(refusal.value)
 
 
 def test_bytes_on_the_command_line_that_are_not_utf_8_are_named():
