@@ -49,7 +49,7 @@ def read_camera(path: str | os.PathLike[str]) -> Camera:
         raise InputError(f"{path} is packed: give the calibration as a YAML, XML or JSON file")
     content = read_small_file(path, "the calibration", max_mb=1)
     try:
-        return _camera(_known_fields(_only_camera(_parse(content))))
+        return _camera(_known_fields(_only_camera(parse_calibration(content))))
     except (yaml.YAMLError, ElementTree.ParseError, ValueError, LookupError, RecursionError) as error:
         raise InputError(f"{path} is not a usable calibration: {' '.join(str(error).split())}") from None
 
@@ -72,7 +72,7 @@ def camera_text(camera: Camera) -> str:
     return yaml.safe_dump(info, sort_keys=False, default_flow_style=None, width=200)
 
 
-def _parse(content: bytes) -> Any:
+def parse_calibration(content: bytes) -> Any:
     """Every number is left as text, for float() to read."""
     if b"<opencv_storage" in content:
         return _xml_value(ElementTree.fromstring(content))

@@ -7,14 +7,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import yaml
 
 from ringnavd.arrays import Floats
 from ringnavd.errors import InputError
 from ringnavd.files import read_small_file
 from ringnavd.heading.angles import VEHICLE_FROM_LEVEL_CAMERA
 from ringnavd.heading.camera import Camera
-from ringnavd.heading.camera_file import OPENCV_DIRECTIVE
+from ringnavd.heading.camera_file import parse_calibration
 from ringnavd.sources.base import STRAIGHT_AHEAD
 from ringnavd.sources.lens import Lens, LensChoice
 from ringnavd.sources.pictures import Entry, Pictures
@@ -128,15 +127,14 @@ def _euroc(root: Path) -> Contents:
 def _euroc_sensor(path: Path) -> tuple[Camera, Floats]:
     """The lens, and the body's axes from the camera's."""
     camera = Camera.from_yaml(path)
-    content = OPENCV_DIRECTIVE.sub(b"", read_small_file(path, "the calibration", max_mb=1))
+    sensor = parse_calibration(read_small_file(path, "the calibration", max_mb=1))
     try:
-        sensor = yaml.load(content, yaml.BaseLoader)
         rotation = np.array([float(value) for value in sensor["T_BS"]["data"]]).reshape(4, 4)[:3, :3]
         if not (np.abs(rotation).max() < 2 and np.allclose(rotation @ rotation.T, np.eye(3), atol=0.01)):
             raise ValueError("T_BS is not a rotation")
     except KeyError as error:
         raise InputError(f"{path} is not a EuRoC camera's sensor.yaml: {error} is missing") from None
-    except (yaml.YAMLError, ValueError, TypeError, OverflowError, RecursionError) as error:
+    except (ValueError, TypeError, OverflowError) as error:
         raise InputError(f"{path} is not a EuRoC camera's sensor.yaml: {' '.join(str(error).split())}") from None
     return camera, rotation
 

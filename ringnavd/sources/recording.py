@@ -63,8 +63,10 @@ def read_truth(path: Path) -> tuple[Floats, Floats]:
     """The times and the unwrapped yaws of a truth.csv."""
     pairs = ((row.t, row.number("yaw_deg")) for row in timed_rows(path, "yaw_deg"))
     times_s, yaws_deg = np.fromiter(pairs, np.dtype((float, 2))).T.copy()
-    wraps = np.round(np.diff(yaws_deg) / 360) * (np.diff(times_s) < LONGEST_WRAP_S)
-    yaws_deg[1:] -= 360 * np.cumsum(wraps)
+    steps_deg, steps_s, longest_s = np.diff(yaws_deg), np.diff(times_s), LONGEST_WRAP_S
+    if steps_s.size and np.ptp(yaws_deg) < 360 and np.median(np.abs(steps_deg)) < 45:
+        longest_s = max(longest_s, 2 * float(np.median(steps_s)))  # slow rows, which move gently and stay on one circle
+    yaws_deg[1:] -= 360 * np.cumsum(np.round(steps_deg / 360) * (steps_s < longest_s))
     return times_s, yaws_deg
 
 

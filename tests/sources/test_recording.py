@@ -49,8 +49,15 @@ def test_tables_as_people_save_them_read_the_same(copy, form):
 
 @pytest.mark.parametrize(
     ("rows", "t", "yaw_deg"),
-    [("0,170 0.1,-170", 0.05, 180), ("0,10 0.1,350 0.2,330", 0.15, -20), ("0,0 10,360", 5, 180)],
-    ids=["wrapped at 180", "wrapped at 360", "a slow full turn"],
+    [
+        ("0,170 0.1,-170", 0.05, 180),
+        ("0,10 0.1,350 0.2,330", 0.15, -20),
+        ("0,0 10,360", 5, 180),
+        ("0,0 10,270", 5, 135),
+        ("0,130 1,150 2,170 3,-170", 2.5, 180),
+        ("0,0 1,10 2,20 20,300", 11, 160),
+    ],
+    ids=["wrapped at 180", "wrapped at 360", "a slow full turn", "a slow turn", "wrapped at 1 Hz", "a turn in a gap"],
 )
 def test_the_truth_is_not_interpolated_back_round_the_circle(copy, rows, t, yaw_deg):
     (copy / "truth.csv").write_text("\n".join(["t,yaw_deg", *rows.split()]))
