@@ -3,7 +3,6 @@
 import errno
 import time
 from collections.abc import Generator, Iterator
-from contextlib import suppress
 
 import av
 from av.container import InputContainer
@@ -12,6 +11,7 @@ from ringnavd.errors import InputError
 from ringnavd.files import read_small_file
 from ringnavd.sources.address import is_session_file, without_secrets
 from ringnavd.sources.base import Capture, Frame, NoCameraError
+from ringnavd.sources.damage import IntactDecoder
 from ringnavd.sources.decoding import Converter, has_time_stamps, video_stream
 from ringnavd.sources.lens import Lens, LensChoice
 from ringnavd.sources.live import frame_timeout_s
@@ -57,26 +57,6 @@ class ArrivalClock:
         return captured_s
 
 
-class IntactDecoder:
-    """After any damage it waits for a key frame: those between are drawn from the damaged one, and turn wrongly."""
-
-    def __init__(self, stream: av.VideoStream) -> None:
-        self.dropped = 0
-        self._codec, self._awaits_key_frame = stream.codec_context, False
-
-    def decode(self, packet: "av.Packet[av.VideoStream]", suspect: bool) -> list[av.VideoFrame]:
-        if not suspect and (packet.is_keyframe or not self._awaits_key_frame):
-            with suppress(av.InvalidDataError):
-                frames = self._codec.decode(packet)
-                if not (packet.is_corrupt or any(frame.is_corrupt for frame in frames)):
-                    self._awaits_key_frame = False
-                    return frames
-            self._codec.flush_buffers()
-        self._awaits_key_frame = True
-        self.dropped += 1
-        return []
-
-
 class StreamCamera:
     def __init__(self, address: str, is_device: bool, settings: SourceSettings) -> None:
         self._address, self._is_device, self._settings = address, is_device, settings
@@ -120,7 +100,7 @@ class StreamCamera:
         stream = video_stream(container)
         converter, clock, stamped = Converter(stream, colour), ArrivalClock(), has_time_stamps(container)
         lens: Lens | None = None
-        decoder, decoded_s = IntactDecoder(stream), time.monotonic()
+        decoder, decoded_s = IntactDecoder(stream, counts_packets=stamped), time.monotonic()
         for packet in self._packets(container, stream):
             arrived_s = time.monotonic()
             if arrived_s - decoded_s > KEY_FRAME_WAIT_S + self._timeout_s:

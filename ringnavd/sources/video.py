@@ -11,6 +11,7 @@ from av.container import InputContainer
 
 from ringnavd.errors import InputError
 from ringnavd.sources.base import Footage, Frame
+from ringnavd.sources.damage import Lineage
 from ringnavd.sources.decoding import DECODER_OPTIONS, Converter, has_time_stamps, video_stream
 from ringnavd.sources.lens import LensChoice
 from ringnavd.sources.settings import DEFAULT_FPS, SourceSettings
@@ -18,6 +19,8 @@ from ringnavd.sources.settings import DEFAULT_FPS, SourceSettings
 MISSING_END_TOLERANCE_S = 0.2
 THREADED_FROM_PIXELS = 640 * 480
 DECODER_THREADS = 4  # with more, they would only wait for the estimator, and each holds frames
+
+Stamped = tuple[av.VideoFrame, Fraction | None]
 
 
 class VideoFile(Footage):
@@ -63,20 +66,16 @@ class VideoFile(Footage):
                 decoder.thread_type, decoder.thread_count = "FRAME", DECODER_THREADS
             converter = Converter(stream, colour)
             first_s: Fraction | None = None
-            previous_t, after_damage = -1.0, False
-            for index, decoded in enumerate(self._stamped_frames(container, stream)):
+            previous_t = -1.0
+            for index, decoded in enumerate(_judged(self._stamped_frames(container, stream))):
                 if isinstance(decoded, InputError):
-                    after_damage = True
                     yield decoded
                     continue
-                frame, stamp_s = decoded
+                (frame, stamp_s), intact = decoded
                 name = f"frame {index + 1} of {self._path}"
-                after_damage = frame.is_corrupt or (after_damage and not frame.key_frame)
                 try:
-                    if frame.is_corrupt:
-                        raise InputError(f"{name} is damaged or cut short")
-                    if after_damage:
-                        raise InputError(f"{name} may be drawn from a damaged one")
+                    if not intact:
+                        raise InputError(f"{name} is damaged or cut short, or drawn from a frame that is")
                     if not self._stamped:
                         t = index / self._fps
                     elif stamp_s is None:
@@ -93,21 +92,24 @@ class VideoFile(Footage):
                 else:
                     yield Frame(pixels, previous_t := t)
 
-    def _stamped_frames(
-        self, container: InputContainer, stream: av.VideoStream
-    ) -> Iterator[tuple[av.VideoFrame, Fraction | None] | InputError]:
+    def _stamped_frames(self, container: InputContainer, stream: av.VideoStream) -> Iterator[Stamped | InputError]:
         # AVI has no presentation times, only slots: the nth frame shown belongs in the nth slot.
         slots: deque[int | None] | None = deque() if container.format.name == "avi" else None
         packet_count, start_s, end_s = 0, (container.start_time or 0) / av.time_base, 0.0
+        awaits_key_frame = False
         for packet in container.demux():
             if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
                 end_s = max(end_s, float((stamp + (packet.duration or 0)) * packet.time_base))
             if packet.stream is not stream:
                 continue
             packet_count += bool(packet.size)
+            if awaits_key_frame and packet.size and not packet.is_keyframe:  # an earlier one may be yet to come out
+                yield InputError(f"about frame {packet_count} of {self._path} is drawn from a damaged one")
+                continue
             try:
-                frames = stream.decode(packet)
+                frames, awaits_key_frame = stream.decode(packet), packet.is_corrupt
             except av.InvalidDataError:
+                awaits_key_frame = True
                 yield InputError(f"{self._path} is damaged or cut short at about frame {packet_count}")
                 continue
             if slots is not None and packet.size:
@@ -120,6 +122,18 @@ class VideoFile(Footage):
         promised_s, period_s = _promised_s(container, stream), (end_s - start_s) / max(1, packet_count - 1)
         if self._stamped and end_s + period_s + MISSING_END_TOLERANCE_S < promised_s:
             yield InputError(f"{self._path} is cut short: it ends at {end_s:.1f} s of {promised_s:.1f} s")
+
+
+def _judged(decoded: Iterator[Stamped | InputError]) -> Iterator[tuple[Stamped, bool] | InputError]:
+    """Each frame with whether it is intact."""
+    lineage: Lineage[Stamped] = Lineage()
+    for item in decoded:
+        if isinstance(item, InputError):
+            lineage.note_damage()
+            yield item
+        else:
+            yield from lineage.judge(item[0], item)
+    yield from lineage.rest()
 
 
 def _gains_from_threads(decoder: av.VideoCodecContext) -> bool:

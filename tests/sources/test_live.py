@@ -137,9 +137,9 @@ def test_no_frame_that_is_drawn_from_a_damaged_one_is_used(serve, recording, tmp
     assert_same_pictures([capture.frame for capture in used.values()], [frames[index] for index in used], within=2)
 
 
-def rtp_datagrams(frames, codec):
+def rtp_datagrams(frames, codec, more_tuning):
     """Those of each frame, with a key frame every ten."""
-    sent, tuning = [], "keyint=10:min-keyint=10:scenecut=0:qp=20:repeat-headers=1:log-level=none"
+    sent, tuning = [], "keyint=10:min-keyint=10:scenecut=0:qp=20:repeat-headers=1:log-level=none" + more_tuning
     with socket.socket(type=socket.SOCK_DGRAM) as catcher:
         catcher.bind(("127.0.0.1", 0))
         catcher.setblocking(False)
@@ -157,11 +157,14 @@ def rtp_datagrams(frames, codec):
     return sent
 
 
-@pytest.mark.parametrize(("codec", "lost"), [("libx264", slice(None)), ("libx265", slice(1, 2))])
-def test_no_frame_that_follows_a_lost_rtp_packet_is_used(recording, wait_until, tmp_path, codec, lost):
+@pytest.mark.parametrize(
+    ("codec", "tuning", "lost"),
+    [("libx264", "", slice(None)), ("libx265", "", slice(1, 2)), ("libx264", ":intra-refresh=1", slice(None))],
+)
+def test_no_frame_that_follows_a_lost_rtp_packet_is_used(recording, wait_until, tmp_path, codec, tuning, lost):
     """The decoders notice neither a whole frame that is missing, nor a hole in one of H.265."""
     frames, port, done, used = pictures(recording, 60), free_udp_port(), threading.Event(), []
-    datagrams = rtp_datagrams(frames, codec)
+    datagrams = rtp_datagrams(frames, codec, tuning)
     del datagrams[34][lost]
     (session := tmp_path / "fpv.sdp").write_text(
         f"c=IN IP4 127.0.0.1\nm=video {port} RTP/AVP 96\na=rtpmap:96 H{codec[4:]}/90000\n"

@@ -124,6 +124,21 @@ def test_frames_that_are_drawn_from_a_damaged_one_are_left_out_with_it(tmp_path,
     assert len(skipped) == 6
 
 
+@pytest.mark.parametrize("index", [4, 8])
+@pytest.mark.parametrize("kept_share", [0, 0.15, 0.5])
+def test_so_are_the_b_frames_that_are_shown_before_it(tmp_path, originals, index, kept_share):
+    options = {"crf": "12", "x264-params": "keyint=12:scenecut=0:bframes=3:b-adapt=0"}
+    path = write_video(tmp_path / "a.mp4", originals, options=options)
+    with av.open(str(path)) as container:
+        damaged = next(packet for packet in container.demux() if round(packet.pts * packet.time_base * 25) == index)
+    content = bytearray(path.read_bytes())
+    start, end = damaged.pos + round(kept_share * damaged.size), damaged.pos + damaged.size
+    content[start:end] = bytes(end - start)
+    path.write_bytes(content)
+    used = {round(frame.t * 25) for frame in frames_of(path, skip=print)}
+    assert {0, *range(12, 24)} <= used <= {*range(index - 3), *range(12, 24)}
+
+
 @pytest.mark.parametrize(
     ("name", "codec", "options"),
     [("a.mjpeg", "mjpeg", {}), ("a.h264", "libx264", WITH_B_FRAMES), ("a.h264", "libx264", {"preset": "ultrafast"})],
