@@ -107,12 +107,11 @@ class ViewRing:
     def _match_nearby(self, sight: Sight, variances: Floats, rate_dps: float) -> float | None:
         """Match the view that should tell us most, and move the anchor on if it is falling behind."""
         distances = self.store.distances_deg(self._yaw.yaw_deg, sight)
-        chances = np.exp(-((distances / self._reach_deg) ** 4)) * self.store.promise(sight.t)
-        gains = chances * np.log1p(variances / (0.1 + 0.015 * distances) ** 2) * (variances <= ADRIFT_SIGMA_DEG**2)
+        gains = self.store.ledger.gains(sight.t, distances, variances, self._reach_deg, ADRIFT_SIGMA_DEG)
         slot = anchor = self._anchor or 0
         anchor_in_sight = bool(distances[anchor] < 1.2 * self._reach_deg and variances[anchor] > 0)
-        if (self._rested > self._rest or not anchor_in_sight) and gains.max() > 1.3 * gains[anchor] + 0.05:
-            slot = int(gains.argmax())
+        if (self._rested > self._rest or not anchor_in_sight) and max(gains) > 1.3 * gains[anchor] + 0.05:
+            slot = gains.index(max(gains))
         match = self._match(slot, sight) if slot != anchor or anchor_in_sight else None
         change_deg = self._weigh(match, sight)
         if change_deg is None and not self._suspicion and distances[slot] < 0.7 * self._reach_deg:
