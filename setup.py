@@ -5,6 +5,7 @@ import runpy
 import shlex
 import shutil
 import sysconfig
+from functools import partial
 from os import environ
 from pathlib import Path
 
@@ -33,14 +34,15 @@ if not shutil.which(compiler):
         "  macOS:                            xcode-select --install"
     )
 
-sources = [Extension(".".join(path.with_suffix("").parts), [str(path)], extra_compile_args=FLAGS) for path in COMPILED]
+extension = partial(Extension, libraries=["m"])  # a loop that calls libm may come to call its vector half
+sources = [extension(".".join(path.with_suffix("").parts), [str(path)], extra_compile_args=FLAGS) for path in COMPILED]
 modules = cythonize(sources, build_dir="build/cython", compiler_directives=DIRECTIVES, quiet=True)
 if sysconfig.get_platform() == "linux-x86_64":
     builds = runpy.run_path("ringnavd/vector_builds.py")["X86_BUILDS"]
     for module, (folder, features) in itertools.product(list(modules), builds.items()):
         package, name = module.name.rsplit(".", 1)
         flags = [*FLAGS, *(f"-m{feature}" for feature in features), "-mprefer-vector-width=512"]
-        modules.append(Extension(f"{package}.{folder}.{name}", module.sources, extra_compile_args=flags))
+        modules.append(extension(f"{package}.{folder}.{name}", module.sources, extra_compile_args=flags))
         Path(*package.split("."), folder).mkdir(exist_ok=True)  # an editable install copies into it
 
 setup(

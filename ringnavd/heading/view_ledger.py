@@ -8,7 +8,7 @@ import cython
 import numpy as np
 from cython import double as f64
 from cython import int as i32
-from cython.cimports.libc.math import cos, exp, log1p, remainder, sin, sqrt
+from cython.cimports.libc.math import exp, log1p, remainder, sqrt
 
 MAX_VIEWS = 48
 DEG_PER_RAD = cython.declare(cython.double, math.degrees(1))
@@ -78,8 +78,8 @@ class ViewLedger:
         other: i32
         k: i32
         for slot in range(self.count):
-            facings[slot][0] = cos(self.yaws_deg[slot] / DEG_PER_RAD)
-            facings[slot][1] = sin(self.yaws_deg[slot] / DEG_PER_RAD)
+            facings[slot][0] = math.cos(self.yaws_deg[slot] / DEG_PER_RAD)
+            facings[slot][1] = math.sin(self.yaws_deg[slot] / DEG_PER_RAD)
         for slot in range(self.count):
             own_deg: f64 = 30
             for other in range(self.count):
