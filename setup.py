@@ -42,7 +42,9 @@ if sysconfig.get_platform() == "linux-x86_64":
     for module, (folder, features) in itertools.product(list(modules), builds.items()):
         package, name = module.name.rsplit(".", 1)
         flags = [*FLAGS, *(f"-m{feature}" for feature in features), "-mprefer-vector-width=512"]
-        modules.append(extension(f"{package}.{folder}.{name}", module.sources, extra_compile_args=flags))
+        source = Path(module.sources[0])  # each build gets a copy, or they would share one object file
+        copy = shutil.copy2(source, source.with_stem(f"{name}_{folder}"))
+        modules.append(extension(f"{package}.{folder}.{name}", [str(copy)], extra_compile_args=flags))
         Path(*package.split("."), folder).mkdir(exist_ok=True)  # an editable install copies into it
 
 setup(
@@ -51,4 +53,5 @@ setup(
     package_data={"ringnavd": ["py.typed"]} | {f"ringnavd.{name}": ["**/*"] for name in DATA_FOLDERS},
     exclude_package_data={"": ["__pycache__/*"]},
     ext_modules=modules,
+    options={"build_ext": {"parallel": int(environ.get("MAX_JOBS") or 1)}},  # one at a time fits in a Pi
 )

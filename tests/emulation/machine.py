@@ -13,7 +13,7 @@ from harness import wait_until
 ROOTS = Path("/var/cache/ringnavd-ci")
 CHECKOUT = Path(__file__).parents[2]
 CERTIFICATES = os.environ.get("PIP_CERT", "/etc/ssl/certs/ca-certificates.crt")
-DOWNLOAD_SETTINGS = ("PIP_INDEX_URL", "PIP_DEFAULT_TIMEOUT", "http_proxy", "https_proxy", "no_proxy")
+LENT_SETTINGS = ("PIP_INDEX_URL", "PIP_DEFAULT_TIMEOUT", "http_proxy", "https_proxy", "no_proxy", "MAX_JOBS")
 INSTALL_TIMEOUT_S = 3600
 
 
@@ -62,7 +62,7 @@ class Machine:
 
     def command(self, script, online=False):
         """The command line that runs a shell script inside. `online` lends it this computer's network."""
-        settings = [f"{name}={os.environ[name]}" for name in DOWNLOAD_SETTINGS if name in os.environ]
+        settings = [f"{name}={os.environ[name]}" for name in LENT_SETTINGS if name in os.environ]
         return [
             *("nsenter", "--target", str(self._init.pid), "--mount", "--pid", "--uts", "--ipc", "--cgroup"),
             *([] if online else ["--net"]),
