@@ -2,18 +2,18 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from ringnavd.errors import InputError
 from ringnavd.feed import Feed
 from ringnavd.links.address import mavlink_address
 from ringnavd.links.crazyflie.connection import Crazyflie, usable_address
-from ringnavd.links.crazyflie.forwarder import CrazyflieForwarder
-from ringnavd.links.crazyflie.link import CrazyflieLink
 from ringnavd.links.link import Link, require_extra
-from ringnavd.links.mavlink.link import MavlinkLink
 from ringnavd.links.permission import Permission
 from ringnavd.links.settings import LinkSettings
+
+if TYPE_CHECKING:  # each protocol is loaded only if it is used
+    from ringnavd.links.crazyflie.link import CrazyflieLink
 
 
 class Links:
@@ -27,16 +27,22 @@ class Links:
         self._links: list[Link] = []
         self._running = ExitStack()
         if cf is not None:
+            from ringnavd.links.crazyflie.forwarder import CrazyflieForwarder
+
             self.crazyflie = CrazyflieForwarder(
                 cf, feed, forward=settings.forward, max_drift_deg=settings.max_drift_deg, data_dir=data_dir
             )
             self._links.append(self.crazyflie)
         elif settings.crazyflie is not None:
+            from ringnavd.links.crazyflie import link
+
             address = usable_address(settings.crazyflie, settings.cut_off_radio_pilot)
             permission = Permission(settings.forward, fake_vehicle, address.loopback)
-            self.crazyflie = CrazyflieLink(address.text, feed, permission, data_dir, settings.max_drift_deg)
+            self.crazyflie = link.CrazyflieLink(address.text, feed, permission, data_dir, settings.max_drift_deg)
             self._links.append(self.crazyflie)
         if settings.mavlink is not None:
+            from ringnavd.links.mavlink.link import MavlinkLink
+
             address = mavlink_address(settings.mavlink, settings.baud)
             require_extra("mavlink", "pymavlink", address)
             permission = Permission(settings.forward, fake_vehicle, address.loopback)
