@@ -38,7 +38,7 @@ extension = partial(Extension, libraries=["m"])  # a loop that calls libm may co
 sources = [extension(".".join(path.with_suffix("").parts), [str(path)], extra_compile_args=FLAGS) for path in COMPILED]
 modules = cythonize(sources, build_dir="build/cython", compiler_directives=DIRECTIVES, quiet=True)
 if sysconfig.get_platform() == "linux-x86_64":
-    builds = runpy.run_path("ringnavd/vector_builds.py")["X86_BUILDS"]
+    builds = runpy.run_path("ringnavd/common/vector_builds.py")["X86_BUILDS"]
     for module, (folder, features) in itertools.product(list(modules), builds.items()):
         package, name = module.name.rsplit(".", 1)
         flags = [*FLAGS, *(f"-m{feature}" for feature in features), "-mprefer-vector-width=512"]

@@ -19,11 +19,11 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from links.world import LIVE, ScriptedEye
 
-from ringnavd.feed import Feed
+from ringnavd.daemon.feed import Feed
+from ringnavd.daemon.publisher import Publisher
 from ringnavd.links.checked import CheckedFolder, optics_name
 from ringnavd.links.links import Links
 from ringnavd.links.settings import LinkSettings
-from ringnavd.publisher import Publisher
 
 FPS, WARM_UP_S, MEASURE_S = 30, 3, 10
 

@@ -25,7 +25,7 @@ import psutil
 from PIL import Image
 from websockets.asyncio.client import connect
 
-from ringnavd.client import Client, NotRunningError
+from ringnavd.cli.client import Client, NotRunningError
 from ringnavd.simulation.simulator import Simulator
 
 VIEWERS = 3

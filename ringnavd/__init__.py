@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ringnavd.errors import InputError
-    from ringnavd.heading.camera import Camera
     from ringnavd.heading.estimate import Estimate, State
     from ringnavd.heading.estimator import HeadingEstimator
+    from ringnavd.heading.lens.camera import Camera
 
 __all__ = ["Camera", "Estimate", "HeadingEstimator", "InputError", "State"]
 
 _HOMES = {
-    "Camera": "heading.camera",
+    "Camera": "heading.lens.camera",
     "Estimate": "heading.estimate",
     "HeadingEstimator": "heading.estimator",
     "InputError": "errors",

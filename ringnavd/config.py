@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, field
 
+from ringnavd.common.option_files import default_data_dir, read_toml, validated
 from ringnavd.links.settings import LinkSettings
 from ringnavd.recorder.settings import RecordingSettings
 from ringnavd.server.settings import ServerSettings
-from ringnavd.settings import default_data_dir, read_toml, validated
 from ringnavd.sources.address import is_path
 from ringnavd.sources.settings import SourceSettings
 from ringnavd.telemetry.settings import LogSettings

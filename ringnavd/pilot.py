@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from ringnavd.config import load_config
-from ringnavd.daemon import Daemon
+from ringnavd.daemon.service import Daemon
 from ringnavd.links.crazyflie.connection import Crazyflie
 
 

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from ringnavd import InputError
-from ringnavd.client import Client
+from ringnavd.cli.client import Client
 from ringnavd.links.address import crazyflie_address, mavlink_address
 from ringnavd.sources import open_footage
 from ringnavd.sources.settings import SourceSettings

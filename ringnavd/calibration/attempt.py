@@ -12,8 +12,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ringnavd.calibration.result import Result
-from ringnavd.feed import Feed, Reading
-from ringnavd.heading.camera import Camera
+from ringnavd.daemon.feed import Feed, Reading
+from ringnavd.heading.lens.camera import Camera
 
 WAITING_PICTURES = 90  # enough for the worker to start on a Pi. The ten-second buffer holds the same arrays
 LONGEST_TURN_S = 120.0

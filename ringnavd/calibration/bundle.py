@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ringnavd.arrays import Floats
 from ringnavd.calibration.lens_model import LENS_SIZE, LOG_FOCAL, rays
 from ringnavd.calibration.projection import Projection
 from ringnavd.calibration.sightings import CELLS, SLOTS, Sightings
+from ringnavd.common.arrays import Floats
 from ringnavd.heading.angles import rotation_matrices
 
 VIEWS_AT_A_TIME = 8

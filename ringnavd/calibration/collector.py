@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ringnavd.arrays import Floats, Pixels
 from ringnavd.calibration.matching import Matcher
-from ringnavd.heading.camera import Camera
-from ringnavd.heading.picture import Picture
+from ringnavd.common.arrays import Floats, Pixels
+from ringnavd.heading.lens.camera import Camera
+from ringnavd.heading.tracking.picture import Picture
 
 MAX_VIEWS = 160
 SPACING = 0.13  # between views, in picture sizes

@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from ringnavd.arrays import Floats
 from ringnavd.calibration.bundle import Bundle, Equations
 from ringnavd.calibration.lens_model import CX, CY, LENS_SIZE, LOG_FOCAL, focals_px
+from ringnavd.common.arrays import Floats
 
 SHARED_ERROR = 3.0  # a cell's error recurs in its other slots and in its neighbours
 VIEWS_IN_A_GROUP = 4

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable
 
-from ringnavd.arrays import Pixels
 from ringnavd.calibration.collector import Collector
 from ringnavd.calibration.result import Result, UndeterminedError
 from ringnavd.calibration.solver import find_lens
-from ringnavd.heading.camera import Camera
-from ringnavd.heading.picture import Reducer
+from ringnavd.common.arrays import Pixels
+from ringnavd.heading.lens.camera import Camera
+from ringnavd.heading.tracking.picture import Reducer
 
 MAX_ATTEMPTS = 3
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ringnavd.calibration.collector import Collector
 from ringnavd.calibration.revisits import REACH, SAME_PLACE_STRENGTH
-from ringnavd.heading.picture import Picture
+from ringnavd.heading.tracking.picture import Picture
 
 # Turns are reckoned by the lens in use, which may be far off. Only seeing the first views again proves a circle.
 AIM_DEG = 400.0

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from ringnavd.arrays import Floats
-from ringnavd.heading.camera import Camera
+from ringnavd.common.arrays import Floats
+from ringnavd.heading.lens.camera import Camera
 
 LOG_FOCAL, CX, CY, BEND, BEND_MORE, LOG_ASPECT, READOUT_S = range(7)
 LENS_SIZE = 7

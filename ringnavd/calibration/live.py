@@ -7,9 +7,9 @@ from typing import Any
 from ringnavd.calibration.attempt import Attempt, Status
 from ringnavd.calibration.result import HOW_TO_TURN
 from ringnavd.calibration.saved import SavedLenses
-from ringnavd.controls import Controls, RefusedError
+from ringnavd.daemon.controls import Controls, RefusedError
+from ringnavd.daemon.feed import Feed
 from ringnavd.errors import InputError
-from ringnavd.feed import Feed
 
 IDLE = Status("idle", 0.0, f"Start, then {HOW_TO_TURN}.")
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ringnavd.arrays import Floats, Singles
+from ringnavd.common.arrays import Floats, Singles
 from ringnavd.heading.angles import VEHICLE_FROM_LEVEL_CAMERA
-from ringnavd.heading.camera import Camera
-from ringnavd.heading.pair_geometry import PairGeometry
-from ringnavd.heading.picture import Picture
+from ringnavd.heading.lens.camera import Camera
+from ringnavd.heading.tracking.pair_geometry import PairGeometry
+from ringnavd.heading.tracking.picture import Picture
 
 MIN_MATCHED_CELLS = 6.0
 MIN_CERTAINTY = 0.3  # of a cell: the trace of its flow's inverse covariance, per square pixel

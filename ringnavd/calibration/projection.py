@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ringnavd.arrays import Floats
 from ringnavd.calibration.lens_model import (
     BEND,
     BEND_MORE,
@@ -16,6 +15,7 @@ from ringnavd.calibration.lens_model import (
     forward_part,
 )
 from ringnavd.calibration.sightings import Sightings
+from ringnavd.common.arrays import Floats
 
 MIN_FACING = 0.05  # a point that is further round than this from where it was seen is behind the camera
 

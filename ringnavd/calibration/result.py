@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 from ringnavd.errors import InputError
-from ringnavd.heading.camera import Camera
+from ringnavd.heading.lens.camera import Camera
 
 HOW_TO_TURN = (
     "turn the camera slowly on the spot through a full circle and a little more, nodding it up and down, "

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ringnavd.arrays import Floats
 from ringnavd.calibration.bundle import Bundle, best_rotation
 from ringnavd.calibration.lens_model import as_camera, focals_px
 from ringnavd.calibration.matching import Match
 from ringnavd.calibration.sightings import NEIGHBOURS, REVISIT_SLOTS, SLOTS
 from ringnavd.calibration.warping import Warper
+from ringnavd.common.arrays import Floats
 
 SAME_PLACE_STRENGTH = 12.0
 LARGEST_GAP_DEG = 42.0  # by which a circle may fail to close. Under half the angle between a room's walls

@@ -4,11 +4,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from ringnavd.arrays import Floats
 from ringnavd.calibration.collector import Collector
 from ringnavd.calibration.matching import Match
 from ringnavd.calibration.warping import Warper
-from ringnavd.heading.picture import Picture
+from ringnavd.common.arrays import Floats
+from ringnavd.heading.tracking.picture import Picture
 
 NEIGHBOURS = (1, -1, 2, -2, 3, -3)  # what each slot holds at first
 REVISIT_SLOTS = (4, 5)  # these give way to views of the same place from another time

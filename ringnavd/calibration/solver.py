@@ -15,7 +15,7 @@ from ringnavd.calibration.lens_model import CX, CY, LENS_SIZE, LOG_ASPECT, LOG_F
 from ringnavd.calibration.result import Result, UndeterminedError
 from ringnavd.calibration.sightings import Sightings
 from ringnavd.errors import InputError
-from ringnavd.heading.camera import Camera
+from ringnavd.heading.lens.camera import Camera
 
 FIRST_GUESS_DEG = 70.0  # the same for every lens, so that the result does not depend on what the user believed
 MIN_VIEWS = 8

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ringnavd.arrays import Floats, Pixels
 from ringnavd.calibration.matching import Match
-from ringnavd.heading.camera import Camera
+from ringnavd.common.arrays import Floats, Pixels
+from ringnavd.heading.lens.camera import Camera
 
 GRID_PX = 5
 EDGE_PX = 7  # a cell this near the other view's edge holds pixels that were made up

@@ -16,7 +16,7 @@ from ringnavd.calibration.collector import Collector
 from ringnavd.calibration.guide import Guide
 from ringnavd.calibration.result import UndeterminedError
 from ringnavd.calibration.solver import find_lens
-from ringnavd.heading.picture import Reducer
+from ringnavd.heading.tracking.picture import Reducer
 
 SOLVING = "Working out the lens. You can stop turning."
 

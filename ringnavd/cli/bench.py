@@ -20,7 +20,7 @@ def command(models: tuple[str, ...], size: tuple[int, int], frames: int, as_json
 
     Stop the service first, or the two will share the processor.
     """
-    from ringnavd.bench import PAPER_RATE_HZ, time_model
+    from ringnavd.evaluation.step_timing import PAPER_RATE_HZ, time_model
 
     timings = []
     for model in models or ("default", "paper"):

@@ -18,9 +18,9 @@ from ringnavd.cli.remote import connect, json_option, url_option
 from ringnavd.errors import InputError
 
 if TYPE_CHECKING:
-    from ringnavd.arrays import Pixels
     from ringnavd.calibration.result import Result
-    from ringnavd.client import Client
+    from ringnavd.cli.client import Client
+    from ringnavd.common.arrays import Pixels
 
 POLL_PERIOD_S = 0.3
 USUAL_OUT = Path("camera.yaml")
@@ -106,7 +106,7 @@ def _from_footage(path: Path, options: dict[str, Any]) -> "Result":
 
 def _from_daemon(client: "Client") -> "Result":
     from ringnavd.calibration.result import Result
-    from ringnavd.client import printable
+    from ringnavd.cli.client import printable
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     status, said = client.calibration("start"), None

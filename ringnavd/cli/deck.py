@@ -43,7 +43,7 @@ def build(
 ) -> None:
     """Generate the firmware's sources for one deck's lens, and build its image in Bitcraze's Docker image."""
     from ringnavd.deck.build import compile_image, generate
-    from ringnavd.heading.camera import Camera
+    from ringnavd.heading.lens.camera import Camera
 
     if uncalibrated == (camera is not None):
         raise InputError(
@@ -75,9 +75,9 @@ def flash(uri: str, image: Path | None, patience: int) -> None:
     """Write the firmware to the AI-deck of the Crazyflie at URI, and check that it runs."""
     from tqdm import tqdm
 
+    from ringnavd.daemon.deck_loop import FAULTS, described
     from ringnavd.deck import flash as flashing
     from ringnavd.deck.image import read_image
-    from ringnavd.deck.loop import FAULTS, described
 
     checked = read_image(image or _only_image(Path("deck-build")))
     click.echo(f"Flashing build {checked.build}, {len(checked.content):,} bytes. Keep the Crazyflie on.", err=True)
@@ -120,9 +120,9 @@ def _only_image(folder: Path) -> Path:
 )
 def read(uri: str, as_csv: bool, count: int | None, patience: int) -> None:
     """Print the headings of the AI-deck on the Crazyflie at URI, until Ctrl-C. It sends the Crazyflie no yaw."""
-    from ringnavd import estimate_table
+    from ringnavd.daemon.deck_loop import DeckLoop
     from ringnavd.deck.flash import require_deck
-    from ringnavd.deck.loop import DeckLoop
+    from ringnavd.heading import estimate_table
     from ringnavd.links.crazyflie.connection import open_crazyflie
 
     loop, seq, line = DeckLoop(), 0, estimate_table.csv_line if as_csv else _in_words

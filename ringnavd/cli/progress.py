@@ -17,6 +17,6 @@ def progress_bar(total: int | None, label: str = "", hidden: bool = False, **loo
 def say(message: str) -> None:
     from tqdm import tqdm
 
-    from ringnavd.client import printable
+    from ringnavd.cli.client import printable
 
     tqdm.write(printable(message), sys.stderr)

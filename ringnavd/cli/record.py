@@ -11,9 +11,9 @@ from typing import Any
 
 import click
 
+from ringnavd.cli.client import Client, printable
 from ringnavd.cli.options import service_config_option
 from ringnavd.cli.remote import connect, json_option, url_option
-from ringnavd.client import Client, printable
 from ringnavd.errors import InputError
 from ringnavd.telemetry.wording import recording_text
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ringnavd.client import Client
+from ringnavd.cli.client import Client
 
 url_option = click.option("--url", help="The address or sign-in link of a daemon that is not where the config says.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

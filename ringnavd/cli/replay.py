@@ -8,11 +8,11 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
-from ringnavd import estimate_table
 from ringnavd.cli.options import config_option, estimator_options, footage_options
 from ringnavd.cli.output import output_file
 from ringnavd.cli.progress import progress_bar, say
 from ringnavd.errors import InputError
+from ringnavd.heading import estimate_table
 from ringnavd.heading.estimate import Estimate, State
 from ringnavd.telemetry.wording import doubt_text
 
@@ -41,7 +41,7 @@ def command(path: Path, out: Path, force: bool, config_path: Path | None, **opti
     PATH is a recording, a video or a folder of images.
     """
     from ringnavd.config import load_config
-    from ringnavd.replay import replay
+    from ringnavd.evaluation.replaying import replay
     from ringnavd.sources import open_footage
 
     config = load_config(config_path, options)

@@ -42,7 +42,7 @@ def command(run: str | None, out: Path | None, force: bool, as_json: bool, confi
 
 
 def _from_path(path: Path, out: Path | None, force: bool, as_json: bool) -> None:
-    from ringnavd.report.reader import unpacked_run
+    from ringnavd.telemetry.report.reader import unpacked_run
 
     if path.is_file() and path.suffix.lower() == ".tar":
         with unpacked_run(path) as folder:
@@ -66,7 +66,7 @@ def _chosen(logs_dir: Path, wanted: str) -> Run:
 
 
 def _list(logs_dir: Path, as_json: bool) -> None:
-    from ringnavd.client import printable
+    from ringnavd.cli.client import printable
 
     runs = [run.as_json() for run in list_runs(logs_dir)]
     if as_json:
@@ -83,9 +83,9 @@ def _list(logs_dir: Path, as_json: bool) -> None:
 
 
 def _report(run: Run, out: Path | None, force: bool, as_json: bool) -> None:
-    from ringnavd.report.page import report_html
-    from ringnavd.report.reader import read_run
-    from ringnavd.report.summary import summarise
+    from ringnavd.telemetry.report.page import report_html
+    from ringnavd.telemetry.report.reader import read_run
+    from ringnavd.telemetry.report.summary import summarise
 
     logged = read_run(run)
     if logged.damaged_rows:

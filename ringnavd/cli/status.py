@@ -13,9 +13,9 @@ from typing import Any
 
 import click
 
+from ringnavd.cli.client import Client, printable
 from ringnavd.cli.options import service_config_option
 from ringnavd.cli.remote import connect, json_option, url_option
-from ringnavd.client import Client, printable
 from ringnavd.errors import InputError
 from ringnavd.server.token import read_token, sign_in_link, view_token
 from ringnavd.telemetry.wording import doubt_text, duration_text, figure_text, link_text, recording_text
@@ -81,7 +81,7 @@ def _status_text(status: dict[str, Any], client: Client) -> str:
 
 
 def _heading_rows(estimate: dict[str, Any] | None) -> Iterator[tuple[str, str]]:
-    from ringnavd.feed import FRESH_S
+    from ringnavd.daemon.feed import FRESH_S
 
     if estimate is None:
         yield "State", "waiting for the first frame"
@@ -141,8 +141,8 @@ def _show_sign_in(config_path: Path | None, url: str | None, view_only: bool, as
     """Asks nobody: it reads this machine's token, and `url` only names the address that the links use."""
     import segno
 
+    from ringnavd.common.option_files import read_toml
     from ringnavd.config import load_config
-    from ringnavd.settings import read_toml
 
     config = load_config(config_path)
     host_is_set = config_path and "host" in read_toml(config_path).get("server", {})

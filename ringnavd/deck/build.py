@@ -11,7 +11,7 @@ from ringnavd.deck.image import read_image
 from ringnavd.deck.tables import lens_table, load_weights
 from ringnavd.errors import InputError
 from ringnavd.heading.angles import Mount
-from ringnavd.heading.camera import Camera
+from ringnavd.heading.lens.camera import Camera
 
 DOCKER_IMAGE = "bitcraze/aideck:4.8.0.2"
 BUILT_IMAGE = "BUILD/GAP8_V2/GCC_RISCV_FREERTOS/target.board.devices.flash.img"

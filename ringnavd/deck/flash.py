@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from ringnavd.daemon.deck_loop import DeckLoop
 from ringnavd.deck.image import Image
 from ringnavd.deck.lines import Announcement
-from ringnavd.deck.loop import DeckLoop
 from ringnavd.errors import InputError
 from ringnavd.links.crazyflie.connection import Crazyflie, open_crazyflie, usable_address
 from ringnavd.links.crazyflie.logs import Logs

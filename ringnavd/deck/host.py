@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ringnavd.arrays import Pixels
+from ringnavd.common.arrays import Pixels
 from ringnavd.deck import layout, sources
 from ringnavd.deck.lines import STATES
 from ringnavd.deck.tables import Record, lens_table, load_weights
 from ringnavd.errors import InputError
 from ringnavd.heading.angles import Mount
-from ringnavd.heading.camera import Camera
 from ringnavd.heading.estimate import Estimate
+from ringnavd.heading.lens.camera import Camera
 
 MAX_TIME_S = 1e12
 POINTER, INT = ctypes.c_void_p, ctypes.c_uint32

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from ringnavd.common.small_files import read_small_file
 from ringnavd.deck.sources import BUILD_MARK
 from ringnavd.errors import InputError
-from ringnavd.files import read_small_file
 
 
 class Image(NamedTuple):

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from ringnavd.deck import lines
-from ringnavd.heading import estimator, turn_model, yaw_filter
+from ringnavd.heading import estimator, yaw_filter
+from ringnavd.heading.tracking import turn_model
 
 CORES = 8
 FRAME_WIDTH, FRAME_HEIGHT = 324, 244  # the sensor's window, with a border of two pixels that we leave out

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ringnavd.controls import RefusedError
+from ringnavd.daemon.controls import RefusedError
 from ringnavd.heading.estimate import UNKNOWN_SIGMA_DEG, Estimate, State
 from ringnavd.heading.north import North
 from ringnavd.heading.yaw_filter import YawFilter

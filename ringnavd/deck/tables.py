@@ -10,12 +10,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ringnavd.arrays import Floats
+from ringnavd.common.arrays import Floats
 from ringnavd.deck import layout
 from ringnavd.deck.layout import HEIGHT, WIDTH
 from ringnavd.errors import InputError
 from ringnavd.heading.angles import Mount, vehicle_from_camera
-from ringnavd.heading.camera import Camera
+from ringnavd.heading.lens.camera import Camera
 
 Record: TypeAlias = NDArray[Any]  # one of layout.RECORDS, with no dimensions
 

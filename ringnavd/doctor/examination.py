@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ringnavd.client import Client, NotRunningError
+from ringnavd.cli.client import Client, NotRunningError
 from ringnavd.config import Config, load_config
 from ringnavd.doctor import computer, heading
 from ringnavd.doctor.finding import Finding, failed, ok, skipped, warning

@@ -8,11 +8,11 @@ from typing import Any
 
 from ringnavd.calibration.saved import SavedLenses
 from ringnavd.config import Config
+from ringnavd.daemon.feed import FRESH_S
 from ringnavd.doctor.finding import Finding, failed, ok, skipped, warning
 from ringnavd.errors import InputError
-from ringnavd.feed import FRESH_S
-from ringnavd.heading.camera import Camera
 from ringnavd.heading.estimate import State
+from ringnavd.heading.lens.camera import Camera
 from ringnavd.sources import open_source
 from ringnavd.sources.base import STRAIGHT_AHEAD, Capture, NoCameraError
 from ringnavd.sources.lens import LensChoice
@@ -73,7 +73,7 @@ def try_here(config: Config) -> Iterator[Finding]:
         camera, lens = _try_camera(config, captures)
 
     try:
-        from ringnavd.estimators import new_estimator  # here, because ONNX Runtime may be what is broken
+        from ringnavd.daemon.estimators import new_estimator  # here, because ONNX Runtime may be what is broken
 
         frame_lens = captures[0].lens.camera if captures else Camera.from_fov(320, 240, 60)
         estimator = new_estimator(config, frame_lens, config.mount or STRAIGHT_AHEAD)

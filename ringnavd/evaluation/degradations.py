@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ringnavd.arrays import Floats, Pixels, Singles
+from ringnavd.common.arrays import Floats, Pixels, Singles
 from ringnavd.heading.angles import attitude_matrix, vehicle_from_camera
 from ringnavd.sources.base import Footage, Frame
 

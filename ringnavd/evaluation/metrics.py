@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from ringnavd.arrays import Floats
+from ringnavd.common.arrays import Floats
 from ringnavd.heading.angles import wrapped_deg
 
 WINDOW_S = 4.0

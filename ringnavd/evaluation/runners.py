@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from ringnavd.arrays import Singles
+from ringnavd.common.arrays import Singles
 from ringnavd.config import Config
+from ringnavd.daemon.estimators import new_footage_estimator
 from ringnavd.errors import InputError
-from ringnavd.estimators import new_footage_estimator
 from ringnavd.evaluation import ABLATIONS
 from ringnavd.heading.angles import wrap_deg
-from ringnavd.heading.camera import Camera
 from ringnavd.heading.circle import Circle
 from ringnavd.heading.estimate import State
+from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.paper import PaperModel
 from ringnavd.heading.runtime import InferenceSession, open_session
 from ringnavd.sources.base import Footage, Frame

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import msgspec
 import numpy as np
 
-from ringnavd.arrays import Floats
+from ringnavd.common.arrays import Floats
 from ringnavd.config import Config
 from ringnavd.errors import InputError
 from ringnavd.evaluation.degradations import Degrader, with_noise

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ringnavd.arrays import Floats
+from ringnavd.common.arrays import Floats
 
 Mount = tuple[float, float, float]  # the camera's roll, pitch and yaw on the vehicle, in degrees
 

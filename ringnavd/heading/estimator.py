@@ -6,20 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from ringnavd.arrays import Pixels, Singles
+from ringnavd.common.arrays import Pixels, Singles
 from ringnavd.errors import InputError
 from ringnavd.heading.angles import Mount, attitude_matrix, limited_deg, vehicle_from_camera, wrap_deg
-from ringnavd.heading.camera import Camera
 from ringnavd.heading.circle import Circle
 from ringnavd.heading.estimate import UNKNOWN_SIGMA_DEG, Estimate, RememberedView, State
-from ringnavd.heading.filters import count_changes
+from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.models import load_model, model_path
 from ringnavd.heading.north import North
-from ringnavd.heading.picture import Picture, Reducer
 from ringnavd.heading.sight import NO_MATCH, Sight, Turn
-from ringnavd.heading.turn_model import TurnModel, cell_motion
-from ringnavd.heading.view_ring import RELOCK_DEG, ViewRing
-from ringnavd.heading.view_store import view_capacity
+from ringnavd.heading.tracking.filters import count_changes
+from ringnavd.heading.tracking.picture import Picture, Reducer
+from ringnavd.heading.tracking.turn_model import TurnModel, cell_motion
+from ringnavd.heading.views.view_ring import RELOCK_DEG, ViewRing
+from ringnavd.heading.views.view_store import view_capacity
 from ringnavd.heading.yaw_filter import YawFilter
 
 FROZEN_SHARE = 0.003  # of the pixels; sensor noise changes far more, and an on-screen clock fewer

@@ -6,13 +6,13 @@ import os
 from importlib.resources import files
 from pathlib import Path
 
-from ringnavd.arrays import Floats
+from ringnavd.common.arrays import Floats
 from ringnavd.errors import InputError
-from ringnavd.heading.camera import Camera
-from ringnavd.heading.pair_geometry import INPUT_SHAPES
+from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.runtime import InferenceSession, open_session
 from ringnavd.heading.sight import NO_MATCH, Sight, Turn
-from ringnavd.heading.turn_model import KIND, KIND_KEY, TurnModel
+from ringnavd.heading.tracking.pair_geometry import INPUT_SHAPES
+from ringnavd.heading.tracking.turn_model import KIND, KIND_KEY, TurnModel
 
 SHIPPED = ("default", "paper")
 MIN_UPRIGHTNESS = 0.5  # the cosine between the camera's up and the vertical

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from ringnavd.arrays import Pixels, Singles
-from ringnavd.heading.camera import Camera
+from ringnavd.common.arrays import Pixels, Singles
+from ringnavd.heading.lens.camera import Camera
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession

@@ -7,8 +7,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, during the import; the A
 
 from onnxruntime import InferenceSession, SessionOptions
 
+from ringnavd.common.small_files import read_small_file
 from ringnavd.errors import InputError
-from ringnavd.files import read_small_file
 
 __all__ = ["InferenceSession", "open_session"]
 

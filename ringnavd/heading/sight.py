@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ringnavd.arrays import Floats
-from ringnavd.heading.picture import Picture
+from ringnavd.common.arrays import Floats
+from ringnavd.heading.tracking.picture import Picture
 
 
 @dataclass(slots=True)

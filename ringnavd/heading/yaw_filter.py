@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ringnavd.arrays import Floats
+from ringnavd.common.arrays import Floats
 
 YAW, GAIN, FIRST_VIEW = 0, 1, 2
 GAIN_SIGMA = 0.007  # no focal length is exact, so every turn reads long or short by about this share

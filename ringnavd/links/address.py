@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from ringnavd.common.loopback import is_loopback
 from ringnavd.errors import InputError
-from ringnavd.loopback import is_loopback
 
 HOST_AND_PORT = r"(?P<host>[\w.-]{1,253}):(?P<port>\d{1,5})"
 CRAZYFLIE_UDP = re.compile(rf"udp://{HOST_AND_PORT}", re.ASCII)

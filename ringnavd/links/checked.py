@@ -6,7 +6,7 @@ import logging
 from dataclasses import astuple
 from pathlib import Path
 
-from ringnavd.feed import Setup
+from ringnavd.daemon.feed import Setup
 
 log = logging.getLogger(__name__)
 

@@ -11,13 +11,13 @@ from websockets.exceptions import InvalidStatus, InvalidURI, WebSocketException
 from websockets.sync.client import connect
 from websockets.uri import parse_uri
 
-from ringnavd.arrays import Pixels
+from ringnavd.common.arrays import Pixels
+from ringnavd.daemon.feed import Event, Feed, Setup
+from ringnavd.daemon.publisher import Publisher
 from ringnavd.errors import InputError
-from ringnavd.feed import Event, Feed, Setup
 from ringnavd.heading.estimate import Estimate
 from ringnavd.heading.estimator import HeadingEstimator
 from ringnavd.links.relay import Relay
-from ringnavd.publisher import Publisher
 
 RETRY_S = 1.0
 SILENT_S = 2.0  # the daemon speaks at least twice a second

@@ -12,8 +12,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import ClassVar, Self
 
+from ringnavd.daemon.feed import Event, Feed, Level, Reading, Setup
 from ringnavd.errors import InputError
-from ringnavd.feed import Event, Feed, Level, Reading, Setup
 from ringnavd.heading.angles import wrap_deg
 from ringnavd.links.address import Address
 from ringnavd.links.checked import CheckedFolder

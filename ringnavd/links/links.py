@@ -4,8 +4,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from ringnavd.daemon.feed import Feed
 from ringnavd.errors import InputError
-from ringnavd.feed import Feed
 from ringnavd.links.address import mavlink_address
 from ringnavd.links.crazyflie.connection import Crazyflie, usable_address
 from ringnavd.links.link import Link, require_extra

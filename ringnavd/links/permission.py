@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ringnavd.feed import Setup
+from ringnavd.daemon.feed import Setup
 
 
 @dataclass(frozen=True, slots=True)

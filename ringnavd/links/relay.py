@@ -6,10 +6,10 @@ from typing import Annotated
 
 import msgspec
 
-from ringnavd.feed import Feed, Setup
+from ringnavd.daemon.feed import Feed, Setup
+from ringnavd.daemon.publisher import Publisher
 from ringnavd.heading.estimate import Estimate, State
 from ringnavd.links.clock import ClockMatch
-from ringnavd.publisher import Publisher
 
 
 class Envelope(msgspec.Struct):

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from dataclasses import dataclass
 
-from ringnavd.feed import Reading, Setup
+from ringnavd.daemon.feed import Reading, Setup
 from ringnavd.heading.angles import wrap_deg
 from ringnavd.heading.estimate import Estimate, State
 from ringnavd.links.alignment import Alignment, Drift

@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from typing import Self
 
-from ringnavd.feed import Setup
+from ringnavd.daemon.feed import Setup
 from ringnavd.recorder.shot import Shot
 
 PACK_EVERY_S = 0.2

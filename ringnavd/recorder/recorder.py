@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
-from ringnavd.controls import RefusedError
-from ringnavd.feed import Feed, Reading
+from ringnavd.daemon.controls import RefusedError
+from ringnavd.daemon.feed import Feed, Reading
 from ringnavd.heading.estimate import State
 from ringnavd.recorder.recent import RecentShots
 from ringnavd.recorder.settings import RecordingSettings

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from ringnavd.settings import Section
+from ringnavd.common.option_files import Section
 
 
 class RecordingSettings(Section, frozen=True):

@@ -7,7 +7,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from ringnavd.controls import RefusedError
+from ringnavd.daemon.controls import RefusedError
 from ringnavd.recorder.settings import RecordingSettings
 
 NUMBERED = re.compile(r"[0-9]{1,9}(?![0-9])")

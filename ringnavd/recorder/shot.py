@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ringnavd.arrays import Pixels
-from ringnavd.heading.camera import Camera
+from ringnavd.common.arrays import Pixels
+from ringnavd.daemon.heap import own_pages
 from ringnavd.heading.estimate import Estimate
-from ringnavd.heap import own_pages
-from ringnavd.tilt import Tilt
+from ringnavd.heading.lens.camera import Camera
+from ringnavd.sources.tilt import Tilt
 
 
 class PackedPicture(NamedTuple):

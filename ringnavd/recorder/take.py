@@ -7,8 +7,8 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from ringnavd.controls import RefusedError
-from ringnavd.feed import Feed, Setup
+from ringnavd.daemon.controls import RefusedError
+from ringnavd.daemon.feed import Feed, Setup
 from ringnavd.recorder.shelf import MB, Shelf
 from ringnavd.recorder.shot import Shot
 from ringnavd.recorder.writer import RecordingWriter

@@ -11,8 +11,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
-from ringnavd import estimate_table
-from ringnavd.feed import Setup
+from ringnavd.daemon.feed import Setup
+from ringnavd.heading import estimate_table
 from ringnavd.recorder.shot import Shot
 from ringnavd.sources.recording_format import FORMAT_VERSION
 from ringnavd.version import VERSION

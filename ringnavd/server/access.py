@@ -12,7 +12,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ringnavd.loopback import is_loopback
+from ringnavd.common.loopback import is_loopback
 from ringnavd.server import limits
 from ringnavd.server.token import Role, role_of
 

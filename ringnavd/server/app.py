@@ -11,7 +11,7 @@ from starlette.responses import Response
 from starlette.routing import Route, WebSocketRoute
 from starlette.types import ASGIApp
 
-from ringnavd.controls import RefusedError
+from ringnavd.daemon.controls import RefusedError
 from ringnavd.errors import InputError
 from ringnavd.server import routes
 from ringnavd.server.access import Gate

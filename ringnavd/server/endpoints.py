@@ -14,8 +14,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from ringnavd.common.option_files import Section, validated
 from ringnavd.errors import InputError
-from ringnavd.settings import Section, validated
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from ringnavd.feed import FRESH_S
+from ringnavd.daemon.feed import FRESH_S
 from ringnavd.heading.estimate import State
 
 KEPT_S = 300

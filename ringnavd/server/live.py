@@ -12,7 +12,7 @@ from typing import Any
 from msgspec import Raw
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from ringnavd.feed import Reading
+from ringnavd.daemon.feed import Reading
 from ringnavd.server import picture
 from ringnavd.server.endpoints import json_bytes
 from ringnavd.server.history import KEPT_S, history_row

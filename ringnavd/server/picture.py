@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ringnavd.feed import Feed
+from ringnavd.daemon.feed import Feed
 
 MIN_INTERVAL_S = 1 / 16
 POLL_S = 0.02

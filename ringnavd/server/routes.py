@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from ringnavd.controls import RefusedError
+from ringnavd.daemon.controls import RefusedError
 from ringnavd.server import files, schemas
 from ringnavd.server.access import SESSION_PATH, cookie_name, offered_token
 from ringnavd.server.endpoints import Endpoints, Json

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from ringnavd.feed import Level
+from ringnavd.common.option_files import Section
+from ringnavd.daemon.feed import Level
 from ringnavd.heading.estimate import Estimate
 from ringnavd.server.token import Role
-from ringnavd.settings import Section
 
 FileKind = Literal["logs", "recordings"]
 

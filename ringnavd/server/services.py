@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from ringnavd.controls import Controls
-from ringnavd.feed import Feed
+from ringnavd.daemon.controls import Controls
+from ringnavd.daemon.feed import Feed
 
 
 class Calibration(Protocol):

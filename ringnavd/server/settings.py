@@ -5,8 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from ringnavd.loopback import is_loopback
-from ringnavd.settings import Section
+from ringnavd.common.loopback import is_loopback
+from ringnavd.common.option_files import Section
 
 
 class ServerSettings(Section, frozen=True):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ringnavd.arrays import Floats, Singles
-from ringnavd.heading.camera import Camera
+from ringnavd.common.arrays import Floats, Singles
+from ringnavd.heading.lens.camera import Camera
 from ringnavd.simulation import raster
 from ringnavd.simulation.textures import FULL_SCALE, Atlas
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ringnavd.arrays import Pixels
+from ringnavd.common.arrays import Pixels
 from ringnavd.heading.angles import Mount, attitude_matrix, vehicle_from_camera
-from ringnavd.heading.camera import Camera
+from ringnavd.heading.lens.camera import Camera
 from ringnavd.simulation import textures
 from ringnavd.simulation.scene import Paint, Renderer, Scene, SceneBuilder
 

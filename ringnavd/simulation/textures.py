@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ringnavd.arrays import Singles
+from ringnavd.common.arrays import Singles
 
 SIDE = 512
 FULL_SCALE = 127  # a texel runs from minus this to this

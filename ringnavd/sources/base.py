@@ -5,11 +5,11 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Protocol
 
-from ringnavd.arrays import Pixels
+from ringnavd.common.arrays import Pixels
 from ringnavd.errors import InputError
 from ringnavd.heading.angles import Mount
 from ringnavd.sources.lens import Lens
-from ringnavd.tilt import Tilt
+from ringnavd.sources.tilt import Tilt
 
 STRAIGHT_AHEAD: Mount = (0.0, 0.0, 0.0)
 

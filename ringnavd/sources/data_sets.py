@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ringnavd.arrays import Floats
+from ringnavd.common.arrays import Floats
+from ringnavd.common.small_files import read_small_file
 from ringnavd.errors import InputError
-from ringnavd.files import read_small_file
 from ringnavd.heading.angles import VEHICLE_FROM_LEVEL_CAMERA
-from ringnavd.heading.camera import Camera
-from ringnavd.heading.camera_file import parse_calibration
+from ringnavd.heading.lens.camera import Camera
+from ringnavd.heading.lens.camera_file import parse_calibration
 from ringnavd.sources.base import STRAIGHT_AHEAD
 from ringnavd.sources.lens import Lens, LensChoice
 from ringnavd.sources.pictures import Entry, Pictures

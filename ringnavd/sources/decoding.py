@@ -8,9 +8,9 @@ from av.container import InputContainer
 from av.sidedata.sidedata import Type as SideDataType
 from av.video.reformatter import VideoReformatter
 
-from ringnavd.arrays import Pixels
+from ringnavd.common.arrays import Pixels
 from ringnavd.errors import InputError
-from ringnavd.heading.camera import MAX_SIDE_PX
+from ringnavd.heading.lens.intrinsics import MAX_SIDE_PX
 
 DECODER_OPTIONS = {"max_pixels": str(MAX_SIDE_PX**2)}
 TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg draws a text file as a film

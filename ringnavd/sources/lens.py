@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ringnavd.errors import InputError
-from ringnavd.heading.camera import Camera
+from ringnavd.heading.lens.camera import Camera
 from ringnavd.sources.settings import SourceSettings
 
 HOW_TO_GIVE_A_LENS = "give its horizontal field of view with --fov DEG, or a calibration with --camera YAML"

@@ -12,12 +12,12 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from ringnavd.arrays import Pixels
+from ringnavd.common.arrays import Pixels
 from ringnavd.errors import InputError
-from ringnavd.heading.camera import MAX_SIDE_PX
+from ringnavd.heading.lens.intrinsics import MAX_SIDE_PX
 from ringnavd.sources.base import Footage, Frame
 from ringnavd.sources.lens import Lens, LensChoice
-from ringnavd.tilt import Tilt
+from ringnavd.sources.tilt import Tilt
 
 FORMATS = ["JPEG", "PNG", "PPM", "BMP", "TIFF", "WEBP"]
 SUFFIXES = {".jpg", ".jpeg", ".png", ".pgm", ".ppm", ".pnm", ".bmp", ".tif", ".tiff", ".webp"}

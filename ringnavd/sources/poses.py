@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ringnavd.arrays import Floats
+from ringnavd.common.arrays import Floats
 from ringnavd.errors import InputError
 from ringnavd.heading.angles import Mount, attitude_angles_deg, rotation_matrices, vehicle_from_camera, wrap_deg
-from ringnavd.tilt import Tilt
+from ringnavd.sources.tilt import Tilt
 
 MAX_TABLE_BYTES = 64 << 20  # five times the longest of theirs
 MAX_GAP_S = 0.25  # motion capture loses its markers now and then, and nothing is known in between

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ringnavd.arrays import Floats
+from ringnavd.common.arrays import Floats
 from ringnavd.errors import InputError
 from ringnavd.sources.lens import LensChoice
 from ringnavd.sources.pictures import Entry, Pictures
 from ringnavd.sources.recording_format import read_manifest
 from ringnavd.sources.settings import SourceSettings
 from ringnavd.sources.table import Row, timed_rows
-from ringnavd.tilt import Tilt
+from ringnavd.sources.tilt import Tilt
 
 LONGEST_FRAME_PERIOD_S = 5.0
 LONGEST_WRAP_S = 0.5  # a truth that jumps by over half a circle in less time has only wrapped round

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from ringnavd.common.option_files import Section, read_toml, validated
 from ringnavd.errors import InputError
-from ringnavd.settings import Section, read_toml, validated
 from ringnavd.sources.settings import Angle
 
 FORMAT_VERSION = 1

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ringnavd.heading.camera import Camera
+from ringnavd.heading.lens.camera import Camera
 
 Size = tuple[int, int]
 Crop = tuple[int, int, int, int]  # x, y, width and height, in unbinned sensor pixels

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
-from ringnavd.settings import Section
+from ringnavd.common.option_files import Section
 
 DEFAULT_FPS = 30.0
 

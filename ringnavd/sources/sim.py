@@ -8,7 +8,7 @@ from ringnavd.simulation.simulator import Simulator
 from ringnavd.sources.base import STRAIGHT_AHEAD, Footage, Frame
 from ringnavd.sources.lens import Lens, LensChoice
 from ringnavd.sources.settings import DEFAULT_FPS, SourceSettings
-from ringnavd.tilt import Tilt
+from ringnavd.sources.tilt import Tilt
 
 WIDTH_PX, HEIGHT_PX = 320, 240
 

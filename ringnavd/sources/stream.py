@@ -7,8 +7,8 @@ from collections.abc import Generator, Iterator
 import av
 from av.container import InputContainer
 
+from ringnavd.common.small_files import read_small_file
 from ringnavd.errors import InputError
-from ringnavd.files import read_small_file
 from ringnavd.sources.address import is_session_file, without_secrets
 from ringnavd.sources.base import Capture, Frame, NoCameraError
 from ringnavd.sources.damage import IntactDecoder

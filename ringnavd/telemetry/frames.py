@@ -4,7 +4,7 @@ import math
 from array import array
 from typing import Any
 
-from ringnavd.feed import Reading
+from ringnavd.daemon.feed import Reading
 from ringnavd.heading.estimate import State
 
 LATENCY_WINDOW_S = 10.0

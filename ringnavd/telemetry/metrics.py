@@ -7,7 +7,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from ringnavd.feed import Reading
+from ringnavd.daemon.feed import Reading
 from ringnavd.heading.estimate import State
 from ringnavd.telemetry.host import MEGABYTE
 from ringnavd.telemetry.sample import Sample

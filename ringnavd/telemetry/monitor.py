@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
 
-from ringnavd.feed import Feed
+from ringnavd.daemon.feed import Feed
 from ringnavd.telemetry import tables
 from ringnavd.telemetry.frames import FrameMeter
 from ringnavd.telemetry.host import HostMeter

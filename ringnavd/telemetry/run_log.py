@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from ringnavd.feed import Feed, Setup
+from ringnavd.daemon.feed import Feed, Setup
 from ringnavd.telemetry import runs
 from ringnavd.telemetry.host import MEGABYTE, board_name
 from ringnavd.telemetry.run_files import RunFiles, boot_id, settle

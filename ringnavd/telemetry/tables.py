@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from typing import Any
 
-from ringnavd.estimate_table import ESTIMATE_FIELDS
-from ringnavd.feed import Event, Reading
+from ringnavd.daemon.feed import Event, Reading
+from ringnavd.heading.estimate_table import ESTIMATE_FIELDS
 from ringnavd.telemetry.sample import Sample
 
 LINK_FIELDS = (

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ringnavd.arrays import Floats, Pixels
+from ringnavd.common.arrays import Floats, Pixels
 from ringnavd.heading.angles import VEHICLE_FROM_LEVEL_CAMERA, attitude_matrix, rotation_matrices
-from ringnavd.heading.camera import Camera
+from ringnavd.heading.lens.camera import Camera
 from ringnavd.simulation.scene import Renderer, Scene
 from ringnavd.simulation.textures import log_uniform
 from ringnavd.training.sensor import Sensor

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from ringnavd.heading.pair_geometry import INPUT_SHAPES, unpack
-from ringnavd.heading.turn_model import KIND, KIND_KEY
+from ringnavd.heading.tracking.pair_geometry import INPUT_SHAPES, unpack
+from ringnavd.heading.tracking.turn_model import KIND, KIND_KEY
 from ringnavd.training.loop import Schedule, Settings, refuse_to_replace
 from ringnavd.training.network import TurnNetwork
 from ringnavd.training.pair_files import rendered_pairs

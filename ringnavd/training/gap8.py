@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from ringnavd.arrays import Floats
+from ringnavd.common.arrays import Floats
 from ringnavd.deck import layout
 from ringnavd.deck.host import Core
 from ringnavd.deck.tables import Record, lens_table, px_angle_rad, save_weights

@@ -6,7 +6,7 @@ Cells run along the last axis, and every layer is a plain matrix product, so tha
 import torch
 from torch import Tensor, nn
 
-from ringnavd.heading.pair_geometry import INPUT_SHAPES
+from ringnavd.heading.tracking.pair_geometry import INPUT_SHAPES
 
 WIDTH, CONTEXT, JUDGE, ROUNDS = 32, 31, 25, 2
 CLUES, CELLS = INPUT_SHAPES["clues"]

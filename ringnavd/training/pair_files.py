@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from ringnavd.heading.pair_geometry import INPUT_SHAPES
+from ringnavd.heading.tracking.pair_geometry import INPUT_SHAPES
 from ringnavd.training.clips import world_clips
 from ringnavd.training.pairs import Pairs, labelled_pairs
 from ringnavd.training.worlds import Wallpapers

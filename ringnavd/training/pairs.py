@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ringnavd.arrays import Floats
+from ringnavd.common.arrays import Floats
 from ringnavd.heading.angles import rotation_matrices
-from ringnavd.heading.pair_geometry import PairGeometry
-from ringnavd.heading.picture import Picture
+from ringnavd.heading.tracking.pair_geometry import PairGeometry
+from ringnavd.heading.tracking.picture import Picture
 from ringnavd.training.clips import Clip
 
 UNREPORTED_TILT_RAD = 0.2  # how far the vertical is from the mount's, when no flight controller says

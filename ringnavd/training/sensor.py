@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from PIL import Image
 
-from ringnavd.arrays import Floats, Pixels, Singles
+from ringnavd.common.arrays import Floats, Pixels, Singles
 from ringnavd.simulation.textures import log_uniform
 
 

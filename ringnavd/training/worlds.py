@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from ringnavd.arrays import Singles
+from ringnavd.common.arrays import Singles
 from ringnavd.errors import InputError
 from ringnavd.simulation import textures
 from ringnavd.simulation.scene import Paint, Scene, SceneBuilder

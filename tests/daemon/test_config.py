@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from ringnavd import InputError
+from ringnavd.common.option_files import option_names
 from ringnavd.config import Config, load_config
-from ringnavd.settings import option_names
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text()
 EXAMPLE = re.search(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[1]

@@ -2,9 +2,9 @@ import math
 
 import pytest
 
-from ringnavd.feed import Feed, Setup
-from ringnavd.publisher import Publisher
-from ringnavd.tilt import TiltHistory
+from ringnavd.daemon.feed import Feed, Setup
+from ringnavd.daemon.publisher import Publisher
+from ringnavd.sources.tilt import TiltHistory
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ from harness import column, read_csv
 from sources.films import pictures
 
 from ringnavd import Camera, State
-from ringnavd.controls import RefusedError
-from ringnavd.feed import Feed, Reading, Setup
-from ringnavd.publisher import BEFORE_ANY_FRAME
+from ringnavd.daemon.controls import RefusedError
+from ringnavd.daemon.feed import Feed, Reading, Setup
+from ringnavd.daemon.publisher import BEFORE_ANY_FRAME
 from ringnavd.recorder.recent import RecentShots
 from ringnavd.recorder.recorder import Recorder
 from ringnavd.recorder.settings import RecordingSettings

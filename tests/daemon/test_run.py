@@ -11,9 +11,9 @@ from websockets.sync.client import connect
 
 from ringnavd import Camera, InputError
 from ringnavd.config import load_config
-from ringnavd.controls import RefusedError
-from ringnavd.daemon import Daemon
-from ringnavd.frame_loop import FrameLoop
+from ringnavd.daemon.camera_loop import FrameLoop
+from ringnavd.daemon.controls import RefusedError
+from ringnavd.daemon.service import Daemon
 from ringnavd.links.links import Links
 
 
@@ -37,7 +37,7 @@ def test_the_simulator_is_followed_through_a_full_turn():
     worst_deg, turned_deg = 0.0, 0.0
     with FrameLoop(load_config(overrides={"source": "sim"})) as loop, pytest.MonkeyPatch.context() as patch:
         patch.setattr(time, "sleep", lambda _: None)
-        patch.setattr("ringnavd.frame_loop.LONGEST_PASS_S", 1e6)
+        patch.setattr("ringnavd.daemon.camera_loop.LONGEST_PASS_S", 1e6)
         for reading in readings(loop, 630):
             worst_deg = max(worst_deg, abs(reading.estimate.yaw_deg - reading.true_yaw_deg))
             turned_deg = max(turned_deg, abs(reading.true_yaw_deg))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ringnavd.stale import StaleCycle
+from ringnavd.sources.stale import StaleCycle
 
 PICTURES = list(np.random.default_rng(0).integers(0, 256, (40, 24, 32), np.uint8))
 

@@ -7,10 +7,10 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from ringnavd.controls import RefusedError
-from ringnavd.feed import Feed, Reading, Setup
-from ringnavd.heading.camera import Camera
+from ringnavd.daemon.controls import RefusedError
+from ringnavd.daemon.feed import Feed, Reading, Setup
 from ringnavd.heading.estimate import Estimate, State
+from ringnavd.heading.lens.camera import Camera
 from ringnavd.server.serve import serve
 from ringnavd.server.services import Services
 from ringnavd.server.settings import ServerSettings

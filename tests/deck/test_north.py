@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from deck.films import BUILD, new_core, tour
 
-from ringnavd.controls import RefusedError
+from ringnavd.daemon.controls import RefusedError
 from ringnavd.deck.north import DeckNorth
 from ringnavd.deck.receiver import Receiver
 

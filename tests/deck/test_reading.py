@@ -15,7 +15,7 @@ from deck.films import BUILD, console, new_core, tour
 from harness import wait_until
 from websockets.sync.client import connect
 
-from ringnavd.feed import Setup
+from ringnavd.daemon.feed import Setup
 from ringnavd.links.checked import CheckedFolder, optics_name
 from ringnavd.links.pilot import open_crazyflie
 from ringnavd.pilot import DeckDaemon

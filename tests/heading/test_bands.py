@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ringnavd.heading.picture import MAX_SIDE_PX, MIN_SIDE_PX, Picture
+from ringnavd.heading.tracking.picture import MAX_SIDE_PX, MIN_SIDE_PX, Picture
 
 MARGIN = 16
 

@@ -10,8 +10,8 @@ import pytest
 from heading.flying import room_frames
 
 from ringnavd import Camera, HeadingEstimator, InputError
-from ringnavd.heading.pair_geometry import PairGeometry
-from ringnavd.heading.picture import Picture, Reducer
+from ringnavd.heading.tracking.pair_geometry import PairGeometry
+from ringnavd.heading.tracking.picture import Picture, Reducer
 
 GREY = np.zeros((240, 320), np.uint8)
 

@@ -7,11 +7,11 @@ from contextlib import ExitStack
 from harness import wait_until
 from links.world import LIVE, ScriptedEye
 
-from ringnavd.feed import Feed
+from ringnavd.daemon.feed import Feed
+from ringnavd.daemon.publisher import Publisher
 from ringnavd.links.checked import CheckedFolder, optics_name
 from ringnavd.links.links import Links
 from ringnavd.links.settings import LinkSettings
-from ringnavd.publisher import Publisher
 
 
 class Bench(ExitStack):

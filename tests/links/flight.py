@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from links.world import LIVE, ScriptedEye, body_rates_dps
 
-from ringnavd.feed import Reading
+from ringnavd.daemon.feed import Reading
 from ringnavd.heading.angles import wrap_deg
 from ringnavd.links.checked import optics_name
 from ringnavd.links.crazyflie.link import nudged_yaw_deg

@@ -7,7 +7,7 @@ import pytest
 from links.flight import Flight, worst
 from links.world import LIVE, ScriptedEye, turning
 
-from ringnavd.heading.camera import Camera
+from ringnavd.heading.lens.camera import Camera
 from ringnavd.links.checked import CheckedFolder
 from ringnavd.links.permission import Permission
 

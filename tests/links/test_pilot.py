@@ -10,11 +10,11 @@ from links.fake_crazyflie import FakeCrazyflie
 from links.world import LIVE, Airframe, ScriptedEye
 
 from ringnavd import HeadingEstimator, InputError
-from ringnavd.feed import Feed, Reading
+from ringnavd.daemon.feed import Feed, Reading
+from ringnavd.daemon.publisher import Publisher
 from ringnavd.links.checked import CheckedFolder, optics_name
 from ringnavd.links.pilot import CrazyflieForwarder, DaemonFeed, EstimatorFeed, close_crazyflie, open_crazyflie
 from ringnavd.links.relay import Relay
-from ringnavd.publisher import Publisher
 from ringnavd.simulation.simulator import Pose, Simulator
 
 pytest.importorskip("cflib")

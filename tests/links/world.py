@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ringnavd.feed import Setup
+from ringnavd.daemon.feed import Setup
 from ringnavd.heading.angles import attitude_matrix, wrap_deg
-from ringnavd.heading.camera import Camera
 from ringnavd.heading.estimate import Estimate, State
+from ringnavd.heading.lens.camera import Camera
 
 LIVE = Setup("picamera", "picamera", True, "default", "0" * 64, Camera.from_fov(320, 240, 70))
 

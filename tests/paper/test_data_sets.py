@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from ringnavd.errors import InputError
-from ringnavd.heading.camera import Camera
+from ringnavd.heading.lens.camera import Camera
 from ringnavd.simulation.simulator import Pose, Simulator
 from ringnavd.sources import open_footage
 from ringnavd.sources.settings import SourceSettings

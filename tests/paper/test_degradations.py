@@ -3,7 +3,7 @@ import pytest
 
 from ringnavd.evaluation import DEGRADATIONS
 from ringnavd.evaluation.degradations import Degrader
-from ringnavd.heading.camera import Camera
+from ringnavd.heading.lens.camera import Camera
 from ringnavd.simulation.simulator import Pose, Simulator
 from ringnavd.sources.base import Footage, Frame
 from ringnavd.sources.lens import Lens

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ringnavd.heading.camera import Camera
+from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.paper import PaperModel
 from ringnavd.heading.runtime import open_session
 from ringnavd.simulation.simulator import Pose, Simulator

@@ -1,6 +1,6 @@
 """Readings and runs with known values."""
 
-from ringnavd.feed import Event, Feed, Reading, Setup
+from ringnavd.daemon.feed import Event, Feed, Reading, Setup
 from ringnavd.heading.estimate import Estimate, State
 from ringnavd.telemetry import tables
 from ringnavd.telemetry.run_log import RunLog

@@ -11,8 +11,8 @@ from pathlib import Path
 import harness
 import pytest
 
+from ringnavd.cli.client import Client, printable
 from ringnavd.cli.status import _heading_rows, _link_rows
-from ringnavd.client import Client, printable
 from ringnavd.errors import InputError
 from ringnavd.links.status import LinkStatus
 

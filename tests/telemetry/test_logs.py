@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 from telemetry.made_up import flight, new_feed, reading, write_run
 
+from ringnavd.daemon.feed import Event
 from ringnavd.errors import InputError
-from ringnavd.feed import Event
 from ringnavd.telemetry import run_log, runs, tables
 from ringnavd.telemetry.monitor import Telemetry
 from ringnavd.telemetry.run_log import RunLog

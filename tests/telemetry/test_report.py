@@ -9,11 +9,11 @@ import pytest
 from telemetry.made_up import flight, reading, write_run
 
 from ringnavd.errors import InputError
-from ringnavd.report import charts
-from ringnavd.report.page import report_html
-from ringnavd.report.reader import read_run
-from ringnavd.report.summary import summarise
 from ringnavd.telemetry import tables
+from ringnavd.telemetry.report import charts
+from ringnavd.telemetry.report.page import report_html
+from ringnavd.telemetry.report.reader import read_run
+from ringnavd.telemetry.report.summary import summarise
 from ringnavd.telemetry.runs import RUN_FILES, Run
 
 MARKUP = "</script><img src=x onerror=alert(1)>"

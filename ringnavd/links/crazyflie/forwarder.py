@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
+from ringnavd.common.option_files import default_data_dir, validated
+from ringnavd.daemon.feed import Feed
 from ringnavd.errors import InputError
-from ringnavd.feed import Feed
 from ringnavd.links.address import crazyflie_address
 from ringnavd.links.crazyflie.connection import Crazyflie
 from ringnavd.links.crazyflie.link import CrazyflieLink
 from ringnavd.links.link import LinkError
 from ringnavd.links.permission import Permission
 from ringnavd.links.settings import DEFAULT_MAX_DRIFT_DEG, LinkSettings
-from ringnavd.settings import default_data_dir, validated
 
 
 class CrazyflieForwarder(CrazyflieLink):

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from ringnavd.feed import Feed, Listeners
+from ringnavd.daemon.feed import Feed, Listeners
 from ringnavd.heading.angles import wrap_deg
 from ringnavd.links.crazyflie.connection import Crazyflie, open_crazyflie
 from ringnavd.links.crazyflie.logs import Logs, Pose

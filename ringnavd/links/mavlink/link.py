@@ -5,7 +5,7 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from ringnavd.feed import Feed
+from ringnavd.daemon.feed import Feed
 from ringnavd.links.address import Address
 from ringnavd.links.clock import ClockMatch
 from ringnavd.links.link import Link, LinkError

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from ringnavd.arrays import Singles
+from ringnavd.common.arrays import Singles
 from ringnavd.training.paper.networks import RecurrentNetwork
 
 SIGMA_BINS = 8

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from tqdm import tqdm
 
-from ringnavd.arrays import Floats, Pixels, Singles
+from ringnavd.common.arrays import Floats, Pixels, Singles
 from ringnavd.heading.angles import VEHICLE_FROM_LEVEL_CAMERA, attitude_matrix
-from ringnavd.heading.camera import Camera
+from ringnavd.heading.lens.camera import Camera
 from ringnavd.simulation.scene import Renderer, Scene
 from ringnavd.simulation.textures import log_uniform
 from ringnavd.training.worlds import Wallpapers, random_world

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ringnavd.heading.camera import Camera
+from ringnavd.heading.lens.camera import Camera
 from ringnavd.simulation.simulator import Simulator
 
 SENSORS = {  # the array, and each mode with the width of the array that it sees

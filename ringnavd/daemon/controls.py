@@ -1,0 +1,53 @@
+"""What the server may ask of the daemon."""
+
+from typing import Any, Protocol
+
+from ringnavd.errors import InputError
+from ringnavd.heading.lens.camera import Camera
+
+
+class RefusedError(InputError):
+    """The request is sound, but cannot be met now. The message says why. Over HTTP it is 409."""
+
+
+class Controls(Protocol):
+    """Safe from any thread. All but `status` may wait for a frame or the disk, so keep them off an event loop.
+
+    A bad value raises InputError. Each change is reported as an event by the daemon.
+    """
+
+    def status(self) -> dict[str, Any]:
+        """The body of /api/status.
+
+        version:   the program's
+        estimate:  `Reading.as_json()`, or null before the first
+        telemetry: the newest sample, or null before the first
+        links:     each link's status
+        setup:     `Setup.as_json()`
+        recording: as `start_recording` returns it
+        locked:    null, or the reason why the heading and the lens cannot be changed now
+        """
+
+    def set_heading(self, heading_deg: float) -> None:
+        """Refused while a linked vehicle is armed or its state is unknown, and before the first frame."""
+
+    def set_lens(self, camera: Camera, origin: str) -> None:
+        """Carry on with this lens, in a new epoch. Refused as `set_heading` is."""
+
+    def start_recording(self) -> dict[str, Any]:
+        """Returns the recorder's status, which is also what the next two return.
+
+        active:   whether frames are being recorded
+        name:     the folder of the present or latest recording, or null; it must not be deleted while active
+        path:     its full path, or null
+        frames, dropped, bytes, duration_s: of that recording
+        problem:  null, or why it stopped by itself
+        saving:   the folder that the last seconds are being saved to, or null; it must not be deleted either
+        recent_s: how much the buffer in memory holds
+        """
+
+    def stop_recording(self) -> dict[str, Any]:
+        """Returns once all of it is on the disk."""
+
+    def save_recent(self) -> dict[str, Any]:
+        """Save the last ten seconds as a recording of their own. The status names and counts that one."""

@@ -1,0 +1,121 @@
+"""Joins the frame loop to the server, the links, the logs and the recorder, and runs it until told to stop."""
+
+import logging
+import math
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+from ringnavd.calibration.live import LiveCalibration
+from ringnavd.config import Config
+from ringnavd.daemon.camera_loop import FrameLoop
+from ringnavd.daemon.controls import RefusedError
+from ringnavd.daemon.deck_loop import DeckLoop
+from ringnavd.daemon.heap import Trimmer
+from ringnavd.errors import InputError
+from ringnavd.heading.lens.camera import Camera
+from ringnavd.links.crazyflie.connection import Crazyflie
+from ringnavd.links.links import Links
+from ringnavd.recorder.recorder import Recorder
+from ringnavd.server.serve import serve
+from ringnavd.server.services import Services
+from ringnavd.telemetry.monitor import Telemetry
+from ringnavd.telemetry.notify import Notifier
+from ringnavd.version import VERSION
+
+# A thread keeps the interpreter for this long when another wants it. The default, 5 ms, is the whole latency budget.
+SWITCH_INTERVAL_S = 0.0005
+
+log = logging.getLogger("ringnavd")
+
+
+class Daemon:
+    """Making one checks the options and starts nothing. It is also the server's `Controls`."""
+
+    def __init__(self, config: Config, fake_vehicle: bool = False, cf: Crazyflie = None) -> None:
+        """`cf` is a script's open connection to a Crazyflie."""
+        self._config, self._cf = config, cf
+        self._loop = _deck_loop(config, cf) if config.source == "deck" else FrameLoop(config)
+        self.feed = self._loop.feed
+        self._links = Links(config.links, self.feed, config.data_dir, fake_vehicle, cf)
+        self._telemetry = Telemetry(config.logs, self.feed, config.data_dir, config.as_json(), self._links.statuses)
+        self._recorder = Recorder(config.recording, self.feed, config.recordings_dir)
+
+    def run(self, stop_reason: Callable[[], str | None], started: Callable[[str], object] = lambda url: None) -> None:
+        """Run the frame loop on this thread, until there is a reason to stop."""
+        config, feed, telemetry, notifier = self._config, self.feed, self._telemetry, Notifier()
+        loop = self._loop
+        calibration = LiveCalibration(feed, self, loop.saved_lenses) if isinstance(loop, FrameLoop) else None
+        services = Services(feed, self, config.data_dir, telemetry.metrics, telemetry.log_in_use, calibration)
+        feed.on_event.add(lambda event: log.log(logging.getLevelNamesMapping()[event.level.upper()], event.message))
+        heap = Trimmer()
+        sys.setswitchinterval(SWITCH_INTERVAL_S)
+        with ExitStack() as parts:
+            if calibration:
+                parts.callback(calibration.cancel)
+            # The port comes first: a second daemon must fail before it touches the first one's logs, links or camera.
+            url = parts.enter_context(serve(config.server, services))
+            if isinstance(loop, DeckLoop) and self._cf:
+                parts.callback(loop.listen(self._cf))
+            elif isinstance(loop, DeckLoop) and self._links.crazyflie:
+                self._links.crazyflie.before_open.add(loop.listen)
+            for part in (telemetry, self._recorder, self._links, self._loop):
+                parts.enter_context(part)
+            parts.callback(notifier.stopping)
+            notifier.ready()
+            sign_in = " (`ringnavd status` prints the sign-in link)" if config.server.needs_token else ""
+            log.info("Dashboard: %s%s", url, sign_in)
+            started(url)
+            while not (reason := stop_reason()):
+                self._loop.step()
+                newest = feed.newest
+                notifier.loop_passed(newest.problem or newest.estimate.state if newest else "starting")
+                heap.trim_if_due()
+            telemetry.stop_reason = reason
+        log.info("Stopped by %s.", reason)
+
+    def status(self) -> dict[str, Any]:
+        newest = self.feed.newest
+        return {
+            "version": VERSION,
+            "estimate": newest.as_json() if newest else None,
+            "telemetry": self._telemetry.as_json(),
+            "links": self._links.statuses(),
+            "setup": self.feed.setup.as_json(),
+            "recording": self._recorder.status(),
+            "locked": self._links.locked(),
+            "deck": self._loop.status() if isinstance(self._loop, DeckLoop) else None,
+        }
+
+    def set_heading(self, heading_deg: float) -> None:
+        if not math.isfinite(heading_deg):
+            raise InputError(f"a heading must be a finite number, not {heading_deg}")
+        self._refuse_if_locked("heading")
+        self._loop.set_heading(heading_deg)
+        self.feed.report("heading", f"The heading was set to {heading_deg % 360:g}°.")
+
+    def set_lens(self, camera: Camera, origin: str) -> None:
+        self._refuse_if_locked("lens")
+        self._loop.set_lens(camera, origin)
+
+    def start_recording(self) -> dict[str, Any]:
+        return self._recorder.start()
+
+    def stop_recording(self) -> dict[str, Any]:
+        return self._recorder.stop()
+
+    def save_recent(self) -> dict[str, Any]:
+        return self._recorder.save_recent()
+
+    def _refuse_if_locked(self, what: str) -> None:
+        if reason := self._links.locked():
+            raise RefusedError(f"the {what} cannot be changed now: {reason}")
+
+
+def _deck_loop(config: Config, cf: Crazyflie) -> DeckLoop:
+    if not (cf or config.links.crazyflie):
+        raise InputError("the AI-deck is read through its Crazyflie: give --crazyflie URI")
+    if config.camera or config.fov_deg or config.mount or config.model not in ("default", "gap8"):
+        raise InputError("the AI-deck's lens, mount and model are in its firmware: give them to `ringnavd deck build`")
+    return DeckLoop()

@@ -1,0 +1,1 @@
+"""Which direction each pixel looks in, and how well that is known."""

@@ -1,3 +1,0 @@
-from ringnavd.heading.patches cimport Cells, Coarse
-
-cdef int track(object bands_a, object bands_b, Coarse* coarse, Cells* cells) except? -1

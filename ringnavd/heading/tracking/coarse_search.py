@@ -1,0 +1,254 @@
+# cython: language_level=3
+"""Finds the overall motion between two frames, and that of 48 large cells, to a few pixels. Compiled by Cython."""
+
+from typing import Any
+
+import cython
+import numpy as np
+from cython import float as f32
+from cython import int as i32
+from cython import p_float as p_f32
+from cython import pointer
+from cython.cimports.libc.math import sqrtf
+from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.ringnavd.heading.tracking.coarse_search import Peak
+from cython.cimports.ringnavd.heading.tracking.linear import normal_equations, solve
+from cython.cimports.ringnavd.heading.tracking.patches import (
+    COARSE_CELLS,
+    COARSE_COLUMNS,
+    COARSE_ROWS,
+    Band,
+    Coarse,
+    Match,
+    band_of,
+    begin_match,
+    climb,
+    consider,
+    consider_neighbours,
+    from_middle,
+    likeness_at,
+    model_flow,
+    nearest,
+)
+
+from ringnavd.heading.tracking.still_edges import without_still_edges
+from ringnavd.heading.tracking.wide_search import likely_jumps
+
+SCALE = cython.declare(cython.const[cython.int], 4)  # picture pixels to a pixel of this band
+BLANK_ENERGY = cython.declare(cython.const[cython.float], 20000)
+JUMPS_TRIED = 3
+
+
+@cython.cfunc
+def search(picture_a: Any, picture_b: Any, expected: p_f32, best: pointer[Coarse]) -> Any:
+    """Returns the two frames' bands that the answer came from, for the tracker to go on with.
+
+    `expected` is a flow model, or null. If the pictures bear it out, the search is skipped.
+    """
+    bands = picture_a.bands, picture_b.bands
+    trial = cython.declare(Coarse)
+    memset(best, 0, cython.sizeof(Coarse))
+    if expected:
+        memcpy(best.model, expected, 32)
+        fit_cells(band_of(bands[0][2]), band_of(bands[1][2]), best)
+        if best.support > 0.7 * best.unexplained + 4 and best.stuck <= 3:
+            return bands
+        memset(best, 0, cython.sizeof(Coarse))
+    fit_cells(band_of(bands[0][2]), band_of(bands[1][2]), best)
+    still: f32 = best.still
+    if best.stuck > 3:
+        cleared_a, cleared_b = without_still_edges(picture_a.half, picture_b.half)
+        cleared = [bands[0][0], *cleared_a], [bands[1][0], *cleared_b]
+        trial = best[0]
+        fit_cells(band_of(cleared[0][2]), band_of(cleared[1][2]), cython.address(trial))
+        try_jumps(cleared[0], cleared[1], cython.address(trial))
+        # What moves only in one part of the picture, while the rest stands quite still, is a passer-by.
+        to_beat: f32 = 0.35 * best.support if moves(best) else 1 + still * (0.2 + still / COARSE_CELLS)
+        if moves(cython.address(trial)) and trial.support * trial.spread * trial.spread > to_beat:
+            best[0] = trial
+            best.cleared = True
+            bands = cleared
+    if not best.cleared:
+        try_jumps(bands[0], bands[1], best)
+    best.still = still
+    return bands
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=True)
+def try_jumps(bands_a: Any, bands_b: Any, best: pointer[Coarse]) -> i32:
+    """Unless the fit explains most of the picture, look for a better one far away."""
+    if explains_most(best):
+        return 0
+    trial = cython.declare(Coarse)
+    models: cython.float[:, ::1] = np.zeros((JUMPS_TRIED, 8), np.float32)
+    likely_jumps(bands_a[3], bands_b[3], models)
+    memset(cython.address(trial), 0, cython.sizeof(Coarse))
+    lead: f32 = best.support + 0.5
+    rival: f32 = 0
+    for rank in range(models.shape[0]):
+        memcpy(trial.model, cython.address(models[rank, 0]), 32)
+        fit_cells(band_of(bands_a[2]), band_of(bands_b[2]), cython.address(trial))
+        if abs(trial.model[0] - best.model[0]) + abs(trial.model[1] - best.model[1]) > 16:
+            rival = max(rival, min(trial.support, best.support))
+        # In a repeating pattern several jumps fit, and the shortest is the likeliest.
+        merit: f32 = trial.support * (1 - 0.001 * (abs(trial.model[0]) + abs(trial.model[1])))
+        if merit > lead:
+            best[0] = trial
+            lead = merit
+        if explains_most(best) or (rank > 0 and best.support > 2 * rival + 4):
+            break
+    best.rival = rival
+    return 0
+
+
+@cython.cfunc
+def explains_most(fit: pointer[Coarse]) -> cython.bint:
+    return fit.unexplained < 0.35 * fit.support + 1
+
+
+@cython.cfunc
+def moves(fit: pointer[Coarse]) -> cython.bint:
+    reach_px: f32 = 0
+    for k in range(6):
+        reach_px += fit.model[k] * fit.model[k]
+    return reach_px > 2.5 * 2.5
+
+
+@cython.cfunc
+def fit_cells(a: Band, b: Band, fit: pointer[Coarse]) -> cython.void:
+    """Match every cell near where the fit's model puts it, then improve the model."""
+    matches = cython.declare(Match[48])
+    peaks = cython.declare(Peak[48])
+    flow = cython.declare(cython.float[2])
+    cell: i32
+    dx: i32
+    dy: i32
+    for cell in range(COARSE_CELLS):
+        match = cython.address(matches[cell])
+        begin_match(match, cython.address(a), cython.address(b), cell, COARSE_COLUMNS, COARSE_ROWS, fit.model, SCALE)
+        if match.energy < BLANK_ENERGY or match.likeness > 0.95:
+            continue
+        consider_neighbours(matches, cell, -1, COARSE_COLUMNS, COARSE_CELLS)
+        climb(match)
+        if match.likeness < 0.75:
+            for dy in range(-4, 5, 2):
+                for dx in range(-4, 5, 2):
+                    consider(match, nearest(match.guess_x) + dx, nearest(match.guess_y) + dy)
+            climb(match)
+    for cell in range(COARSE_CELLS - 1, -1, -1):
+        match = cython.address(matches[cell])
+        if match.energy >= BLANK_ENERGY and consider_neighbours(matches, cell, 1, COARSE_COLUMNS, COARSE_CELLS):
+            climb(match)
+        peaks[cell] = peak_of(match)
+    fit_model(peaks, fit.model)
+
+    fit.support = fit.unexplained = fit.still = fit.stuck = 0
+    middle: f32 = 0
+    square: f32 = 0
+    for cell in range(COARSE_CELLS):
+        peak = cython.address(peaks[cell])
+        model_flow(fit.model, peak.x, peak.y, flow)
+        fit.beyond[2 * cell] = peak.dx - flow[0]
+        fit.beyond[2 * cell + 1] = peak.dy - flow[1]
+        vote: f32 = peak.clarity * peak.agreement
+        fit.support += vote
+        if peak.clarity > 0 and abs(peak.dx) + abs(peak.dy) < 2:
+            perfect: f32 = min(max((peak.height - 0.92) * 20, 0), 1)
+            fit.still += perfect
+            fit.stuck += 1 if peak.agreement < 0.7 else 1 - perfect
+        middle += vote * peak.x
+        square += vote * peak.x * peak.x
+        if 3 < matches[cell].x + flow[0] / SCALE < a.width - 4 and 2 < matches[cell].y + flow[1] / SCALE < a.height - 3:
+            fit.unexplained += max(detail(matches[cell].energy) * 0.7 - vote, 0)
+    middle /= fit.support + 1e-3
+    fit.spread = min(sqrtf(max(square / (fit.support + 1e-3) - middle * middle, 0)) / (a.width * SCALE * 0.0025), 1)
+
+
+@cython.cfunc
+@cython.inline
+def detail(energy: f32) -> f32:
+    return energy / (energy + 20 * BLANK_ENERGY)
+
+
+@cython.cfunc
+def peak_of(match: pointer[Match]) -> Peak:
+    x: f32 = from_middle(match.x, match.a.width, SCALE)
+    y: f32 = from_middle(match.y, match.a.height, SCALE)
+    peak = Peak(x, y, match.dx * SCALE, match.dy * SCALE, 0, 0, 0, 0, 0, 0)
+    if match.likeness <= 0.45:
+        return peak
+    west: f32 = match.likeness - likeness_at(match, match.dx - 1, match.dy)
+    east: f32 = match.likeness - likeness_at(match, match.dx + 1, match.dy)
+    north: f32 = match.likeness - likeness_at(match, match.dx, match.dy - 1)
+    south: f32 = match.likeness - likeness_at(match, match.dx, match.dy + 1)
+    north_west: f32 = match.likeness - likeness_at(match, match.dx - 1, match.dy - 1)
+    south_east: f32 = match.likeness - likeness_at(match, match.dx + 1, match.dy + 1)
+    xx: f32 = max(west + east, 0.01)
+    yy: f32 = max(north + south, 0.01)
+    limit: f32 = 0.95 * sqrtf(xx * yy)
+    xy: f32 = min(max((north_west + south_east - xx - yy) * 0.5, -limit), limit)
+    damping: f32 = 0.05 * (xx + yy)
+    share: f32 = 0.5 / ((xx + damping) * (yy + damping) - xy * xy)
+    peak.dx += SCALE * min(max(((yy + damping) * (west - east) - xy * (north - south)) * share, -0.7), 0.7)
+    peak.dy += SCALE * min(max(((xx + damping) * (north - south) - xy * (west - east)) * share, -0.7), 0.7)
+    peak.height = (
+        match.likeness
+        + ((west - east) * (peak.dx / SCALE - match.dx) + (north - south) * (peak.dy / SCALE - match.dy)) / 4
+    )
+    peak.xx = xx / (xx + yy)
+    peak.xy = xy / (xx + yy)
+    peak.yy = yy / (xx + yy)
+    cornerness: f32 = 4 * (peak.xx * peak.yy - peak.xy * peak.xy)
+    peak.clarity = min((match.likeness - 0.45) * 2.4, 1) * detail(match.energy) * min(0.25 + 1.5 * cornerness, 1)
+    return peak
+
+
+@cython.cfunc
+def fit_model(peaks: pointer[Peak], model: p_f32) -> cython.void:
+    """Robust least squares, with a tolerance that shrinks. The model that we came with is the prior."""
+    stiffness = cython.declare(cython.float[8], [0.003, 0.003, 0.1, 0.1, 0.1, 0.1, 0.5, 0.5])
+    tolerances_px = cython.declare(cython.float[4], [14, 7, 5, 5])
+    rows = cython.declare(cython.float[864])  # nine columns of two equations a cell
+    normal = cython.declare(cython.float[72])
+    prior = cython.declare(cython.float[8])
+    flow = cython.declare(cython.float[2])
+    memcpy(prior, model, 32)
+    cell: i32
+    i: i32
+    for attempt in range(4):
+        for cell in range(COARSE_CELLS):
+            peak = peaks + cell
+            model_flow(model, peak.x, peak.y, flow)
+            ex: f32 = (peak.dx - flow[0]) / tolerances_px[attempt]
+            ey: f32 = (peak.dy - flow[1]) / tolerances_px[attempt]
+            peak.agreement = 1 / (1 + peak.xx * ex * ex + 2 * peak.xy * ex * ey + peak.yy * ey * ey)
+        if attempt == 3:
+            break
+        for cell in range(COARSE_CELLS):
+            peak = peaks + cell
+            weight: f32 = sqrtf(peak.clarity) * peak.agreement
+            xx: f32 = sqrtf(peak.xx + 1e-4)
+            xy: f32 = peak.xy / xx
+            equation(peak, weight * xx, weight * xy, rows + cell)
+            equation(peak, 0, weight * sqrtf(max(peak.yy - xy * xy, 0)), rows + COARSE_CELLS + cell)
+        normal_equations(rows, 8, 2 * COARSE_CELLS, normal)
+        for i in range(8):
+            normal[10 * i] += stiffness[i]
+            normal[9 * i + 8] += stiffness[i] * prior[i]
+        solve(normal, 8, model)
+
+
+@cython.cfunc
+@cython.inline
+def equation(peak: pointer[Peak], along_x: f32, along_y: f32, row: p_f32) -> cython.void:
+    run: i32 = 2 * COARSE_CELLS
+    row[0] = along_x
+    row[run] = along_y
+    row[2 * run] = along_x * peak.x
+    row[3 * run] = along_x * peak.y
+    row[4 * run] = along_y * peak.x
+    row[5 * run] = along_y * peak.y
+    row[6 * run] = (along_x * peak.x + along_y * peak.y) * peak.x
+    row[7 * run] = (along_x * peak.x + along_y * peak.y) * peak.y
+    row[8 * run] = along_x * peak.dx + along_y * peak.dy

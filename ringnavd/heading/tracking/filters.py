@@ -1,0 +1,286 @@
+# cython: language_level=3
+"""The work that depends on one frame alone: shrinking it, and splitting it into bands of detail. Compiled by Cython."""
+
+from typing import Any
+
+import cython
+import numpy as np
+from cython import float as f32
+from cython import int as i32
+from cython import p_short as p_i16
+from cython import p_ushort as p_u16
+from cython import ushort as u16
+from cython.cimports.libc.math import sqrtf
+from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.ringnavd.heading.tracking.patches import MARGIN
+
+SIDE_PAD = cython.declare(cython.const[cython.int], 4)
+LANES = cython.declare(cython.const[cython.int], 16)
+KEPT_ROWS = cython.declare(cython.const[cython.int], 16)
+
+
+def empty_bands(width: int, height: int) -> list[Any]:
+    margins: int = 2 * MARGIN
+    return [np.empty(((height >> level) + margins, (width >> level) + margins), np.int16) for level in range(4)]
+
+
+def average_blocks(frame: cython.const_uchar[:, :, ::1], factor: i32, out: cython.uchar[:, ::1]) -> None:
+    """Grey, and smaller by a whole factor."""
+    width: i32 = out.shape[1]
+    count: i32 = width * factor
+    sums_memory: cython.ushort[::1] = np.empty(count, np.uint16)
+    sums: p_u16 = cython.address(sums_memory[0])
+    share: f32 = 1.0 / (factor * factor)
+    x: i32
+    y: i32
+    k: i32
+    for y in range(out.shape[0]):
+        memset(sums, 0, 2 * count)
+        for k in range(factor):
+            row = cython.address(frame[y * factor + k, 0, 0])
+            if frame.shape[2] == 1:
+                for x in range(count):
+                    sums[x] += row[x]
+            else:
+                for x in range(count):
+                    sums[x] += cython.cast(u16, 77 * row[3 * x] + 150 * row[3 * x + 1] + 29 * row[3 * x + 2] + 128) >> 8
+        target = cython.address(out[y, 0])
+        # A factor that the compiler knows lets it use vector instructions.
+        if factor == 1:
+            average_row(sums, 1, share, width, target)
+        elif factor == 2:
+            average_row(sums, 2, share, width, target)
+        else:
+            average_row(sums, factor, share, width, target)
+
+
+@cython.cfunc
+@cython.inline
+def average_row(sums: p_u16, factor: i32, share: f32, width: i32, out: cython.p_uchar) -> cython.void:
+    x: i32
+    k: i32
+    for x in range(width):
+        total: i32 = 0
+        for k in range(factor):
+            total += sums[x * factor + k]
+        out[x] = cython.cast(cython.uchar, cython.cast(i32, total * share + 0.5))
+
+
+def count_changes(a: cython.const_uchar[:, ::1], b: cython.const_uchar[:, ::1]) -> int:
+    """How many pixels differ."""
+    first = cython.address(a[0, 0])
+    second = cython.address(b[0, 0])
+    width: i32 = a.shape[1]
+    total: i32 = 0
+    x: i32
+    for _ in range(a.shape[0]):
+        in_row: u16 = 0
+        for x in range(width):
+            in_row += first[x] != second[x]
+        total += in_row
+        first += width
+        second += width
+    return int(total)
+
+
+def split_bands(
+    picture: cython.const_uchar[:, ::1], bands: list[Any], half: cython.ushort[:, ::1]
+) -> tuple[float, float]:
+    """Fill each band at half the size of the one before. `half` gets the picture at half size.
+
+    The arrays hold sixteenths of a grey level, to keep dim detail. Returns the grey level of the brightest region,
+    and the strength of the quarter-size band over the half-size one's.
+    """
+    height: i32 = picture.shape[0]
+    width: i32 = picture.shape[1]
+    rows_size: i32 = (KEPT_ROWS + 4) * (width + 4 * LANES)
+    scratch: cython.ushort[::1] = np.empty(rows_size + height * width // 16, np.uint16)
+    rows: p_u16 = cython.address(scratch[0])
+    small: p_u16 = rows + rows_size  # each level after `half` overwrites the one before, behind where that is read
+    level: p_u16 = cython.NULL
+    brightest: u16 = 0
+    power = cython.declare(cython.float[4])
+    x: i32
+    index: i32
+    for index in range(4):
+        band: cython.short[:, ::1] = bands[index]
+        smaller: p_u16 = small if index else cython.address(half[0, 0])
+        power[index] = split_level(
+            cython.address(picture[0, 0]), level, width, height, index, rows, cython.address(band[0, 0]), smaller
+        )
+        if index >= 2:
+            even_out(cython.address(band[MARGIN, 0]), height * band.shape[1], width * height)
+        level = smaller
+        width //= 2
+        height //= 2
+        for x in range(width * height if index == 2 else 0):
+            brightest = max(brightest, level[x])
+    return float(brightest) / 16, float(sqrtf(power[2] / (power[1] + 1)))
+
+
+@cython.cfunc
+def split_level(
+    picture: cython.p_const_uchar,
+    level: p_u16,
+    width: i32,
+    height: i32,
+    index: i32,
+    rows: p_u16,
+    band: p_i16,
+    smaller: p_u16,
+) -> f32:
+    """Blur `level`, or the picture for the first one, and subtract a much wider blur. That takes away the lighting.
+
+    Only a few rows are held, so that they stay in the nearest cache, and each stage works a row behind the one before,
+    so that it never waits for that one's stores. For the two middle levels, returns the mean square away from the rim.
+    """
+    stride: i32 = (width + 4 * LANES) & -(2 * LANES)
+    narrow: p_u16 = rows + KEPT_ROWS * stride  # two rows, summed down
+    wide: p_u16 = narrow + 2 * stride  # and two more
+    band_stride: i32 = width + 2 * MARGIN
+    power: f32 = 0
+    step: i32
+    memset(band, 0, 2 * (MARGIN * band_stride + MARGIN))
+    memset(band + (MARGIN + height) * band_stride, 0, 2 * MARGIN * band_stride)
+    for step in range(height + 7):
+        y: i32 = step
+        if y < height:
+            sum_three_rows(picture, level, width, height, y, narrow + (y & 1) * stride)
+        y = step - 1
+        if 0 <= y < height:
+            blur_across(narrow + (y & 1) * stride, width, kept_row(rows, stride, height, y) + SIDE_PAD)
+        y = step - 6
+        if 0 <= y < height:
+            sum_five_rows(rows, stride, width, height, y, wide + (y & 1) * stride)
+        y = step - 7
+        if y >= 0:
+            smooth: p_u16 = kept_row(rows, stride, height, y) + SIDE_PAD
+            row: p_i16 = band + (MARGIN + y) * band_stride + MARGIN
+            keep_detail(smooth, wide + (y & 1) * stride, width, row)
+            if y % 2 == 0 and y + 1 < height:
+                take_every_other(smooth, width // 2, smaller + y // 2 * (width // 2))
+            if y % 2 == 0 and 4 <= y < height - 4 and 1 <= index <= 2:
+                power += sum_of_squares(row + 4, width - 8)
+            if index >= 2:
+                remove_banding(row, smooth, width)
+    return 2 * power / ((width - 8) * (height - 8))
+
+
+@cython.cfunc
+@cython.inline
+def kept_row(rows: p_u16, stride: i32, height: i32, y: i32) -> p_u16:
+    return rows + (min(max(y, 0), height - 1) & (KEPT_ROWS - 1)) * stride
+
+
+@cython.cfunc
+@cython.inline
+def whole_vectors(count: i32) -> i32:
+    """A few values too many cost less than a last few that are done one by one."""
+    return (count + LANES - 1) & -LANES
+
+
+@cython.cfunc
+def sum_three_rows(
+    picture: cython.p_const_uchar, level: p_u16, width: i32, height: i32, y: i32, out: p_u16
+) -> cython.void:
+    """The first half of a 3x3 binomial filter. `out` has one more value at each end."""
+    middle: i32 = y * width
+    above: i32 = middle - width * (y > 0)
+    below: i32 = middle + width * (y < height - 1)
+    count: i32 = whole_vectors(width) if y < height - 2 else width
+    x: i32
+    if level:
+        for x in range(count):
+            out[x + 1] = level[above + x] + 2 * level[middle + x] + level[below + x]
+    else:
+        for x in range(count):
+            out[x + 1] = cython.cast(u16, picture[above + x] + 2 * picture[middle + x] + picture[below + x]) << 4
+    out[0] = out[1]
+    out[width + 1] = out[width]
+
+
+@cython.cfunc
+def blur_across(sums: p_u16, width: i32, out: p_u16) -> cython.void:
+    """`out` is padded at both ends with its last value."""
+    x: i32
+    for x in range(whole_vectors(width)):
+        out[x] = cython.cast(u16, sums[x] + 2 * sums[x + 1] + sums[x + 2] + 8) >> 4
+    first: u16 = out[0]
+    last: u16 = out[width - 1]
+    for x in range(SIDE_PAD):
+        out[x - SIDE_PAD] = first
+    for x in range(SIDE_PAD):
+        out[width + x] = last
+
+
+@cython.cfunc
+def sum_five_rows(rows: p_u16, stride: i32, width: i32, height: i32, y: i32, out: p_u16) -> cython.void:
+    top: p_u16 = kept_row(rows, stride, height, y - 4)
+    above: p_u16 = kept_row(rows, stride, height, y - 2)
+    middle: p_u16 = kept_row(rows, stride, height, y)
+    below: p_u16 = kept_row(rows, stride, height, y + 2)
+    bottom: p_u16 = kept_row(rows, stride, height, y + 4)
+    x: i32
+    for x in range(whole_vectors(width + 2 * SIDE_PAD)):
+        out[x] = cython.cast(u16, top[x] + 2 * (above[x] + middle[x] + below[x]) + bottom[x] + 2) >> 2
+
+
+@cython.cfunc
+def keep_detail(smooth: p_u16, sums: p_u16, width: i32, out: p_i16) -> cython.void:
+    x: i32
+    for x in range(whole_vectors(width)):
+        blurred: u16 = sums[x] + 2 * (sums[x + 2] + sums[x + 4] + sums[x + 6]) + sums[x + 8] + 6
+        out[x] = smooth[x] - (blurred >> 4)
+    memset(out + width, 0, 4 * MARGIN)
+
+
+@cython.cfunc
+def take_every_other(row: p_u16, count: i32, out: p_u16) -> cython.void:
+    """Through little-endian pairs, since the compiler ends a loop that skips values one value at a time."""
+    pair: cython.uint = 0
+    x: i32
+    for x in range(count):
+        memcpy(cython.address(pair), row + 2 * x, 4)
+        out[x] = cython.cast(u16, pair)
+
+
+@cython.cfunc
+def sum_of_squares(values: p_i16, count: i32) -> i32:
+    total: i32 = 0
+    x: i32
+    for x in range(count):
+        total += values[x] * values[x]
+    return total
+
+
+@cython.cfunc
+def remove_banding(row: p_i16, brightness: p_u16, width: i32) -> cython.void:
+    """A flickering lamp scales each row of a rolling shutter. The row's typical detail shows by how much."""
+    share: f32 = 0
+    x: i32
+    for _ in range(2):
+        moment: f32 = 0
+        total: f32 = 1e-3
+        for x in range(width):
+            light: f32 = brightness[x]
+            weight: f32 = light / (abs(row[x] - share * light) + 0.01 * light + 4)
+            moment += weight * row[x]
+            total += weight * light
+        share = moment / total
+    for x in range(width):
+        row[x] -= cython.cast(cython.short, cython.cast(i32, share * brightness[x]))
+
+
+@cython.cfunc
+def even_out(band: p_i16, count: i32, pixel_count: i32) -> cython.void:
+    """Compress the band's range, so that one lamp or blot cannot outvote the rest of a large patch."""
+    total: i32 = 0
+    i: i32
+    for i in range(count):
+        total += abs(cython.cast(i32, band[i]))
+    usual: f32 = cython.cast(f32, total) / pixel_count + 2
+    gain: f32 = 200 / sqrtf(usual)
+    for i in range(count):
+        value: f32 = band[i]
+        even: f32 = value * gain / sqrtf(abs(value) + 0.3 * usual)
+        band[i] = cython.cast(cython.short, cython.cast(i32, min(max(even, -800), 800)))

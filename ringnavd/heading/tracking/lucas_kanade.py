@@ -1,0 +1,243 @@
+# cython: language_level=3
+"""One Lucas-Kanade step for each cell's patch. Compiled by Cython.
+
+Only the gradient that both frames share counts as information, so noise adds no false certainty.
+"""
+
+import cython
+from cython import float as f32
+from cython import int as i32
+from cython import p_float as p_f32
+from cython import p_short as p_i16
+from cython import pointer
+from cython.cimports.libc.math import sqrtf
+from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.ringnavd.heading.tracking.lucas_kanade import Patches, Steps, Sums
+from cython.cimports.ringnavd.heading.tracking.patches import CELLS, MARGIN, Band
+
+# A patch is 16 by 16 samples, laid end to end. Its rim serves only for gradients.
+SIDE = cython.declare(cython.const[cython.int], 16)
+INNER = cython.declare(cython.const[cython.int], 224)
+BATCH = cython.declare(cython.const[cython.int], 4)
+WINDOW = cython.declare(cython.float[224])
+ACROSS = cython.declare(cython.float[224])
+DOWN = cython.declare(cython.float[224])
+ROOT = cython.declare(cython.float[224])  # of the window
+AREA = cython.declare(cython.float, 0)
+for _index in range(224):
+    ACROSS[_index] = _index % 16 - 8
+    DOWN[_index] = _index // 16 - 7
+    WINDOW[_index] = min(1, (7.5 - abs(ACROSS[_index] + 0.5)) / 1.6) * min(1, (7.5 - abs(DOWN[_index] + 0.5)) / 1.6)
+    ROOT[_index] = sqrtf(WINDOW[_index])
+    AREA += WINDOW[_index]
+
+
+@cython.cfunc
+def step_patches(a: pointer[Band], b: pointer[Band], patches: pointer[Patches], steps: pointer[Steps]) -> cython.void:
+    first = cython.declare(cython.float[272][4])  # for each cell of a batch
+    second = cython.declare(cython.float[272][4])
+    levels = cython.declare(cython.float[2][4])
+    batch = cython.declare(cython.int[4])
+    sums = cython.declare(Sums)
+    memset(cython.address(sums), 0, cython.sizeof(Sums))
+    count: i32 = 0
+    cell: i32
+    n: i32
+    for cell in range(CELLS):
+        x: f32 = patches.x[cell] + patches.dx[cell]
+        y: f32 = patches.y[cell] + patches.dy[cell]
+        if patches.wanted[cell] and 3 <= x < b.width - 3 and 3 <= y < b.height - 3:
+            warp: p_f32 = patches.warp[cell]
+            if warp[0] == 0 and warp[1] == 0 and warp[2] == 0 and warp[3] == 0:
+                sample(b, x, y, second[count])
+            else:
+                sample_warped(b, x, y, warp, second[count])
+            sample(a, patches.x[cell], patches.y[cell], first[count])
+            batch[count] = cell
+            count += 1
+        if count == BATCH or cell == CELLS - 1:  # a few at a time, so that no stage waits for the one before
+            for n in range(count):
+                measure_energies(first[n], second[n], cython.address(sums), batch[n], levels[n])
+            for n in range(count):
+                add_and_subtract(first[n], second[n], levels[n][0], levels[n][1])
+            for n in range(count):
+                sum_products(first[n] + SIDE, second[n] + SIDE, cython.address(sums), batch[n])
+            count = 0
+    solve_steps(cython.address(sums), steps)
+
+
+@cython.cfunc
+def measure_energies(first: p_f32, second: p_f32, sums: pointer[Sums], cell: i32, level: p_f32) -> cython.void:
+    """`level` gets the gain and the offset that match the second patch's brightness and contrast to the first's."""
+    sum_p: f32 = 0
+    sum_q: f32 = 0
+    square_p: f32 = 0
+    square_q: f32 = 0
+    i: i32
+    for i in range(INNER // 2):  # both halves at once, which halves the wait between additions
+        k: i32 = i + INNER // 2
+        p0: f32 = WINDOW[i] * first[SIDE + i]
+        p1: f32 = WINDOW[k] * first[SIDE + k]
+        q0: f32 = WINDOW[i] * second[SIDE + i]
+        q1: f32 = WINDOW[k] * second[SIDE + k]
+        sum_p += p0 + p1
+        sum_q += q0 + q1
+        square_p += p0 * first[SIDE + i] + p1 * first[SIDE + k]
+        square_q += q0 * second[SIDE + i] + q1 * second[SIDE + k]
+    share: f32 = 1 / AREA
+    energy_p: f32 = max(square_p - sum_p * sum_p * share, 0) + AREA
+    energy_q: f32 = max(square_q - sum_q * sum_q * share, 0) + AREA
+    gain: f32 = sqrtf(energy_p / energy_q)
+    level[0] = gain
+    level[1] = (sum_p - gain * sum_q) * share
+    sums.energy[cell] = energy_p
+    sums.least_energy[cell] = min(energy_p, energy_q)
+
+
+@cython.cfunc
+def add_and_subtract(first: p_f32, second: p_f32, gain: f32, offset: f32) -> cython.void:
+    i: i32
+    for i in range(SIDE * SIDE):
+        scaled: f32 = second[i] * gain + offset
+        second[i] = first[i] - scaled
+        first[i] += scaled
+
+
+@cython.cfunc
+def sum_products(both: p_f32, change: p_f32, sums: pointer[Sums], cell: i32) -> cython.void:
+    xx: f32 = 0
+    xy: f32 = 0
+    yy: f32 = 0
+    xt: f32 = 0
+    yt: f32 = 0
+    tt: f32 = 0
+    noise_xx: f32 = 0
+    noise_xy: f32 = 0
+    noise_yy: f32 = 0
+    moment_x: f32 = 0
+    moment_y: f32 = 0
+    i: i32
+    for i in range(INNER):
+        gx: f32 = (both[i + 1] - both[i - 1]) * ROOT[i]
+        gy: f32 = (both[i + SIDE] - both[i - SIDE]) * ROOT[i]
+        ex: f32 = (change[i + 1] - change[i - 1]) * ROOT[i]
+        ey: f32 = (change[i + SIDE] - change[i - SIDE]) * ROOT[i]
+        gt: f32 = change[i] * ROOT[i]
+        xx += gx * gx
+        xy += gx * gy
+        yy += gy * gy
+        xt += gx * gt
+        yt += gy * gt
+        tt += gt * gt
+        noise_xx += ex * ex
+        noise_xy += ex * ey
+        noise_yy += ey * ey
+        moment_x += (gx * gx + gy * gy) * ACROSS[i]
+        moment_y += (gx * gx + gy * gy) * DOWN[i]
+    sums.xx[cell] = xx
+    sums.xy[cell] = xy
+    sums.yy[cell] = yy
+    sums.xt[cell] = xt
+    sums.yt[cell] = yt
+    sums.tt[cell] = tt
+    sums.noise_xx[cell] = noise_xx
+    sums.noise_xy[cell] = noise_xy
+    sums.noise_yy[cell] = noise_yy
+    sums.moment_x[cell] = moment_x
+    sums.moment_y[cell] = moment_y
+
+
+@cython.cfunc
+def solve_steps(sums: pointer[Sums], steps: pointer[Steps]) -> cython.void:
+    out = cython.declare(Steps)  # local, so that the compiler sees that nothing overlaps
+    rounding: f32 = 2 * AREA
+    i: i32
+    for i in range(CELLS):
+        xx: f32 = sums.xx[i]
+        xy: f32 = sums.xy[i]
+        yy: f32 = sums.yy[i]
+        noise_mean: f32 = (sums.noise_xx[i] + sums.noise_yy[i]) / 2
+        trace: f32 = xx + yy + 1
+        slack: f32 = 0.01 * trace + 0.2 * noise_mean
+        hxx: f32 = max(xx - 0.7 * sums.noise_xx[i], 0.3 * xx) + slack
+        hyy: f32 = max(yy - 0.7 * sums.noise_yy[i], 0.3 * yy) + slack
+        limit: f32 = 0.98 * sqrtf(hxx * hyy)
+        hxy: f32 = min(max(xy - 0.7 * sums.noise_xy[i], -limit), limit)
+        share: f32 = 4 / (hxx * hyy - hxy * hxy)  # these gradients are four times the mean patch's
+        dx: f32 = (hyy * sums.xt[i] - hxy * sums.yt[i]) * share
+        dy: f32 = (hxx * sums.yt[i] - hxy * sums.xt[i]) * share
+        left: f32 = max(sums.tt[i] - (dx * sums.xt[i] + dy * sums.yt[i]) / 4, 0.1 * sums.tt[i]) + rounding
+        shrink: f32 = 0.92 * 1.3 / sqrtf(max(dx * dx + dy * dy, 1.3 * 1.3))
+        out.dx[i] = dx * shrink
+        out.dy[i] = dy * shrink
+        out.centre_x[i] = sums.moment_x[i] / trace
+        out.centre_y[i] = sums.moment_y[i] / trace
+        out.misfit[i] = min(left / (2 * sums.energy[i] + 1), 1)
+        out.contrast[i] = sqrtf(2 * sums.least_energy[i] / rounding + 1e-6)
+
+        # Along each principal direction, the gradient above the noise decides how well the flow is known.
+        half_gap: f32 = (xx - yy) / 2
+        radius: f32 = sqrtf(half_gap * half_gap + xy * xy + 1e-6)
+        cos2: f32 = half_gap / radius
+        sin2: f32 = xy / radius
+        noise_gap: f32 = (sums.noise_xx[i] - sums.noise_yy[i]) / 2 * cos2 + sums.noise_xy[i] * sin2
+        strong: f32 = max((xx + yy) / 2 + radius - 1.3 * (noise_mean + noise_gap) - 1, 0)
+        weak: f32 = max((xx + yy) / 2 - radius - 1.3 * (noise_mean - noise_gap) - 0.006 * trace, 0)
+        certainty: f32 = 1.2 / (left + 0.002 * sums.energy[i])
+        strong *= certainty * strong / (trace / 2 + radius)
+        weak *= certainty * weak / (abs(trace / 2 - radius) + 1)
+        out.xx[i] = max(strong + weak + (strong - weak) * cos2, 0) / 2  # rounding can take cos2 past 1
+        out.yy[i] = max(strong + weak - (strong - weak) * cos2, 0) / 2
+        out.xy[i] = (strong - weak) * sin2 / 2
+    steps[0] = out
+
+
+@cython.cfunc
+def sample(band: pointer[Band], x: f32, y: f32, out: p_f32) -> cython.void:
+    column: i32 = cython.cast(i32, x)
+    row: i32 = cython.cast(i32, y)
+    right: f32 = x - column
+    down: f32 = y - row
+    stride: i32 = band.stride
+    source: p_i16 = band.origin + (row - SIDE // 2) * stride + column - SIDE // 2
+    i: i32
+    k: i32
+    if right == 0 and down == 0:
+        for k in range(SIDE):
+            for i in range(SIDE):
+                out[k * SIDE + i] = source[k * stride + i]
+        return
+    for k in range(SIDE + 1):
+        for i in range(SIDE):
+            out[k * SIDE + i] = source[k * stride + i] * (1 - right) + source[k * stride + i + 1] * right
+    for i in range(SIDE * SIDE):
+        out[i] += (out[i + SIDE] - out[i]) * down
+
+
+@cython.cfunc
+def sample_warped(band: pointer[Band], x: f32, y: f32, warp: p_f32, out: p_f32) -> cython.void:
+    places = cython.declare(cython.int[256])
+    rights = cython.declare(cython.float[256])
+    downs = cython.declare(cython.float[256])
+    above = cython.declare(cython.short[512])
+    below = cython.declare(cython.short[512])
+    stride: i32 = band.stride
+    origin: p_i16 = band.origin - MARGIN * stride - MARGIN
+    i: i32
+    for i in range(SIDE * SIDE):
+        across: f32 = (i & 15) - 8
+        down: f32 = (i >> 4) - 8
+        at_x: f32 = x + MARGIN + across * (1 + warp[0]) + down * warp[1]
+        at_y: f32 = y + MARGIN + across * warp[2] + down * (1 + warp[3])
+        column: i32 = cython.cast(i32, at_x)
+        row: i32 = cython.cast(i32, at_y)
+        places[i] = row * stride + column
+        rights[i] = at_x - column
+        downs[i] = at_y - row
+    for i in range(SIDE * SIDE):
+        memcpy(above + 2 * i, origin + places[i], 4)
+        memcpy(below + 2 * i, origin + places[i] + stride, 4)
+    for i in range(SIDE * SIDE):
+        top: f32 = above[2 * i] + (above[2 * i + 1] - above[2 * i]) * rights[i]
+        bottom: f32 = below[2 * i] + (below[2 * i + 1] - below[2 * i]) * rights[i]
+        out[i] = top + (bottom - top) * downs[i]

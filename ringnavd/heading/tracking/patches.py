@@ -1,0 +1,154 @@
+# cython: language_level=3
+"""Compares patches of two bands at whole-pixel shifts. Compiled by Cython; patches.pxd names what it shares."""
+
+import cython
+from cython import float as f32
+from cython import int as i32
+from cython import p_float as p_f32
+from cython import p_short as p_i16
+from cython import pointer
+from cython.cimports.libc.math import sqrtf
+from cython.cimports.ringnavd.heading.tracking.patches import MARGIN, Band, Match
+
+PATCH_WIDTH = cython.declare(cython.const[cython.int], 16)
+PATCH_HEIGHT = cython.declare(cython.const[cython.int], 12)
+ROUNDING_ENERGY = cython.declare(cython.const[cython.float], 400)  # a patch with no more than this is blank
+UNTRIED = cython.declare(cython.const[cython.float], -9)
+
+
+@cython.cfunc
+def band_of(padded: cython.short[:, ::1]) -> Band:
+    band = cython.declare(Band)
+    band.origin = cython.address(padded[MARGIN, MARGIN])
+    band.stride = padded.shape[1]
+    band.width = padded.shape[1] - 2 * MARGIN
+    band.height = padded.shape[0] - 2 * MARGIN
+    return band
+
+
+@cython.cfunc
+def begin_match(
+    match: pointer[Match],
+    a: pointer[Band],
+    b: pointer[Band],
+    cell: i32,
+    columns: i32,
+    rows: i32,
+    model: p_f32,
+    scale: i32,
+) -> cython.void:
+    """Start looking for one cell of a grid, where the model puts it. `scale` is picture pixels to a band's pixel."""
+    flow = cython.declare(cython.float[2])
+    match.a = a
+    match.b = b
+    match.x = (2 * (cell % columns) + 1) * a.width // (2 * columns)
+    match.y = (2 * (cell // columns) + 1) * a.height // (2 * rows)
+    model_flow(model, from_middle(match.x, a.width, scale), from_middle(match.y, a.height, scale), flow)
+    match.guess_x = min(max(flow[0], -999), 999) / scale
+    match.guess_y = min(max(flow[1], -999), 999) / scale
+    match.merit = UNTRIED
+    patch: p_i16 = corner(a, match.x, match.y)
+    products(patch, patch, a.stride, cython.address(match.energy))
+    consider(match, nearest(match.guess_x), nearest(match.guess_y))
+
+
+@cython.cfunc
+def likeness_at(match: pointer[Match], dx: i32, dy: i32) -> f32:
+    """Normalised correlation, from -1 to 1. It is 0 outside the picture."""
+    x: i32 = match.x + dx
+    y: i32 = match.y + dy
+    if x < 0 or y < 0 or x >= match.b.width or y >= match.b.height:
+        return 0
+    energy: f32 = 0
+    both: f32 = products(
+        corner(match.a, match.x, match.y), corner(match.b, x, y), match.a.stride, cython.address(energy)
+    )
+    return both / sqrtf(match.energy * energy)
+
+
+@cython.cfunc
+def consider(match: pointer[Match], dx: i32, dy: i32) -> cython.bint:
+    """Take this shift if it is the best so far. Where the picture leaves a choice, the model's guess decides."""
+    if match.merit > UNTRIED and dx == match.dx and dy == match.dy:
+        return False
+    likeness: f32 = likeness_at(match, dx, dy)
+    astray: f32 = abs(dx - match.guess_x) + abs(dy - match.guess_y)
+    # A poor match is mostly noise, so it must win by more.
+    merit: f32 = likeness - (1.02 - likeness) * 0.6 * astray / (astray + 6)
+    if merit <= match.merit:
+        return False
+    match.dx = dx
+    match.dy = dy
+    match.likeness = likeness
+    match.merit = merit
+    return True
+
+
+@cython.cfunc
+def consider_neighbours(matches: pointer[Match], cell: i32, way: i32, columns: i32, count: i32) -> cython.bint:
+    """Try what the cells to the left and above found (`way` -1), or those to the right and below (1)."""
+    match = matches + cell
+    improved: cython.bint = False
+    for vertical in range(2):
+        index: i32 = cell + way * (columns if vertical else 1)
+        if 0 <= index < count and matches[index].likeness > 0.6:
+            dx: i32 = nearest(matches[index].dx - matches[index].guess_x + match.guess_x)
+            dy: i32 = nearest(matches[index].dy - matches[index].guess_y + match.guess_y)
+            improved |= consider(match, dx, dy)
+    return improved
+
+
+@cython.cfunc
+def climb(match: pointer[Match]) -> cython.void:
+    """Walk uphill a pixel at a time, until no neighbour is better."""
+    steps = cython.declare(cython.int[5], [1, 0, -1, 0, 1])
+    way: i32 = 0
+    untried: i32 = 4
+    for _ in range(24):
+        if consider(match, match.dx + steps[way], match.dy + steps[way + 1]):
+            untried = 4
+            continue
+        untried -= 1
+        if untried == 0:
+            break
+        way = (way + 1) & 3
+
+
+@cython.cfunc
+def from_middle(place: i32, size: i32, scale: i32) -> f32:
+    """A position as the flow model wants it: from the middle of the picture, in hundreds of pixels."""
+    return (place - size * 0.5) * scale * 0.01
+
+
+@cython.cfunc
+def model_flow(model: p_f32, x: f32, y: f32, flow: p_f32) -> cython.void:
+    """The flow of a distant or flat scene: a shift, a linear part, and the bend of perspective."""
+    bend: f32 = model[6] * x + model[7] * y
+    flow[0] = model[0] + model[2] * x + model[3] * y + bend * x
+    flow[1] = model[1] + model[4] * x + model[5] * y + bend * y
+
+
+@cython.cfunc
+def nearest(value: f32) -> i32:
+    return cython.cast(i32, value + 4096.5) - 4096
+
+
+@cython.cfunc
+@cython.inline
+def corner(band: pointer[Band], x: i32, y: i32) -> p_i16:
+    return band.origin + (y - PATCH_HEIGHT // 2) * band.stride + x - PATCH_WIDTH // 2
+
+
+@cython.cfunc
+def products(a: p_i16, b: p_i16, stride: i32, b_energy: p_f32) -> f32:
+    both: i32 = 0
+    energy: i32 = 0
+    x: i32
+    for _ in range(PATCH_HEIGHT):
+        for x in range(PATCH_WIDTH):
+            both += a[x] * b[x]
+            energy += b[x] * b[x]
+        a += stride
+        b += stride
+    b_energy[0] = energy + ROUNDING_ENERGY
+    return both

@@ -1,0 +1,64 @@
+"""A frame at the estimator's own size, with the work that depends on it alone."""
+
+import math
+import zlib
+
+import numpy as np
+
+from ringnavd.common.arrays import Pixels
+from ringnavd.heading.lens.camera import Camera
+from ringnavd.heading.tracking import filters
+
+USUAL_AREA_PX = 320 * 240
+MIN_SIDE_PX, MAX_SIDE_PX = 160, 480
+HIGH_GAIN_GREY = 48.0
+
+
+class Picture:
+    def __init__(self, grey: Pixels) -> None:
+        height, width = grey.shape
+        self.grey = grey
+        self.bands = filters.empty_bands(width, height)
+        self.half = np.empty((height // 2, width // 2), np.uint16)
+        self.brightest, coarseness = filters.split_bands(grey, self.bands, self.half)
+        # Noise gives 0.5 and most scenes over 1. Thin lines give 0.7, and so do a sensor's columns in the dark.
+        self.looks_like_noise = coarseness < (0.8 if self.brightest < HIGH_GAIN_GREY else 0.62)
+        self._checksum = zlib.crc32(grey[height // 2].data)
+
+    def same_as(self, other: "Picture") -> bool:
+        return self._checksum == other._checksum and np.array_equal(self.grey, other.grey)
+
+    def precedes(self, other: "Picture") -> bool:
+        """A fixed but arbitrary order. Any bias that depends on which frame comes first gets a random sign."""
+        if self._checksum != other._checksum:
+            return self._checksum < other._checksum
+        return self.grey.tobytes() <= other.grey.tobytes()
+
+
+class Reducer:
+    """Makes a camera's frames grey, and about 320x240 in area. Its own output passes through unchanged."""
+
+    def __init__(self, camera: Camera) -> None:
+        excess = math.sqrt(camera.width * camera.height / USUAL_AREA_PX)
+        self._factor = max(round(excess), 1)
+        self._shape = camera.height // self._factor, camera.width // self._factor
+        self._resample = not all(MIN_SIDE_PX <= side <= MAX_SIDE_PX for side in self._shape)
+        if self._resample:
+            size = [min(max(round(side / excess), MIN_SIDE_PX), MAX_SIDE_PX) for side in (camera.width, camera.height)]
+            self._factor, self._shape = 1, (camera.height, camera.width)
+            self.camera = camera.scaled(size[0] / camera.width, size[1] / camera.height, *size)
+        else:
+            self.camera = camera.scaled(1 / self._factor, 1 / self._factor, *self._shape[::-1])
+
+    def __call__(self, frame: Pixels) -> Pixels:
+        if frame.ndim == 2 and self._factor == 1:
+            grey = frame.copy()
+        else:
+            grey = np.empty(self._shape, np.uint8)
+            filters.average_blocks(np.ascontiguousarray(frame).reshape(*frame.shape[:2], -1), self._factor, grey)
+        if self._resample:
+            from PIL import Image
+
+            size = self.camera.width, self.camera.height
+            return np.asarray(Image.fromarray(grey).resize(size, Image.Resampling.BICUBIC))
+        return grey

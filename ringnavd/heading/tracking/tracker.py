@@ -1,0 +1,146 @@
+# cython: language_level=3
+"""How far each of 192 cells moved between two frames, and how well that is known. Compiled by Cython."""
+
+from typing import Any
+
+import cython
+from cython import float as f32
+from cython import int as i32
+from cython import p_float as p_f32
+from cython import pointer
+from cython.cimports.libc.math import sqrtf
+from cython.cimports.ringnavd.heading.tracking.lucas_kanade import Patches, Steps, step_patches
+from cython.cimports.ringnavd.heading.tracking.patches import (
+    CELLS,
+    COARSE_COLUMNS,
+    COARSE_ROWS,
+    COLUMNS,
+    ROWS,
+    Band,
+    Cells,
+    Coarse,
+    Match,
+    band_of,
+    begin_match,
+    climb,
+    consider,
+    consider_neighbours,
+    from_middle,
+    likeness_at,
+    nearest,
+)
+
+SHEARED = cython.declare(cython.const[cython.float], 0.05)  # beyond this, a patch is resampled to undo its warp
+CLOSE_ENOUGH = cython.declare(cython.const[cython.float], 0.88)  # a likeness from which Lucas-Kanade finds the rest
+# The wide patch's pixels are twice the size, and it counts half since it sees other depths too.
+WIDE_SHARE = cython.declare(cython.const[cython.float], 0.125)
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=True)
+def track(bands_a: Any, bands_b: Any, coarse: pointer[Coarse], cells: pointer[Cells]) -> i32:
+    """Match to a whole pixel on the half-size band, then to a fraction of one there and on the full band."""
+    full_a: Band = band_of(bands_a[0])
+    full_b: Band = band_of(bands_b[0])
+    half_a: Band = band_of(bands_a[1])
+    half_b: Band = band_of(bands_b[1])
+    patches = cython.declare(Patches)
+    wide = cython.declare(Steps)
+    fine = cython.declare(Steps)
+    i: i32
+    match_cells(cython.address(half_a), cython.address(half_b), coarse, cython.address(patches), cells)
+    step_patches(cython.address(half_a), cython.address(half_b), cython.address(patches), cython.address(wide))
+    for i in range(CELLS):
+        patches.x[i] *= 2
+        patches.y[i] *= 2
+        patches.dx[i] = 2 * (patches.dx[i] + wide.dx[i])
+        patches.dy[i] = 2 * (patches.dy[i] + wide.dy[i])
+        patches.wanted[i] = wide.xx[i] + wide.yy[i] > 4
+    step_patches(cython.address(full_a), cython.address(full_b), cython.address(patches), cython.address(fine))
+    for i in range(CELLS):
+        xx: f32 = fine.xx[i] + WIDE_SHARE * wide.xx[i]
+        xy: f32 = fine.xy[i] + WIDE_SHARE * wide.xy[i]
+        yy: f32 = fine.yy[i] + WIDE_SHARE * wide.yy[i]
+        pull_x: f32 = fine.xx[i] * fine.dx[i] + fine.xy[i] * fine.dy[i]
+        pull_y: f32 = fine.xy[i] * fine.dx[i] + fine.yy[i] * fine.dy[i]
+        slack: f32 = 1e-3 * (xx + yy) + 1e-3
+        share: f32 = 1 / ((xx + slack) * (yy + slack) - xy * xy)
+        step_x: f32 = ((yy + slack) * pull_x - xy * pull_y) * share
+        step_y: f32 = ((xx + slack) * pull_y - xy * pull_x) * share
+        fine_share: f32 = (fine.xx[i] + fine.yy[i]) / (xx + yy + 1e-6)
+        centre_x: f32 = fine_share * fine.centre_x[i] + (1 - fine_share) * 2 * wide.centre_x[i]
+        centre_y: f32 = fine_share * fine.centre_y[i] + (1 - fine_share) * 2 * wide.centre_y[i]
+        cells.x[i] = patches.x[i] + centre_x
+        cells.y[i] = patches.y[i] + centre_y
+        cells.dx[i] = patches.dx[i] + step_x + patches.warp[i][0] * centre_x + patches.warp[i][1] * centre_y
+        cells.dy[i] = patches.dy[i] + step_y + patches.warp[i][2] * centre_x + patches.warp[i][3] * centre_y
+        cells.xx[i] = xx
+        cells.xy[i] = xy
+        cells.yy[i] = yy
+        cells.fine_misfit[i] = fine.misfit[i]
+        cells.wide_misfit[i] = wide.misfit[i]
+        cells.contrast[i] = fine.contrast[i]
+        cells.wide_contrast[i] = wide.contrast[i]
+        cells.last_step[i] = sqrtf(step_x * step_x + step_y * step_y + 1e-9)
+    return 0
+
+
+@cython.cfunc
+def match_cells(
+    a: pointer[Band], b: pointer[Band], coarse: pointer[Coarse], patches: pointer[Patches], cells: pointer[Cells]
+) -> cython.void:
+    matches = cython.declare(Match[192])
+    cell: i32
+    k: i32
+    for cell in range(CELLS):
+        match = cython.address(matches[cell])
+        begin_match(match, a, b, cell, COLUMNS, ROWS, coarse.model, 2)
+        cells.still_likeness[cell] = likeness_at(match, 0, 0)
+        if match.likeness > CLOSE_ENOUGH or has_left(match):
+            continue
+        consider_neighbours(matches, cell, -1, COLUMNS, CELLS)
+        for k in range(4 if match.likeness < 0.67 else 0):
+            column: i32 = min(max(cell % COLUMNS - 1 + 2 * (k & 1), 0) // 2, COARSE_COLUMNS - 1)
+            row: i32 = min(max(cell // COLUMNS - 1 + (k & 2), 0) // 2, COARSE_ROWS - 1)
+            beyond: p_f32 = coarse.beyond + 2 * (row * COARSE_COLUMNS + column)
+            if abs(beyond[0]) + abs(beyond[1]) > 2:
+                consider(match, nearest(match.guess_x + beyond[0] / 2), nearest(match.guess_y + beyond[1] / 2))
+        climb(match)
+        if cells.still_likeness[cell] > max(match.likeness, 0.8):
+            consider(match, 0, 0)
+    for cell in range(CELLS - 1, -1, -1):
+        match = cython.address(matches[cell])
+        if (
+            match.likeness < CLOSE_ENOUGH
+            and not has_left(match)
+            and consider_neighbours(matches, cell, 1, COLUMNS, CELLS)
+        ):
+            climb(match)
+        patches.x[cell] = match.x
+        patches.y[cell] = match.y
+        patches.dx[cell] = match.dx
+        patches.dy[cell] = match.dy
+        patches.wanted[cell] = match.likeness > 0.3
+        cells.model_dx[cell] = 2 * match.guess_x
+        cells.model_dy[cell] = 2 * match.guess_y
+        model_slope(
+            coarse.model, from_middle(match.x, a.width, 2), from_middle(match.y, a.height, 2), patches.warp[cell]
+        )
+
+
+@cython.cfunc
+def has_left(match: pointer[Match]) -> cython.bint:
+    """Whether the model takes the cell out of the picture, so that any match would be a false one."""
+    return not (0 <= match.x + match.guess_x < match.b.width and 0 <= match.y + match.guess_y < match.b.height)
+
+
+@cython.cfunc
+def model_slope(model: p_f32, x: f32, y: f32, warp: p_f32) -> cython.void:
+    warp[0] = 0.01 * (model[2] + 2 * model[6] * x + model[7] * y)
+    warp[1] = 0.01 * (model[3] + model[7] * x)
+    warp[2] = 0.01 * (model[4] + model[6] * y)
+    warp[3] = 0.01 * (model[5] + model[6] * x + 2 * model[7] * y)
+    sheared: cython.bint = max(max(abs(warp[0]), abs(warp[1])), max(abs(warp[2]), abs(warp[3]))) > SHEARED
+    k: i32
+    for k in range(4):
+        warp[k] = min(max(warp[k], -0.45), 0.45) if sheared else 0

@@ -1,0 +1,82 @@
+"""The default model: the turn between two frames, from the tracker and the network."""
+
+import math
+
+import numpy as np
+
+from ringnavd.common.arrays import Pixels, Singles
+from ringnavd.heading.lens.camera import Camera
+from ringnavd.heading.runtime import InferenceSession
+from ringnavd.heading.sight import NO_MATCH, Sight, Turn
+from ringnavd.heading.tracking.pair_geometry import PairGeometry
+
+KIND_KEY, KIND = "ringnavd.kind", "cells-1"
+CELLS = 192
+MIN_DISTINCT_CELLS = 3
+SIGMA_PER_MEAN_ERROR = math.sqrt(2)
+
+
+class TurnModel:
+    wants_colour = False
+
+    def __init__(self, camera: Camera, session: InferenceSession) -> None:
+        self.geometry = PairGeometry(camera)
+        self._session = session
+        self._solution, self._verdict = np.zeros((1, 7), np.float32), np.zeros((2, 1), np.float32)
+        self._trust = np.zeros((1, 2 * CELLS), np.float32)
+        self._reversed = False
+        self._binding = session.io_binding()  # bound once to these arrays, so that a run copies nothing
+        for name, array in self.geometry.inputs.items():
+            self._binding.bind_input(name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
+        for name, array in {"solution": self._solution, "verdict": self._verdict, "trust": self._trust}.items():
+            self._binding.bind_output(name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
+
+    def prepare(self, frame: Pixels) -> None:
+        """The picture's bands are all that this model needs."""
+
+    def turn(self, before: Sight, after: Sight, expected_deg: float | None = None) -> Turn:
+        """The frames are always measured in one fixed order, so swapping them negates the turn bit for bit."""
+        self._reversed = not before.picture.precedes(after.picture)
+        a, b = (after, before) if self._reversed else (before, after)
+        level_a = a.level_from_camera if a.tilt_known or not b.tilt_known else b.level_from_camera
+        level_b = b.level_from_camera if b.tilt_known or not a.tilt_known else a.level_from_camera
+        if expected_deg is not None and self._reversed:
+            expected_deg = -expected_deg
+        self.geometry.measure(a.picture, b.picture, level_a, level_b, a.tilt_known and b.tilt_known, expected_deg)
+        if self.geometry.distinct_cells(max(a.picture.brightest, b.picture.brightest)) < MIN_DISTINCT_CELLS:
+            return NO_MATCH
+        if a.picture.looks_like_noise and b.picture.looks_like_noise and self.geometry.still_share() > 0.25:
+            return NO_MATCH  # a sensor's own fixed pattern stands still, and matches perfectly
+        return self._solve()
+
+    def second_opinion(self, by_deg: float) -> Turn:
+        """Another reading of the last pair, nearer to a turn that is this much greater, if one fits as well."""
+        return self._solve() if self.geometry.reconsider(-by_deg if self._reversed else by_deg) else NO_MATCH
+
+    def _solve(self) -> Turn:
+        self.run_network()
+        turn_deg: float = self.geometry.turn_deg(self._solution)
+        (log_error,), (log_odds,) = self._verdict.tolist()
+        if not math.isfinite(turn_deg + log_error + log_odds):
+            return NO_MATCH
+        sigma_deg = SIGMA_PER_MEAN_ERROR * math.exp(min(log_error, 4.0))
+        confidence = (1 + math.tanh(log_odds / 2)) / 2
+        return Turn(
+            -turn_deg if self._reversed else turn_deg, sigma_deg, confidence, math.degrees(self.geometry.unit_rad)
+        )
+
+    def run_network(self) -> None:
+        self._session.run_with_iobinding(self._binding)
+
+    def evidence(self) -> tuple[Singles, Singles, bool]:
+        """A copy of what the last turn rests on, for `cell_motion`."""
+        return self.geometry.flows(), self._trust.copy(), self._reversed
+
+
+def cell_motion(flows: Singles, trust: Singles, measured_in_reverse: bool) -> Singles:
+    """A row a cell: where it is in the later frame, how far it moved, and its trust from 0 to 1."""
+    x, y, dx, dy, xx, _, yy = flows
+    weight = trust.reshape(2, CELLS).max(axis=0) * np.sqrt((xx + yy) / (xx + yy + 30))
+    places = (x, y, -dx, -dy) if measured_in_reverse else (x + dx, y + dy, dx, dy)
+    rows = np.stack([*places, weight / (weight.max() + 1e-9)], axis=1)
+    return np.asarray(rows[xx + yy > 0.5])
