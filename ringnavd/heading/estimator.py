@@ -12,23 +12,26 @@ from ringnavd.heading.angles import Mount, attitude_matrix, limited_deg, vehicle
 from ringnavd.heading.circle import Circle
 from ringnavd.heading.estimate import UNKNOWN_SIGMA_DEG, Estimate, RememberedView, State
 from ringnavd.heading.lens.camera import Camera
+from ringnavd.heading.limits import (
+    BLIND_ACCELERATION_DPS2,
+    BLIND_RATE_DPS,
+    DARK_GREY,
+    DIM_GREY,
+    FROZEN_SHARE,
+    LONG_GAP_S,
+    MIN_CONFIDENCE,
+    MIN_CONFIDENCE_AFTER_LONG_GAP,
+)
 from ringnavd.heading.models import load_model, model_path
-from ringnavd.heading.north import North
+from ringnavd.heading.north import North, NorthFix
 from ringnavd.heading.sight import NO_MATCH, Sight, Turn
 from ringnavd.heading.tracking.filters import count_changes
 from ringnavd.heading.tracking.picture import Picture, Reducer
 from ringnavd.heading.tracking.turn_model import TurnModel, cell_motion
 from ringnavd.heading.views.view_ring import RELOCK_DEG, ViewRing
 from ringnavd.heading.views.view_store import view_capacity
-from ringnavd.heading.yaw_filter import YawFilter
+from ringnavd.heading.yaw_filter import GAIN_SIGMA, YawFilter
 
-FROZEN_SHARE = 0.003  # of the pixels; sensor noise changes far more, and an on-screen clock fewer
-DARK_GREY = 3.0  # in the brightest region
-DIM_GREY = 24.0  # a frame that is this dim and matches nothing is dark, not lost
-MIN_CONFIDENCE = 0.5
-LONG_GAP_S = 0.7
-MIN_CONFIDENCE_AFTER_LONG_GAP = 0.9
-BLIND_RATE_DPS, BLIND_ACCELERATION_DPS2 = 10.0, 16.0  # how fast an unseen vehicle may turn, beyond its last rate
 SUDDEN_RATE_DPS = 150.0
 MAX_PULL_DPS = 6.0
 TIMING_SIGMA_S = 0.012  # a frame is not one instant: its rows are read one by one, and its time stamp jitters
@@ -58,6 +61,7 @@ class HeadingEstimator:
         self.wants_colour = self.model.wants_colour
         self.picture: Pixels | None = None  # the last frame at the estimator's size; replaying these repeats the turns
         self.estimate: Estimate | None = None
+        self.north: NorthFix | None = None  # as of `estimate`
 
         capacity = view_capacity(self.picture_camera.width * self.picture_camera.height) if drift_correction else 0
         self._filter = YawFilter(capacity + 1)
@@ -118,6 +122,10 @@ class HeadingEstimator:
 
     def set_heading(self, heading_deg: float) -> None:
         """Say which way the vehicle faces now, clockwise from north. `yaw_deg` does not change."""
+        self.restore_north(heading_deg, 0.0, None)
+
+    def restore_north(self, heading_deg: float, sigma_deg: float, place: str | None) -> None:
+        """Set the heading from what was remembered of a place."""
         if not math.isfinite(heading_deg):
             raise InputError(f"the heading must be a finite number of degrees, not {heading_deg}")
         if self.estimate and self.estimate.state is not State.TRACKING:
@@ -125,9 +133,33 @@ class HeadingEstimator:
                 # The turn since the last usable frame is already in this heading, so it must never be added later.
                 self._give_up_gap(self.estimate.t)
             self._known_t = self.estimate.t
-        self._north.set(heading_deg, self._yaw_deg, self._owed_deg)
+        self._north.set(heading_deg, self._yaw_deg, self._owed_deg, sigma_deg, place)
+        self.north = self._north.fix(self._filter.variance)
         if self.estimate:
             self.estimate = replace(self.estimate, heading_deg=self._north.heading_deg(self._yaw_deg), north_set=True)
+
+    def confirm_north(self) -> None:
+        """A person agrees with the heading that was restored."""
+        self._north.confirm()
+        self.north = self.north and self.north._replace(confirmed=True)
+
+    def set_lens(self, camera: Camera) -> None:
+        """Carry on with another lens for the same frames. Yaw, heading and north stay."""
+        self.camera = camera.resized(self.camera.width, self.camera.height)
+        self.picture_camera = Reducer(self.camera).camera
+        if isinstance(self.model, TurnModel):
+            rays = self.picture_camera.rays(self.model.lens_grid_px).astype(np.float32)
+            self.model.set_lens(rays, (self.picture_camera.fx + self.picture_camera.fy) / 2, GAIN_SIGMA)
+
+    @property
+    def never_forward(self) -> str | None:
+        """Why this model's estimates must not reach a vehicle."""
+        return self.model.never_forward
+
+    @property
+    def sight(self) -> Sight | None:
+        """The last frame whose yaw is known."""
+        return self._usable
 
     def cell_motion(self) -> Singles:
         """A row for each cell of the last pair: x, y, dx and dy in pixels of `picture`, and trust from 0 to 1."""
@@ -217,6 +249,7 @@ class HeadingEstimator:
 
     def _publish(self, t: float, state: State, more_sigma_deg: float, turn: Turn, correction_deg: float) -> Estimate:
         variance = self._filter.variance + more_sigma_deg**2
+        self.north = self._north.fix(variance)
         self.estimate = Estimate(
             t,
             self._yaw_deg,
@@ -228,6 +261,6 @@ class HeadingEstimator:
             min(math.sqrt(variance), UNKNOWN_SIGMA_DEG),
             state,
             self._epoch,
-            self._north.holds(variance),
+            self.north is not None,
         )
         return self.estimate

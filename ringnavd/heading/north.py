@@ -1,10 +1,25 @@
 """Where north is, once someone has said which way the vehicle faces."""
 
+import itertools
+import math
+from typing import NamedTuple
+
 from ringnavd.heading.angles import limited_deg
 from ringnavd.heading.yaw_filter import YawFilter
 
 NORTH_HOLDS_TO_DEG = 30.0
 NEGLIGIBLE_DEG = 1.0
+
+_serials = itertools.count(1)
+
+
+class NorthFix(NamedTuple):
+    """One setting of the heading. It travels with each reading, so that no consumer can pair it with another."""
+
+    serial: int  # differs for every setting or restoring in this process
+    place: str | None  # where it was restored from, or None if a person set it
+    confirmed: bool  # a person set it, or has agreed with it
+    sigma_deg: float  # of the heading now
 
 
 class North:
@@ -14,14 +29,21 @@ class North:
         self._yaw, self._slot = yaw, slot
         self._heading_at_zero_deg = self._owed_deg = 0.0
         self._yaw_when_set_deg: float | None = None
+        self._setting: NorthFix | None = None
         self._variance_before = 0.0  # the part of the yaw's variance that the heading does not share
 
-    def set(self, heading_deg: float, yaw_deg: float, owed_deg: float) -> None:
+    def set(
+        self, heading_deg: float, yaw_deg: float, owed_deg: float, sigma_deg: float = 0.0, place: str | None = None
+    ) -> None:
         """`owed_deg` is correction that `yaw_deg` has still to receive."""
+        self._setting = NorthFix(next(_serials), place, place is None, sigma_deg)
         self._yaw.remember(self._slot)
         self._owed_deg = owed_deg
         self._heading_at_zero_deg = heading_deg % 360 + yaw_deg
         self._yaw_when_set_deg, self._variance_before = self._yaw.yaw_deg, self._yaw.variance
+
+    def confirm(self) -> None:
+        self._setting = self._setting and self._setting._replace(confirmed=True)
 
     def note_correction(self) -> None:
         """What turns out to have been wrong before the heading was set must move the yaw, and not the heading."""
@@ -43,5 +65,12 @@ class North:
     def heading_deg(self, yaw_deg: float) -> float:
         return (self._heading_at_zero_deg - yaw_deg) % 360 % 360  # a tiny negative angle first rounds up to 360
 
+    def fix(self, yaw_variance: float) -> NorthFix | None:
+        """None until the heading is set, and while it has become too uncertain."""
+        if (setting := self._setting) is None:
+            return None
+        sigma_deg = math.sqrt(setting.sigma_deg**2 + max(yaw_variance - self._variance_before, 0.0))
+        return NorthFix(*setting[:-1], sigma_deg) if sigma_deg < NORTH_HOLDS_TO_DEG else None
+
     def holds(self, yaw_variance: float) -> bool:
-        return self._yaw_when_set_deg is not None and yaw_variance - self._variance_before < NORTH_HOLDS_TO_DEG**2
+        return self.fix(yaw_variance) is not None
