@@ -1,14 +1,15 @@
 """The daemon's options: one TOML file, with the command line on top."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import msgspec
-from msgspec import Meta, field
+from pydantic import Field
 
 from ringnavd.common.option_files import default_data_dir, read_toml, validated
+from ringnavd.errors import InputError
 from ringnavd.links.settings import LinkSettings
 from ringnavd.recorder.settings import RecordingSettings
 from ringnavd.server.settings import ServerSettings
@@ -17,17 +18,18 @@ from ringnavd.sources.settings import SourceSettings
 from ringnavd.telemetry.settings import LogSettings
 
 NAMED_MODELS = ("default", "paper", "gap8")
+SURROGATE = re.compile("[\ud800-\udfff]")  # what Python makes of a command line's bytes that are not UTF-8
 
 
-class Config(SourceSettings, frozen=True):
+class Config(SourceSettings):
     version: Literal[1] = 1
-    model: Annotated[str, Meta(min_length=1)] = "default"
+    model: Annotated[str, Field(min_length=1)] = "default"
     drift_correction: bool = True
-    data_dir: Path = field(default_factory=default_data_dir)
-    server: ServerSettings = field(default_factory=ServerSettings)
-    links: LinkSettings = field(default_factory=LinkSettings)
-    logs: LogSettings = field(default_factory=LogSettings)
-    recording: RecordingSettings = field(default_factory=RecordingSettings)
+    data_dir: Path = Field(default_factory=default_data_dir)
+    server: ServerSettings = Field(default_factory=ServerSettings)
+    links: LinkSettings = Field(default_factory=LinkSettings)
+    logs: LogSettings = Field(default_factory=LogSettings)
+    recording: RecordingSettings = Field(default_factory=RecordingSettings)
 
     @property
     def recordings_dir(self) -> Path:
@@ -35,9 +37,7 @@ class Config(SourceSettings, frozen=True):
 
     def as_json(self) -> dict[str, Any]:
         """Every option but `ffmpeg`, which may hold a stream's key."""
-        options: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self, enc_hook=str))
-        del options["ffmpeg"]
-        return options
+        return self.model_dump(mode="json", exclude={"ffmpeg"})
 
 
 def load_config(path: Path | None = None, overrides: Mapping[str, Any] | None = None) -> Config:
@@ -55,9 +55,10 @@ def load_config(path: Path | None = None, overrides: Mapping[str, Any] | None = 
         values.pop("camera", None)
         values.pop("fov_deg", None)
     for name, value in given.items():
+        if SURROGATE.search(str(value)):
+            raise InputError(f"on the command line: {name} is not UTF-8 text")
         section, _, option = name.rpartition(".")
-        table = values.setdefault(section, {}) if section else values
-        table[option] = str(value) if isinstance(value, Path) else value
+        (values.setdefault(section, {}) if section else values)[option] = value
     return validated(Config, values, "on the command line")
 
 

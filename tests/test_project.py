@@ -57,7 +57,7 @@ import sys
 from ringnavd.cli import COMMANDS, main
 for command in ([], *([name] for name in COMMANDS)):
     main([*command, "--help"], standalone_mode=False)
-sys.exit(" ".join({"numpy", "msgspec", "onnxruntime", "starlette", "av"} & sys.modules.keys()) or None)
+sys.exit(" ".join({"numpy", "pydantic", "onnxruntime", "starlette", "av"} & sys.modules.keys()) or None)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")

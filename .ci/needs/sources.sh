@@ -15,7 +15,8 @@ DEBIAN_FRONTEND=noninteractive unshare --mount chroot $root apt-get install -qq 
     > /dev/null
 # Debian has no picamera2.
 pip install --quiet --target $root/opt/picamera2 --no-deps --no-compile --only-binary :all: --python-version 3.13 \
-    picamera2==0.3.38 videodev2==0.0.4 simplejpeg==1.9.0 av msgspec
+    picamera2==0.3.38 videodev2==0.0.4 simplejpeg==1.9.0 av
+pip install --quiet --target $root/opt/picamera2 --no-compile --only-binary :all: --python-version 3.13 pydantic
 mkdir -p $root/usr/share/libcamera/pipeline/virtual
 cat > $root/usr/share/libcamera/pipeline/virtual/virtual.yaml <<'END'
 Virtual0: {model: virtual, test_pattern: bars, supported_formats: [{width: 320, height: 240, frame_rates: [30]}]}

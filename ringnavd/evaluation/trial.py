@@ -5,7 +5,6 @@ from array import array
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
-import msgspec
 import numpy as np
 
 from ringnavd.common.arrays import Floats
@@ -69,7 +68,7 @@ class _Probes:
 
     def __init__(self, config: Config, footage: Footage) -> None:
         # A remembered view would hide the very error that these look for.
-        self._config, self._footage = msgspec.structs.replace(config, drift_correction=False), footage
+        self._config, self._footage = config.model_copy(update={"drift_correction": False}), footage
         count = footage.frame_count or CLIP_FRAMES
         clips = min(CLIPS, max(1, count // CLIP_FRAMES))
         self._starts = [max(0, (2 * clip + 1) * count // (2 * clips) - CLIP_FRAMES // 2) for clip in range(clips)]

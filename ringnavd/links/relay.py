@@ -4,23 +4,30 @@ import math
 from dataclasses import replace
 from typing import Annotated
 
-import msgspec
+from pydantic import BaseModel, ConfigDict, Field, RootModel, ValidationError
 
 from ringnavd.daemon.feed import Feed, Setup
 from ringnavd.daemon.publisher import Publisher
 from ringnavd.heading.estimate import Estimate, State
 from ringnavd.links.clock import ClockMatch
 
+STRICT = ConfigDict(strict=True, allow_inf_nan=False)
 
-class Envelope(msgspec.Struct):
+
+class Envelope(BaseModel):
     """What we read of any message, besides an estimate's own fields."""
 
+    model_config = STRICT
     type: str
     clock_s: float
     setup: Setup | None = None
-    seq: Annotated[int, msgspec.Meta(lt=1 << 53)] = 0
+    seq: Annotated[int, Field(lt=1 << 53)] = 0
     age_ms: float = math.inf
     corrected_deg: float = 0.0
+
+
+class EstimateMessage(RootModel[Estimate]):
+    model_config = STRICT
 
 
 class Relay:
@@ -37,9 +44,9 @@ class Relay:
     def take(self, text: str | bytes, arrived_s: float) -> None:
         """Raises ValueError for what no daemon of ours would send."""
         try:
-            message = msgspec.json.decode(text, type=Envelope)
-            estimate = msgspec.json.decode(text, type=Estimate) if message.type == "estimate" else None
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            message = Envelope.model_validate_json(text)
+            estimate = EstimateMessage.model_validate_json(text).root if message.type == "estimate" else None
+        except ValidationError:
             raise ValueError("its messages are not those of this version of ringnavd") from None
         sent_s = self._clock.local_s(message.clock_s, arrived_s)
         if message.setup:

@@ -9,13 +9,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from msgspec import Raw
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from ringnavd.daemon.feed import Reading
 from ringnavd.server import picture
-from ringnavd.server.endpoints import json_bytes
-from ringnavd.server.history import KEPT_S, history_row
+from ringnavd.server.history import KEPT_S, Row, history_row
+from ringnavd.server.responses import json_bytes
 from ringnavd.server.services import Services
 
 ROW_INTERVAL_S = 0.25
@@ -34,7 +33,7 @@ class Live:
     """Belongs to the server's event loop."""
 
     def __init__(self, services: Services) -> None:
-        self.history: deque[Raw] = deque(maxlen=round(KEPT_S / ROW_INTERVAL_S))
+        self.history: deque[Row] = deque(maxlen=round(KEPT_S / ROW_INTERVAL_S))
         self.pictures = picture.PictureCache(services.feed)
         self._services = services
         self._viewers: set[asyncio.Event] = set()
@@ -108,7 +107,7 @@ class Live:
         for tick in itertools.count(1):
             try:
                 status = self._services.controls.status()
-                self.history.append(Raw(json_bytes(history_row(status))))  # a third of the size of its floats
+                self.history.append(history_row(status))
                 if self._viewers and tick % ROWS_PER_STATUS == 0:
                     self._status_message = self._describe(status)
                     self._wake_viewers()

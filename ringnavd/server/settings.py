@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-from msgspec import Meta
+from pydantic import Field
 
 from ringnavd.common.loopback import is_loopback
 from ringnavd.common.option_files import Section
 
 
-class ServerSettings(Section, frozen=True):
-    host: Annotated[str, Meta(min_length=1)] = "127.0.0.1"  # "::" is every address, IPv4 and IPv6
-    port: Annotated[int, Meta(ge=0, le=65535)] = 8360  # 0 takes a free one
+class ServerSettings(Section):
+    host: Annotated[str, Field(min_length=1)] = "127.0.0.1"  # "::" is every address, IPv4 and IPv6
+    port: Annotated[int, Field(ge=0, le=65535)] = 8360  # 0 takes a free one
     token_file: Path | None = None  # `token` in the data folder unless given
     token_on_loopback: bool = False  # for a shared machine, or behind a reverse proxy
 

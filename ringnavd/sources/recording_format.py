@@ -9,7 +9,7 @@ from ringnavd.sources.settings import Angle
 FORMAT_VERSION = 1
 
 
-class Manifest(Section, frozen=True, forbid_unknown_fields=False):
+class Manifest(Section, extra="ignore"):
     """A recorder may add whatever else it knows."""
 
     format_version: int = FORMAT_VERSION

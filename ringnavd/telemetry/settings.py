@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
-from msgspec import Meta
+from pydantic import Field
 
 from ringnavd.common.option_files import Section
 
 
-class LogSettings(Section, frozen=True):
+class LogSettings(Section):
     enabled: bool = True
-    cap_mb: Annotated[float, Meta(ge=1, le=1e6)] = 500.0  # the oldest runs are deleted to stay under this
+    cap_mb: Annotated[float, Field(ge=1, le=1e6)] = 500.0  # the oldest runs are deleted to stay under this

@@ -8,11 +8,11 @@ import tarfile
 from dataclasses import replace
 from pathlib import Path
 
-import msgspec
 import pytest
 from harness import DEADLINE_S, free_udp_port, wait_until
 from openapi_spec_validator import validate
 from PIL import Image
+from pydantic import TypeAdapter
 from websockets.sync.client import connect
 
 from ringnavd.errors import InputError
@@ -44,7 +44,8 @@ def test_the_real_daemon_answers_as_its_schema_says(start_daemon):
         ("POST", "/api/recording/save-recent", schemas.Recording),
     ]:
         response = daemon.request(method, path).raise_for_status()
-        assert msgspec.to_builtins(msgspec.json.decode(response.content, type=schema)) == response.json(), path
+        adapter = TypeAdapter(schema)
+        assert adapter.dump_python(adapter.validate_json(response.content), mode="json") == response.json(), path
     assert "# TYPE ringnavd_" in daemon.request("GET", "/metrics").text
     wait_until(lambda: daemon.request("GET", "/healthz").status_code == 200)
     assert Image.open(io.BytesIO(daemon.request("GET", "/api/picture.jpg").content)).size == (320, 240)
@@ -75,8 +76,8 @@ def test_the_schema_is_valid_openapi_and_describes_what_a_request_takes(rig):
 @pytest.mark.parametrize(
     ("method", "path", "status", "cause"),
     [
-        ("GET", "/api/events?after=soon", 422, "whole number"),
-        ("POST", "/api/calibration/finish", 422, "cancel or start"),
+        ("GET", "/api/events?after=soon", 422, "after: Input should be a valid integer"),
+        ("POST", "/api/calibration/finish", 422, "'start', 'cancel' or 'apply'"),
         ("POST", "/api/heading", 422, "Content-Type: application/json"),
         ("GET", "/api/heading", 405, "Not Allowed"),
         ("GET", "/api/nothing", 404, "Not Found"),
