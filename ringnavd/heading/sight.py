@@ -21,6 +21,10 @@ class Turn(NamedTuple):
     sigma_deg: float
     confidence: float  # the chance that the two frames really match
     parallax_deg: float = 0.0  # about how much of the picture's motion no rotation explains
+    # A point's ray in the later camera's axes is along rotation @ earlier_ray + inverse_depth * translation, with an
+    # inverse depth of 0 or more. The translation has unit length. The paper's model gives neither.
+    rotation: Floats | None = None
+    translation: Floats | None = None
 
 
 NO_MATCH = Turn(0.0, 180.0, 0.0)

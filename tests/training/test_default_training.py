@@ -28,7 +28,8 @@ def assert_export_agrees(checkpoint, model):
     geometry = estimator.model.geometry
     with torch.no_grad():  # as a batch, which is how it was trained
         solutions, _, _ = network(**{name: torch.from_numpy(array)[None] for name, array in geometry.inputs.items()})
-    assert abs(turn_deg) == pytest.approx(abs(geometry.turn_deg(solutions[-1][0].numpy())), abs=1e-4)
+    corrected_deg, _, _ = geometry.corrected_motion(solutions[-1][0].numpy(), False)
+    assert abs(turn_deg) == pytest.approx(abs(corrected_deg), abs=1e-4)
     assert turn_deg == pytest.approx(poses[2].yaw_deg, abs=0.3)
 
 

@@ -56,6 +56,9 @@ class PairGeometry:
     rotation = cython.declare(cython.float[9], visibility="readonly")  # the start, which the network corrects
     unit_rad = cython.declare(cython.float, visibility="readonly")  # of the network's correction
     matched_cells = cython.declare(cython.float, visibility="readonly")
+    lens_grid_px = cython.declare(object, visibility="readonly")
+    lens_sigma: f32
+    match_weights: PerCell
     memory: cython.float[::1]
     lens: cython.float[:, :, ::1]
     focal_px: f32
@@ -73,11 +76,19 @@ class PairGeometry:
         columns, rows = (
             np.arange(-LENS_RIM, side + 2.0 * LENS_RIM, LENS_STEP) for side in (camera.width, camera.height)
         )
-        self.lens = camera.rays(np.dstack(np.meshgrid(columns, rows))).astype(np.float32)
-        self.focal_px = (camera.fx + camera.fy) / 2
+        self.lens_grid_px = np.dstack(np.meshgrid(columns, rows))
+        self.set_lens(camera.rays(self.lens_grid_px).astype(np.float32), (camera.fx + camera.fy) / 2, 0.007)
         self.packed = np.zeros(sum(rows * columns for rows, columns in INPUT_SHAPES.values()), np.float32)
         self.memory = self.packed
         self.inputs = unpack(self.packed)
+
+    def set_lens(self, rays: Any, focal_px: f32, lens_sigma: f32) -> None:
+        """The table is kept, not copied."""
+        if rays.shape != (*self.lens_grid_px.shape[:2], 3):
+            raise ValueError(f"the rays have shape {rays.shape}, and the grid has {self.lens_grid_px.shape}")
+        self.lens = rays
+        self.focal_px = focal_px
+        self.lens_sigma = lens_sigma
 
     def measure(
         self,
@@ -160,8 +171,8 @@ class PairGeometry:
         self.unit_rad = scale_px / self.focal_px
         self.describe(cython.address(self.motion), cython.address(self.pure), scale_px, self.ups + 3, self.tilt_known)
 
-    def turn_deg(self, solution: cython.float[:, ::1]) -> float:
-        """The turn about the vertical, with the network's correction."""
+    def corrected_motion(self, solution: cython.float[:, ::1], in_reverse: cython.bint) -> tuple[float, Any, Any]:
+        """The turn in degrees, the rotation and the unit translation, with the network's correction."""
         rotation = cython.declare(cython.float[9])
         level = cython.declare(cython.double[4], [0, 0, 0, 0])  # between the two level frames, seen from above
         memcpy(rotation, self.rotation, 36)
@@ -173,7 +184,16 @@ class PairGeometry:
                 level[entry] += (
                     self.levels[3 * (entry // 2) + k % 3] * rotation[k] * self.levels[9 + 3 * (entry % 2) + k // 3]
                 )
-        return math.degrees(math.atan2(level[2] - level[1], level[0] + level[3]))
+        turn_deg: cython.double = math.degrees(math.atan2(level[2] - level[1], level[0] + level[3]))
+        both = np.zeros((4, 3))
+        out: cython.double[:, ::1] = both
+        step: p_f32 = cython.address(solution[0, 4])
+        length: f32 = norm(step) + 1e-12
+        for entry in range(3):
+            for k in range(3):
+                out[entry, k] = rotation[3 * k + entry] if in_reverse else rotation[3 * entry + k]
+                out[3, entry] += (-out[entry, k] if in_reverse else entry == k) * step[k] / length
+        return -turn_deg if in_reverse else turn_deg, both[:3], both[3]
 
     def distinct_cells(self, brightest: f32) -> int:
         """How many cells matched on real detail. A blank wall shows rounding steps, and shading at the rim."""
@@ -197,11 +217,11 @@ class PairGeometry:
             still += weight * (cells.still_likeness[i] > 0.8 * (1 - cells.wide_misfit[i]))
         return float(still / matched)
 
-    def flows(self) -> Any:
-        """A row for each of x, y, dx, dy, and the xx, xy and yy of the flow's inverse covariance."""
-        out = np.empty((7, CELLS), np.float32)
+    def matches(self) -> Any:
+        out = np.empty((8, CELLS), np.float32)
         view: cython.float[:, ::1] = out
         memcpy(cython.address(view[0, 0]), cython.address(self.cells), 7 * 4 * CELLS)
+        memcpy(cython.address(view[7, 0]), self.match_weights, cython.sizeof(PerCell))
         return out
 
     @cython.cfunc
@@ -252,7 +272,8 @@ class PairGeometry:
             stuck: f32 = sharp_square(cells, i, cells.model_dx[i], cells.model_dy[i])
             stuck = stuck / (stuck + 0.5 + 40 * sharp_square(cells, i, cells.dx[i], cells.dy[i]))
             clear: f32 = min(max(1.5 - 2.5 * min(cells.wide_misfit[i], cells.fine_misfit[i]), 0.02), 1)
-            field.weight[i] = clear * (1 - 0.98 * stuck) * (1 - 0.98 * stuck) / (1 + astray / 100)
+            self.match_weights[i] = clear * (1 - 0.98 * stuck) * (1 - 0.98 * stuck)
+            field.weight[i] = self.match_weights[i] / (1 + astray / 100)
             matched += field.weight[i] * (xx + yy) / (xx + yy + 4) * (clear > 0.5)
         self.matched_cells = matched
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ringnavd.common.arrays import Pixels, Singles
+from ringnavd.common.arrays import Floats, Pixels, Singles
 from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.runtime import InferenceSession
 from ringnavd.heading.sight import NO_MATCH, Sight, Turn
@@ -18,29 +18,35 @@ SIGMA_PER_MEAN_ERROR = math.sqrt(2)
 
 class TurnModel:
     wants_colour = False
+    never_forward: str | None = None  # why its heading may not be sent to a vehicle
 
     def __init__(self, camera: Camera, session: InferenceSession) -> None:
         self.geometry = PairGeometry(camera)
+        self.lens_grid_px: Floats = self.geometry.lens_grid_px  # the pixels (rows, columns, 2) for `set_lens`
         self._session = session
         self._solution, self._verdict = np.zeros((1, 7), np.float32), np.zeros((2, 1), np.float32)
         self._trust = np.zeros((1, 2 * CELLS), np.float32)
-        self._reversed = False
+        self.measured_in_reverse = False
         self._binding = session.io_binding()  # bound once to these arrays, so that a run copies nothing
         for name, array in self.geometry.inputs.items():
             self._binding.bind_input(name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
         for name, array in {"solution": self._solution, "verdict": self._verdict, "trust": self._trust}.items():
             self._binding.bind_output(name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
 
+    def set_lens(self, rays: Singles, focal_px: float, lens_sigma: float) -> None:
+        """Use these unit rays for `lens_grid_px`. `lens_sigma` is about the share by which they may be wrong."""
+        self.geometry.set_lens(rays, focal_px, lens_sigma)
+
     def prepare(self, frame: Pixels) -> None:
         """The picture's bands are all that this model needs."""
 
     def turn(self, before: Sight, after: Sight, expected_deg: float | None = None) -> Turn:
         """The frames are always measured in one fixed order, so swapping them negates the turn bit for bit."""
-        self._reversed = not before.picture.precedes(after.picture)
-        a, b = (after, before) if self._reversed else (before, after)
+        self.measured_in_reverse = not before.picture.precedes(after.picture)
+        a, b = (after, before) if self.measured_in_reverse else (before, after)
         level_a = a.level_from_camera if a.tilt_known or not b.tilt_known else b.level_from_camera
         level_b = b.level_from_camera if b.tilt_known or not a.tilt_known else a.level_from_camera
-        if expected_deg is not None and self._reversed:
+        if expected_deg is not None and self.measured_in_reverse:
             expected_deg = -expected_deg
         self.geometry.measure(a.picture, b.picture, level_a, level_b, a.tilt_known and b.tilt_known, expected_deg)
         if self.geometry.distinct_cells(max(a.picture.brightest, b.picture.brightest)) < MIN_DISTINCT_CELLS:
@@ -51,31 +57,38 @@ class TurnModel:
 
     def second_opinion(self, by_deg: float) -> Turn:
         """Another reading of the last pair, nearer to a turn that is this much greater, if one fits as well."""
-        return self._solve() if self.geometry.reconsider(-by_deg if self._reversed else by_deg) else NO_MATCH
+        return self._solve() if self.geometry.reconsider(-by_deg if self.measured_in_reverse else by_deg) else NO_MATCH
 
     def _solve(self) -> Turn:
         self.run_network()
-        turn_deg: float = self.geometry.turn_deg(self._solution)
+        turn_deg, rotation, translation = self.geometry.corrected_motion(self._solution, self.measured_in_reverse)
         (log_error,), (log_odds,) = self._verdict.tolist()
         if not math.isfinite(turn_deg + log_error + log_odds):
             return NO_MATCH
         sigma_deg = SIGMA_PER_MEAN_ERROR * math.exp(min(log_error, 4.0))
         confidence = (1 + math.tanh(log_odds / 2)) / 2
-        return Turn(
-            -turn_deg if self._reversed else turn_deg, sigma_deg, confidence, math.degrees(self.geometry.unit_rad)
-        )
+        return Turn(turn_deg, sigma_deg, confidence, math.degrees(self.geometry.unit_rad), rotation, translation)
 
     def run_network(self) -> None:
         self._session.run_with_iobinding(self._binding)
 
+    def matches(self) -> Singles:
+        """The last pair's cells, in the order in which it was measured. They do not depend on the lens or the fit.
+
+        The rows are x, y, dx, dy, the xx, xy and yy of the flow's inverse covariance, and a weight from 0 to 1 for
+        being a true match of the scene.
+        """
+        matches: Singles = self.geometry.matches()
+        return matches
+
     def evidence(self) -> tuple[Singles, Singles, bool]:
         """A copy of what the last turn rests on, for `cell_motion`."""
-        return self.geometry.flows(), self._trust.copy(), self._reversed
+        return self.matches(), self._trust.copy(), self.measured_in_reverse
 
 
 def cell_motion(flows: Singles, trust: Singles, measured_in_reverse: bool) -> Singles:
     """A row a cell: where it is in the later frame, how far it moved, and its trust from 0 to 1."""
-    x, y, dx, dy, xx, _, yy = flows
+    x, y, dx, dy, xx, _, yy, _ = flows
     weight = trust.reshape(2, CELLS).max(axis=0) * np.sqrt((xx + yy) / (xx + yy + 30))
     places = (x, y, -dx, -dy) if measured_in_reverse else (x + dx, y + dy, dx, dy)
     rows = np.stack([*places, weight / (weight.max() + 1e-9)], axis=1)
