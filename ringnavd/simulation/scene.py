@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from ringnavd.simulation.textures import FULL_SCALE, Atlas
 TILE_PX = 16
 CORNER_SIGNS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
 STILL = (0.0, 0.0, 0.0)
+LIGHT = slice(5, 8)  # of a row of `Scene.paints`: the brightness at the corner, and its change along each edge
 
 Vector = Floats | Sequence[float]
 
@@ -68,6 +69,15 @@ class Scene:
     inverses: Floats  # for each panel, takes a vector to its parts along the normal and the two edges
     paints: Singles
     textures: Atlas
+
+    def relit(self, rng: np.random.Generator, share: float) -> "Scene":
+        """Under other lamps: each panel is up to this share brighter or darker, and unevenly so."""
+        paints = self.paints.copy()
+        light = paints[:, LIGHT]
+        slopes = light[:, :1] * rng.uniform(-share, share, (len(light), 2)) / 2
+        light += np.c_[-slopes.sum(axis=1) / 2, slopes]
+        light *= 1 + rng.uniform(-share, share, (len(light), 1))
+        return replace(self, paints=paints)
 
     def forms(self, position_m: Floats, t_s: float) -> Singles:
         """Each panel as `raster` wants it, seen from this position."""

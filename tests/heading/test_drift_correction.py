@@ -5,6 +5,7 @@ import pytest
 from heading.flying import Flight
 
 from ringnavd import Camera, HeadingEstimator
+from ringnavd.simulation.rooms import TwinWalls
 from ringnavd.simulation.simulator import Simulator
 
 
@@ -50,7 +51,7 @@ def test_a_new_direction_is_unknown_until_a_known_one_comes_into_view(seed):
 
 @pytest.mark.parametrize("unseen_deg", [90, 120, 180])
 def test_identical_walls_give_no_false_lock(unseen_deg):
-    flight = Flight(Simulator(seed=127, identical_walls=True), fps=15)
+    flight = Flight(Simulator(seed=127, site=TwinWalls), fps=15)
     flight.turn(740, 14)
     assert flight.worst_deg < 3
     flight.turn(unseen_deg, 5, light=0)
@@ -93,7 +94,7 @@ def test_a_heading_set_after_a_gap_survives_the_relock(while_blind):
 
 
 def test_a_short_gap_in_a_spin_is_not_bridged_to_an_identical_wall():
-    flight = Flight(Simulator(seed=127, identical_walls=True), fps=15)
+    flight = Flight(Simulator(seed=127, site=TwinWalls), fps=15)
     flight.turn(750, 5)
     flight.turn(80, 8 / 15, light=0)
     last = flight.turn(50, 5 / 15)[-1]
