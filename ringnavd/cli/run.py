@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from logging.handlers import QueueHandler, QueueListener
@@ -12,6 +13,10 @@ from typing import Any
 import click
 
 from ringnavd.cli.options import config_option, estimator_options, footage_options
+
+# A thread keeps the interpreter for this long when another wants it. The default, 5 ms, is the whole latency budget.
+# It holds for the whole process, so it is set here, and never inside a pilot's script.
+SWITCH_INTERVAL_S = 0.0005
 
 
 @click.command("run")
@@ -36,6 +41,7 @@ def command(config_path: Path | None, fake_vehicle: bool, **options: Any) -> Non
     from ringnavd.daemon.service import Daemon
 
     share_one_pool()
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
     config = load_config(config_path, {name.replace("__", "."): value for name, value in options.items()})
     with _messages_on_standard_error():
         Daemon(config, fake_vehicle).run(lambda: signals[0] if signals else None)

@@ -28,11 +28,15 @@ class Controls(Protocol):
         locked:    null, or the reason why the heading and the lens cannot be changed now
         """
 
-    def set_heading(self, heading_deg: float) -> None:
-        """Refused while a linked vehicle is armed or its state is unknown, and before the first frame."""
+    def set_heading(self, heading_deg: float, seen_seq: int | None = None) -> None:
+        """Say which way the vehicle faced in reading `seen_seq`, or faces now. Any turn since then is allowed for.
+
+        Refused while a linked vehicle is armed or its state is unknown, in every state but `tracking`, and when
+        the turn since that reading is not well known.
+        """
 
     def set_lens(self, camera: Camera, origin: str) -> None:
-        """Carry on with this lens, in a new epoch. Refused as `set_heading` is."""
+        """Carry on with this lens, keeping the heading and north. Refused while a vehicle is or may be armed."""
 
     def start_recording(self) -> dict[str, Any]:
         """Returns the recorder's status, which is also what the next two return.

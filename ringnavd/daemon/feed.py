@@ -1,6 +1,7 @@
 """Where the frame loop leaves its results for the server, the links and the logs. It never waits for them."""
 
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -13,10 +14,12 @@ from ringnavd.heading.angles import Mount
 from ringnavd.heading.estimate import Estimate, RememberedView, State
 from ringnavd.heading.estimate_table import ESTIMATE_FIELDS
 from ringnavd.heading.lens.camera import Camera
+from ringnavd.heading.north import NorthFix
 from ringnavd.sources.tilt import Tilt, TiltHistory
 
 KEPT_EVENTS = 200
 FRESH_S = 1.0
+DEMAND_LASTS_S = 2.0
 
 Level = Literal["info", "warning", "error"]
 Item = TypeVar("Item")
@@ -49,7 +52,7 @@ class Reading:
     """One pass of the frame loop. While there is no camera, a `no-camera` reading comes about four times a second."""
 
     seq: int  # 1, 2, 3, ...
-    estimate: Estimate  # its epoch also differs after a restart or a change of lens; it is under 2**31
+    estimate: Estimate  # its epoch also differs after a restart; it is under 2**31
     captured_s: float  # time.monotonic() when the frame was taken, or when its absence was noticed
     published_s: float  # time.monotonic() when the estimate was ready
     dropped: int = 0  # frames that the camera took since the previous reading and that were never processed
@@ -58,9 +61,11 @@ class Reading:
     true_yaw_deg: float | None = None  # from the simulator, or a recording's truth.csv
     picture: Pixels | None = None  # grey (RGB for the paper's model), about 320x240; never written to again
     picture_camera: Camera | None = None  # the lens of `picture`
-    cells: Singles | None = None  # a row a cell: x, y, dx, dy in `picture` pixels, and trust from 0 to 1
-    views: tuple[RememberedView, ...] = ()
+    # A row a cell: x, y, dx, dy in `picture` pixels, and trust from 0 to 1. Only during `Feed.cells_demand`.
+    cells: Singles | None = None
+    views: tuple[RememberedView, ...] = ()  # only during `Feed.views_demand`
     corrected_deg: float = 0.0  # the sum of every correction_deg so far, for consumers that miss readings
+    north: NorthFix | None = None  # what `heading_deg` rests on; None whenever `north_set` is false
 
     @property
     def age_s(self) -> float:
@@ -79,6 +84,7 @@ class Reading:
             "corrected_deg": self.corrected_deg,
             "true_yaw_deg": self.true_yaw_deg,
             "problem": self.problem,
+            "north": self.north and self.north._asdict(),
         }
 
 
@@ -118,6 +124,19 @@ class Listeners(Generic[Item]):
                 log.exception("%r failed, and will not be called again", callback)
 
 
+class Demand:
+    """Whether anyone has lately looked at something that costs the frame loop time."""
+
+    def __init__(self) -> None:
+        self._until_s = -math.inf
+
+    def renew(self) -> None:
+        self._until_s = time.monotonic() + DEMAND_LASTS_S
+
+    def is_present(self) -> bool:
+        return time.monotonic() < self._until_s
+
+
 class Feed:
     """Safe to use from any thread."""
 
@@ -125,6 +144,7 @@ class Feed:
         self.setup = setup
         self.newest: Reading | None = None
         self.tilt = TiltHistory()
+        self.cells_demand, self.views_demand = Demand(), Demand()
         self.on_reading: Listeners[Reading] = Listeners()
         self.on_event: Listeners[Event] = Listeners()
         self._published = threading.Condition()

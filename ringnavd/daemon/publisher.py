@@ -7,6 +7,7 @@ from typing import Any
 
 from ringnavd.daemon.feed import Feed, Level, Reading
 from ringnavd.heading.estimate import UNKNOWN_SIGMA_DEG, Estimate, State
+from ringnavd.heading.north import NorthFix
 
 REPORT_STATE_AFTER_S = 0.5  # a flickering state would flood the events
 STATE_EVENTS: dict[State, tuple[str, Level]] = {
@@ -19,14 +20,14 @@ BEFORE_ANY_FRAME = Estimate(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, UNKNOWN_SIGMA_DEG
 
 
 class Publisher:
-    """Call it from one thread."""
+    """The one place that numbers epochs: a producer only marks its breaks. Call it from one thread."""
 
     def __init__(self, feed: Feed) -> None:
         self.seq = 0
         self._feed = feed
-        # Every estimator counts its epochs from 0. A client must notice a restart all the same, even on a
-        # read-only disk and with no clock, so the published count starts at random.
-        self._epoch = random.SystemRandom().randrange(1 << 30)
+        # Every estimator counts from 0. A client must notice a restart all the same, even on a read-only disk and
+        # with no clock, so the published epochs and settings of north start at random.
+        self._epoch = self._first_north = random.SystemRandom().randrange(1 << 30)
         self._estimator_epoch: int | None = None
         self._corrected_deg = 0.0
         self._state, self._state_since_s = State.STARTING, 0.0
@@ -36,14 +37,25 @@ class Publisher:
         """The estimates come from a new estimator from now on."""
         self._estimator_epoch = None
 
-    def publish(self, estimate: Estimate, captured_s: float, **details: Any) -> None:
+    def continues(self, estimate: Estimate) -> bool:
+        """Whether its yaw follows on from that of the last one published."""
+        return estimate.epoch == self._estimator_epoch
+
+    def publish(self, estimate: Estimate, captured_s: float, north: NorthFix | None = None, **details: Any) -> None:
         """`details` are further fields of the Reading."""
-        if estimate.epoch != self._estimator_epoch:
+        if not self.continues(estimate):
             self._epoch, self._estimator_epoch = self._epoch + 1, estimate.epoch
         self.seq += 1
         self._corrected_deg += estimate.correction_deg
-        estimate, now_s = replace(estimate, epoch=self._epoch), time.monotonic()
-        reading = Reading(self.seq, estimate, captured_s, now_s, corrected_deg=self._corrected_deg, **details)
+        reading = Reading(
+            self.seq,
+            replace(estimate, epoch=self._epoch),
+            captured_s,
+            time.monotonic(),
+            corrected_deg=self._corrected_deg,
+            north=north and north._replace(serial=self._first_north + north.serial),
+            **details,
+        )
         self._feed.publish(reading)
         self._report_state(reading)
 

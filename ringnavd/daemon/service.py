@@ -2,17 +2,16 @@
 
 import logging
 import math
-import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-from ringnavd.calibration.live import LiveCalibration
 from ringnavd.config import Config
-from ringnavd.daemon.camera_loop import FrameLoop
+from ringnavd.daemon.camera_loop import CameraLoop
 from ringnavd.daemon.controls import RefusedError
 from ringnavd.daemon.deck_loop import DeckLoop
 from ringnavd.daemon.heap import Trimmer
+from ringnavd.daemon.loop import Loop
 from ringnavd.errors import InputError
 from ringnavd.heading.lens.camera import Camera
 from ringnavd.links.crazyflie.connection import Crazyflie
@@ -24,9 +23,6 @@ from ringnavd.telemetry.monitor import Telemetry
 from ringnavd.telemetry.notify import Notifier
 from ringnavd.version import VERSION
 
-# A thread keeps the interpreter for this long when another wants it. The default, 5 ms, is the whole latency budget.
-SWITCH_INTERVAL_S = 0.0005
-
 log = logging.getLogger("ringnavd")
 
 
@@ -35,31 +31,26 @@ class Daemon:
 
     def __init__(self, config: Config, fake_vehicle: bool = False, cf: Crazyflie = None) -> None:
         """`cf` is a script's open connection to a Crazyflie."""
-        self._config, self._cf = config, cf
-        self._loop = _deck_loop(config, cf) if config.source == "deck" else FrameLoop(config)
+        self._config = config
+        self._loop = _new_loop(config, cf)
         self.feed = self._loop.feed
         self._links = Links(config.links, self.feed, config.data_dir, fake_vehicle, cf)
+        self._loop.use_links(self._links)
         self._telemetry = Telemetry(config.logs, self.feed, config.data_dir, config.as_json(), self._links.statuses)
         self._recorder = Recorder(config.recording, self.feed, config.recordings_dir)
 
     def run(self, stop_reason: Callable[[], str | None], started: Callable[[str], object] = lambda url: None) -> None:
         """Run the frame loop on this thread, until there is a reason to stop."""
         config, feed, telemetry, notifier = self._config, self.feed, self._telemetry, Notifier()
-        loop = self._loop
-        calibration = LiveCalibration(feed, self, loop.saved_lenses) if isinstance(loop, FrameLoop) else None
+        calibration = self._loop.new_calibration(self)
         services = Services(feed, self, config.data_dir, telemetry.metrics, telemetry.log_in_use, calibration)
         feed.on_event.add(lambda event: log.log(logging.getLevelNamesMapping()[event.level.upper()], event.message))
         heap = Trimmer()
-        sys.setswitchinterval(SWITCH_INTERVAL_S)
         with ExitStack() as parts:
             if calibration:
                 parts.callback(calibration.cancel)
             # The port comes first: a second daemon must fail before it touches the first one's logs, links or camera.
             url = parts.enter_context(serve(config.server, services))
-            if isinstance(loop, DeckLoop) and self._cf:
-                parts.callback(loop.listen(self._cf))
-            elif isinstance(loop, DeckLoop) and self._links.crazyflie:
-                self._links.crazyflie.before_open.add(loop.listen)
             for part in (telemetry, self._recorder, self._links, self._loop):
                 parts.enter_context(part)
             parts.callback(notifier.stopping)
@@ -85,14 +76,14 @@ class Daemon:
             "setup": self.feed.setup.as_json(),
             "recording": self._recorder.status(),
             "locked": self._links.locked(),
-            "deck": self._loop.status() if isinstance(self._loop, DeckLoop) else None,
+            "deck": self._loop.deck_status(),
         }
 
-    def set_heading(self, heading_deg: float) -> None:
+    def set_heading(self, heading_deg: float, seen_seq: int | None = None) -> None:
         if not math.isfinite(heading_deg):
             raise InputError(f"a heading must be a finite number, not {heading_deg}")
         self._refuse_if_locked("heading")
-        self._loop.set_heading(heading_deg)
+        self._loop.set_heading(heading_deg, seen_seq)
         self.feed.report("heading", f"The heading was set to {heading_deg % 360:g}°.")
 
     def set_lens(self, camera: Camera, origin: str) -> None:
@@ -113,9 +104,11 @@ class Daemon:
             raise RefusedError(f"the {what} cannot be changed now: {reason}")
 
 
-def _deck_loop(config: Config, cf: Crazyflie) -> DeckLoop:
+def _new_loop(config: Config, cf: Crazyflie) -> Loop:
+    if config.source != "deck":
+        return CameraLoop(config)
     if not (cf or config.links.crazyflie):
         raise InputError("the AI-deck is read through its Crazyflie: give --crazyflie URI")
     if config.camera or config.fov_deg or config.mount or config.model not in ("default", "gap8"):
         raise InputError("the AI-deck's lens, mount and model are in its firmware: give them to `ringnavd deck build`")
-    return DeckLoop()
+    return DeckLoop(cf)

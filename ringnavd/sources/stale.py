@@ -27,6 +27,8 @@ class StaleCycle:
         elif not self._cycling and checksum != self._checksums[-1]:
             self._cycling = (self._checksums[-1], checksum) in pairwise(self._checksums)
             self._checksums.append(checksum)
+            if self._cycling and self._held is not None:
+                self._held = self._held.copy()  # the caller may write the next frame into the same array
         if not self._cycling or self._held is None:
             self._held = pixels
         return self._held

@@ -2,6 +2,7 @@ import json
 import signal
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import psutil
@@ -11,7 +12,7 @@ from websockets.sync.client import connect
 
 from ringnavd import Camera, InputError
 from ringnavd.config import load_config
-from ringnavd.daemon.camera_loop import FrameLoop
+from ringnavd.daemon.camera_loop import CameraLoop
 from ringnavd.daemon.controls import RefusedError
 from ringnavd.daemon.service import Daemon
 from ringnavd.links.links import Links
@@ -35,7 +36,7 @@ def readings(loop, count):
 
 def test_the_simulator_is_followed_through_a_full_turn():
     worst_deg, turned_deg = 0.0, 0.0
-    with FrameLoop(load_config(overrides={"source": "sim"})) as loop, pytest.MonkeyPatch.context() as patch:
+    with CameraLoop(load_config(overrides={"source": "sim"})) as loop, pytest.MonkeyPatch.context() as patch:
         patch.setattr(time, "sleep", lambda _: None)
         patch.setattr("ringnavd.daemon.camera_loop.LONGEST_PASS_S", 1e6)
         for reading in readings(loop, 630):
@@ -98,24 +99,29 @@ def test_footage_that_ends_is_no_camera_and_still_feeds_the_watchdog(start_daemo
 
 
 def test_each_lap_of_looped_footage_is_a_new_epoch(recording):
-    with FrameLoop(load_config(overrides={"source": str(recording), "loop": True})) as loop:
+    with CameraLoop(load_config(overrides={"source": str(recording), "loop": True})) as loop:
         estimates = [reading.estimate for reading in readings(loop, 63)]
     assert [after.t - before.t for before, after in pairwise(estimates)] == pytest.approx([1 / 30] * 62, abs=1e-5)
     assert estimates[60].epoch == estimates[59].epoch + 1
     assert [estimate.yaw_deg for estimate in estimates[60:]] == [estimate.yaw_deg for estimate in estimates[:3]]
 
 
-def test_a_new_lens_starts_a_new_epoch():
-    with FrameLoop(load_config(overrides={"source": "sim"})) as loop:
-        before = readings(loop, 30)[-1]
+def test_a_new_lens_keeps_the_heading_and_north():
+    with CameraLoop(load_config(overrides={"source": "sim"})) as loop, ThreadPoolExecutor() as operator:
+        readings(loop, 5)
+        setting = operator.submit(loop.set_heading, 90)
+        while not setting.done():
+            loop.step()
+        before = readings(loop, 20)[-1]
         with pytest.raises(InputError, match="another shape"):
             loop.set_lens(Camera.from_fov(640, 360, 50), "a calibration")
-        assert readings(loop, 1)[0].estimate.epoch == before.estimate.epoch
-        loop.set_lens(Camera.from_fov(640, 480, 50), "a calibration")
-        [after] = readings(loop, 1)
-    assert after.estimate.epoch == before.estimate.epoch + 1
-    assert after.true_yaw_deg == after.estimate.yaw_deg == 0 != before.true_yaw_deg
-    assert after.picture_camera.fov_deg == pytest.approx(50, abs=0.01)
+        fov_deg = before.picture_camera.fov_deg + 2
+        loop.set_lens(Camera.from_fov(640, 480, fov_deg), "a calibration")
+        after = readings(loop, 3)[-1]
+    assert (after.estimate.state, after.north.serial) == ("tracking", before.north.serial)
+    turned_deg = after.true_yaw_deg - before.true_yaw_deg
+    assert after.estimate.heading_deg == pytest.approx(before.estimate.heading_deg - turned_deg, abs=2)
+    assert after.picture_camera.fov_deg == pytest.approx(fov_deg, abs=0.5)
     assert loop.feed.setup.lens_origin == "a calibration"
 
 

@@ -8,9 +8,7 @@ PICTURES = list(np.random.default_rng(0).integers(0, 256, (40, 24, 32), np.uint8
 
 def passed_on(order):
     cycle = StaleCycle()
-    return [
-        next(n for n, one in enumerate(PICTURES) if one is out) for out in (cycle.steadied(PICTURES[n]) for n in order)
-    ]
+    return [[one.tobytes() for one in PICTURES].index(cycle.steadied(PICTURES[n]).tobytes()) for n in order]
 
 
 @pytest.mark.parametrize("buffers", range(2, 9))
