@@ -1,1 +1,1 @@
-"""Links to flight controllers, and the one rule for when yaw is fit to send over them."""
+"""Links to flight controllers. Each speaks its protocol, and `forwarding` decides what it sends."""

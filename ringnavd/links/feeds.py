@@ -13,6 +13,7 @@ from websockets.uri import parse_uri
 
 from ringnavd.common.arrays import Pixels
 from ringnavd.daemon.feed import Event, Feed, Setup
+from ringnavd.daemon.frame_step import FrameStep, setup_of
 from ringnavd.daemon.publisher import Publisher
 from ringnavd.errors import InputError
 from ringnavd.heading.estimate import Estimate
@@ -39,21 +40,9 @@ class EstimatorFeed(Feed):
     """Say `live=True` only for frames that a camera on this vehicle is taking now."""
 
     def __init__(self, estimator: HeadingEstimator, *, live: bool) -> None:
-        never_forward = "the paper's model never forwards" if estimator.wants_colour else None
-        super().__init__(
-            Setup(
-                "script",
-                "script",
-                live,
-                estimator.model_name,
-                estimator.model_sha256,
-                estimator.camera,
-                mount=estimator.mount,
-                never_forward=never_forward,
-            )
-        )
+        super().__init__(setup_of(estimator, "script", "script", live))
         self.on_event.add(_log)
-        self._estimator, self._publisher = estimator, Publisher(self)
+        self._step = FrameStep(self, estimator)
 
     def update(self, frame: Pixels, captured_s: float) -> Estimate:
         """`captured_s` is `time.monotonic()` when the frame was taken. The vehicle's tilt of that moment is used."""
@@ -61,10 +50,7 @@ class EstimatorFeed(Feed):
             raise InputError(
                 f"{captured_s} is not a recent value of time.monotonic(): stamp each frame with that clock"
             )
-        tilt = self.tilt.at(captured_s) if self.setup.live else None
-        estimate = self._estimator.update(frame, captured_s, *(tilt or ()))
-        self._publisher.publish(estimate, captured_s, tilt=tilt)
-        return estimate
+        return self._step.take(frame, captured_s, captured_s)
 
 
 class DaemonFeed(Feed):

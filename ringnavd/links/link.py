@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -16,11 +17,11 @@ from ringnavd.daemon.feed import Event, Feed, Level, Reading, Setup
 from ringnavd.errors import InputError
 from ringnavd.heading.angles import wrap_deg
 from ringnavd.links.address import Address
-from ringnavd.links.checked import CheckedFolder
-from ringnavd.links.permission import Permission
-from ringnavd.links.rule import ForwardingRule, Vehicle, Yaw
-from ringnavd.links.status import LinkStatus
-from ringnavd.links.vehicle import Attitude
+from ringnavd.links.checked import CheckedFolder, optics_name
+from ringnavd.links.forwarding.permission import Permission
+from ringnavd.links.forwarding.rule import ForwardingRule, Vehicle, Yaw
+from ringnavd.links.forwarding.vehicle import Attitude
+from ringnavd.links.link_status import LinkStatus
 
 FIRST_RETRY_S, LAST_RETRY_S = 0.5, 5.0
 STALE_S = 1.0
@@ -50,7 +51,8 @@ class Link(ABC):
 
     def __init__(self, address: str, feed: Feed, permission: Permission, data_dir: Path, max_drift_deg: float) -> None:
         self.feed = feed
-        self.rule = ForwardingRule(permission, CheckedFolder(data_dir), max_drift_deg, self.period_s)
+        self._checked = CheckedFolder(data_dir)
+        self.rule = ForwardingRule(permission, self._checked, max_drift_deg, self.period_s)
         self.stopping = threading.Event()
         self._readings: deque[tuple[Reading, Setup]] = deque(maxlen=KEPT_READINGS)
         self._thread = threading.Thread(target=self._run, name=f"{self.name} link", daemon=True)
@@ -59,6 +61,7 @@ class Link(ABC):
         self._status, self._status_s = LinkStatus(self.name, address), -math.inf
         self._reported, self._reported_s = self._status, -math.inf
         self._sent = self._connections = 0
+        self._was_armed = False  # when it was last known
         self._sent_yaw_deg: float | None = None
 
     def __enter__(self) -> Self:
@@ -76,8 +79,8 @@ class Link(ABC):
         """Safe from any thread."""
         status = self._status
         if status.connected and time.monotonic() - self._status_s > STALE_S:
-            return self._disconnected("the link is not responding")
-        return status
+            status = self._disconnected("the link is not responding")
+        return replace(status, gyro_checked=status.gyro_checked or optics_name(self.feed.setup) in self._checked)
 
     @abstractmethod
     def serve(self) -> None:
@@ -100,6 +103,8 @@ class Link(ABC):
             self.rule.see(*self._readings.popleft())
         if heading_was_set:
             self.rule.heading_was_set()
+        if vehicle.armed is not None:
+            self._was_armed = vehicle.armed
         yaw = self.rule.decide(time.monotonic(), vehicle)
         if not self.rule.sending:
             self._sent_yaw_deg = None
@@ -139,6 +144,7 @@ class Link(ABC):
         return LinkStatus(
             last.name,
             last.address,
+            alarm=self.rule.permission.forward and self._was_armed,
             reason=reason,
             gyro_checked=last.gyro_checked,
             sent=last.sent,
@@ -155,6 +161,7 @@ class Link(ABC):
             self._status.address,
             connected=True,
             sending=rule.sending,
+            alarm=rule.permission.forward and self._was_armed and not rule.sending,
             reason=rule.reason,
             armed=vehicle.armed,
             vehicle_yaw_deg=wrap_deg(heard.yaw_deg) if heard else None,

@@ -1,36 +1,5 @@
-"""What a link says about itself."""
+"""Moved to `link_status`."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from ringnavd.links.link_status import LinkStatus
 
-
-@dataclass(frozen=True, slots=True)
-class LinkStatus:
-    """Angles are counter-clockwise, -180 to 180, from the vehicle's own zero. What is not known now is None."""
-
-    name: str  # crazyflie or mavlink
-    address: str
-    connected: bool = False
-    sending: bool = False
-    reason: str = "connecting"  # why it is or is not sending
-    armed: bool | None = None
-    vehicle_yaw_deg: float | None = None
-    our_yaw_deg: float | None = None  # aligned to the vehicle's, and also there while the link only listens
-    sent_yaw_deg: float | None = None
-    age_s: float | None = None  # of the vehicle's newest attitude
-    drift_sigma_deg: float | None = None  # uncertainty gained since the last alignment
-    gyro_checked: bool = False  # a turn has agreed with the vehicle's gyro, for this lens and mount
-    gyro_ratio: float | None = None  # our turn over the gyro's, in the last turn of 90°
-    sent: int = 0
-    alignments: int = 0
-    connections: int = 0
-
-    @property
-    def locked(self) -> str | None:
-        """Why the heading and the lens must not be changed now, if they must not."""
-        if self.armed is None:
-            return f"the {self.name} link cannot tell whether its vehicle is armed ({self.reason})"
-        return f"the vehicle on the {self.name} link is armed" if self.armed else None
-
-    def as_json(self) -> dict[str, Any]:
-        return {name: round(value, 3) if isinstance(value, float) else value for name, value in asdict(self).items()}
+__all__ = ["LinkStatus"]

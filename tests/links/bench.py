@@ -10,7 +10,7 @@ from links.world import LIVE, ScriptedEye
 from ringnavd.daemon.feed import Feed
 from ringnavd.daemon.publisher import Publisher
 from ringnavd.links.checked import CheckedFolder, optics_name
-from ringnavd.links.links import Links
+from ringnavd.links.configured import Links
 from ringnavd.links.settings import LinkSettings
 
 

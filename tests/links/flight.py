@@ -12,9 +12,9 @@ from ringnavd.heading.angles import wrap_deg
 from ringnavd.links.checked import optics_name
 from ringnavd.links.crazyflie.link import nudged_yaw_deg
 from ringnavd.links.crazyflie.logs import Pose
-from ringnavd.links.permission import Permission
-from ringnavd.links.rule import ForwardingRule, Vehicle, Yaw
-from ringnavd.links.vehicle import Attitude
+from ringnavd.links.forwarding.permission import Permission
+from ringnavd.links.forwarding.rule import ForwardingRule, Vehicle, Yaw
+from ringnavd.links.forwarding.vehicle import Attitude
 
 STEP_S = 0.02
 STEERING_PER_S = 4.0

@@ -11,11 +11,11 @@ from links.world import Airframe
 
 from ringnavd.heading.angles import wrap_deg
 from ringnavd.links import link
+from ringnavd.links.configured import Links
 from ringnavd.links.crazyflie import connection
 from ringnavd.links.crazyflie import link as crazyflie_link
 from ringnavd.links.crazyflie.connection import open_crazyflie
 from ringnavd.links.link import LinkError
-from ringnavd.links.links import Links
 from ringnavd.links.settings import LinkSettings
 
 pytest.importorskip("cflib")

@@ -9,7 +9,7 @@ from links.world import LIVE, ScriptedEye, turning
 
 from ringnavd.heading.lens.camera import Camera
 from ringnavd.links.checked import CheckedFolder
-from ringnavd.links.permission import Permission
+from ringnavd.links.forwarding.permission import Permission
 
 QUARTER_TURN = turning((2, 2, 100))
 

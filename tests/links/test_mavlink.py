@@ -17,7 +17,7 @@ from links.world import Airframe
 from ringnavd.heading.angles import wrap_deg
 from ringnavd.heading.estimate import State
 from ringnavd.links import link
-from ringnavd.links.links import Links
+from ringnavd.links.configured import Links
 from ringnavd.links.mavlink import link as mavlink_link
 from ringnavd.links.mavlink import parameters
 from ringnavd.links.mavlink.autopilots import AUTOPILOTS

@@ -7,7 +7,7 @@ from links.flight import Flight, silences_before_alignments
 from links.world import ScriptedEye, turning
 
 from ringnavd.heading.estimate import State
-from ringnavd.links.rule import Vehicle
+from ringnavd.links.forwarding.rule import Vehicle
 
 
 def on_the_ground():

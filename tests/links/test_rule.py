@@ -10,7 +10,7 @@ from links.flight import Flight, no_jump, silences_before_alignments, worst
 from links.world import LIVE, ScriptedEye, turning
 
 from ringnavd.heading.estimate import State
-from ringnavd.links.permission import Permission
+from ringnavd.links.forwarding.permission import Permission
 
 SIM = replace(LIVE, kind="sim", live=False)
 

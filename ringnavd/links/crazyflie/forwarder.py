@@ -8,8 +8,8 @@ from ringnavd.errors import InputError
 from ringnavd.links.address import crazyflie_address
 from ringnavd.links.crazyflie.connection import Crazyflie
 from ringnavd.links.crazyflie.link import CrazyflieLink
+from ringnavd.links.forwarding.permission import Permission
 from ringnavd.links.link import LinkError
-from ringnavd.links.permission import Permission
 from ringnavd.links.settings import DEFAULT_MAX_DRIFT_DEG, LinkSettings
 
 

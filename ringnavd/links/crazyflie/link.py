@@ -11,9 +11,9 @@ from ringnavd.heading.angles import wrap_deg
 from ringnavd.links.crazyflie.connection import Crazyflie, open_crazyflie
 from ringnavd.links.crazyflie.logs import Logs, Pose
 from ringnavd.links.crazyflie.parameters import Parameters
+from ringnavd.links.forwarding.permission import Permission
+from ringnavd.links.forwarding.rule import Vehicle, Yaw
 from ringnavd.links.link import Link, LinkError
-from ringnavd.links.permission import Permission
-from ringnavd.links.rule import Vehicle, Yaw
 
 MAX_NUDGE_DEG = 3.0
 MAX_POSE_AGE_S = 0.1  # the filter takes every pose as true now, roll and pitch included

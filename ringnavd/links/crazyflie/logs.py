@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from ringnavd.links.clock import ClockMatch
 from ringnavd.links.crazyflie.connection import Crazyflie
+from ringnavd.links.forwarding.vehicle import Attitude
 from ringnavd.links.link import LinkError
-from ringnavd.links.vehicle import Attitude
 
 PERIOD_MS = 20
 CLOCK_WRAP_MS = 1 << 24

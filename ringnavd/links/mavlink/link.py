@@ -8,12 +8,12 @@ from pathlib import Path
 from ringnavd.daemon.feed import Feed
 from ringnavd.links.address import Address
 from ringnavd.links.clock import ClockMatch
+from ringnavd.links.forwarding.permission import Permission
+from ringnavd.links.forwarding.rule import Vehicle, Yaw
+from ringnavd.links.forwarding.vehicle import Attitude
 from ringnavd.links.link import Link, LinkError
 from ringnavd.links.mavlink.parameters import Parameters
 from ringnavd.links.mavlink.port import Message, Port
-from ringnavd.links.permission import Permission
-from ringnavd.links.rule import Vehicle, Yaw
-from ringnavd.links.vehicle import Attitude
 
 MAV_TYPE_GCS, MAV_TYPE_ONBOARD_CONTROLLER = 6, 18
 MAV_AUTOPILOT_INVALID = 8

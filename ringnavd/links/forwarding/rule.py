@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from ringnavd.daemon.feed import Reading, Setup
 from ringnavd.heading.angles import wrap_deg
 from ringnavd.heading.estimate import Estimate, State
-from ringnavd.links.alignment import Alignment, Drift
 from ringnavd.links.checked import optics_name
-from ringnavd.links.gyro_check import TIMING_S, Checked, GyroCheck, Turned
-from ringnavd.links.north import TrueNorth
-from ringnavd.links.permission import Permission
-from ringnavd.links.vehicle import MAX_GAP_S, Attitude, VehicleHistory, VehicleYaw
+from ringnavd.links.forwarding.alignment import Alignment, Drift
+from ringnavd.links.forwarding.gyro_check import TIMING_S, Checked, GyroCheck, Turned
+from ringnavd.links.forwarding.permission import Permission
+from ringnavd.links.forwarding.true_north import TrueNorth
+from ringnavd.links.forwarding.vehicle import MAX_GAP_S, Attitude, VehicleHistory, VehicleYaw
 
 FRESH_S = 0.3
 SETTLE_S = 1.0
