@@ -25,6 +25,7 @@ class Config(SourceSettings):
     version: Literal[1] = 1
     model: Annotated[str, Field(min_length=1)] = "default"
     drift_correction: bool = True
+    place: str | None = None
     data_dir: Path = Field(default_factory=default_data_dir)
     server: ServerSettings = Field(default_factory=ServerSettings)
     links: LinkSettings = Field(default_factory=LinkSettings)

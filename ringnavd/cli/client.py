@@ -35,10 +35,13 @@ class Client:
 
     @classmethod
     def local(cls, config: "Config") -> Self:
-        path = config.server.token_path(config.data_dir)
-        # `run --host` can make a daemon need its token although the config does not.
-        has_token = os.access(path, os.R_OK) or (config.server.needs_token and _hidden(path))
-        return cls(config.server.local_url(), read_token(path) if has_token else None)
+        """The daemon that runs on the config's data folder."""
+        from ringnavd.server.listening import running_settings
+
+        server = running_settings(config.server, config.data_dir)
+        path = server.token_path(config.data_dir)
+        has_token = os.access(path, os.R_OK) or (server.needs_token and _hidden(path))
+        return cls(server.local_url(), read_token(path) if has_token else None)
 
     @classmethod
     def at(cls, link: str) -> Self:
@@ -56,22 +59,23 @@ class Client:
         return cls(f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}", token or None)
 
     def status(self) -> dict[str, Any]:
-        return self._ask("GET", "/api/status", READ_TIMEOUT_S, expected_key="estimate")
+        return self.ask("GET", "/api/status", expected_key="estimate")
 
     def recording(self, action: str) -> dict[str, Any]:
         """`action` is start, stop or save-recent."""
-        return self._ask("POST", f"/api/recording/{action}", CHANGE_TIMEOUT_S, expected_key="active")
+        return self.ask("POST", f"/api/recording/{action}", expected_key="active")
 
     def calibration(self, step: str | None = None) -> dict[str, Any]:
         """Its status, after `step` if that is start, cancel or apply."""
         if step is None:
-            return self._ask("GET", "/api/calibration", READ_TIMEOUT_S, expected_key="phase")
-        return self._ask("POST", f"/api/calibration/{step}", CHANGE_TIMEOUT_S, expected_key="phase")
+            return self.ask("GET", "/api/calibration", expected_key="phase")
+        return self.ask("POST", f"/api/calibration/{step}", expected_key="phase")
 
-    def _ask(self, method: str, route: str, timeout_s: float, expected_key: str) -> dict[str, Any]:
-        code, body = self._exchange(method, route, timeout_s)
+    def ask(self, method: str, route: str, expected_key: str, body: object = None) -> dict[str, Any]:
+        """The answer of any route that gives a JSON object. `expected_key` tells ringnavd from another server."""
+        code, content = self._exchange(method, route, body)
         try:
-            answer = json.loads(body)
+            answer = json.loads(content)
         except (ValueError, RecursionError):
             answer = None
         if isinstance(answer, dict) and code == http.HTTPStatus.OK and expected_key in answer:
@@ -81,22 +85,25 @@ class Client:
                 f"{self.url} {'does not accept this' if self.token else 'needs its'} token. On that machine use sudo; "
                 f"elsewhere, give --url the link that `sudo ringnavd status` prints, or set {TOKEN_VARIABLE}"
             )
-        if isinstance(answer, dict) and code != http.HTTPStatus.NOT_FOUND and "detail" in answer:
+        if isinstance(answer, dict) and answer.get("detail") not in (None, http.HTTPStatus.NOT_FOUND.phrase):
             raise InputError(printable(answer["detail"]))
         raise InputError(f"what answers at {self.url} is not ringnavd (HTTP {code})")
 
-    def _exchange(self, method: str, route: str, timeout_s: float) -> tuple[int, bytes]:
+    def _exchange(self, method: str, route: str, body: object) -> tuple[int, bytes]:
         parts = urlsplit(self.url)
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        if body is not None:
+            headers["Content-Type"] = "application/json"
+        timeout_s = READ_TIMEOUT_S if method == "GET" else CHANGE_TIMEOUT_S
         try:
             with closing(CONNECTIONS[parts.scheme](parts.netloc, timeout=timeout_s)) as connection:
-                connection.request(method, parts.path + route, headers=headers)
+                connection.request(method, parts.path + route, None if body is None else json.dumps(body), headers)
                 response = connection.getresponse()
                 return response.status, response.read(MAX_ANSWER_BYTES)
         except ConnectionRefusedError:
             raise NotRunningError(
                 f"ringnavd is not running at {self.url}. Start it with `sudo systemctl start ringnavd` or "
-                "`ringnavd run`, or give its address with --url"
+                "`ringnavd run`. If it runs elsewhere, give its --data-dir, or its address with --url"
             ) from None
         except (OSError, http.client.HTTPException, UnicodeError) as error:
             raise InputError(f"no answer from {self.url}: {printable(error)}") from None

@@ -27,6 +27,13 @@ service_config_option = click.option(
     help=f"The daemon's config. Where the service is installed, {SERVICE_CONFIG} unless given.",
 )
 
+data_dir_option = click.option(
+    "--data-dir",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="DIR",
+    help="The folder for logs, recordings, saved lenses and the token, if it is not where the config says.",
+)
+
 FOOTAGE_OPTIONS = [
     click.option("--camera", metavar="YAML", help="The lens, as a ROS, OpenCV or Kalibr calibration."),
     click.option("--fov", "fov_deg", type=float, metavar="DEG", help="The lens, as its horizontal field of view."),

@@ -10,9 +10,9 @@ url_option = click.option("--url", help="The address or sign-in link of a daemon
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def connect(config_path: Path | None, url: str | None) -> Client:
+def connect(config_path: Path | None, url: str | None, data_dir: Path | None = None) -> Client:
     if url:
         return Client.at(url)
     from ringnavd.config import load_config
 
-    return Client.local(load_config(config_path))
+    return Client.local(load_config(config_path, {"data_dir": data_dir}))

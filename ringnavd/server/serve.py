@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 from ringnavd.errors import InputError
 from ringnavd.server import limits
+from ringnavd.server.listening import advertised
 from ringnavd.server.services import Services
 from ringnavd.server.settings import ServerSettings
 from ringnavd.server.token import ensure_token
@@ -40,12 +41,13 @@ def serve(settings: ServerSettings, services: Services) -> Iterator[str]:
             services.feed.report("server", f"The web server has stopped: {error}", "error")
             listener.close()
 
-    with _listen(settings.host, settings.port) as listener:
-        url = settings.local_url(listener.getsockname()[1])
+    listener = _listen(settings.host, settings.port)
+    port = listener.getsockname()[1]
+    with listener, advertised(services.data_dir, settings.host, port):
         thread = threading.Thread(target=run, args=[listener], name="server", daemon=True)
         thread.start()
         try:
-            yield url
+            yield settings.local_url(port)
         finally:
             stopping.set()
             thread.join(STOP_DEADLINE_S)
