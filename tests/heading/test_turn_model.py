@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from ringnavd.heading.angles import VEHICLE_FROM_LEVEL_CAMERA, attitude_matrix
+from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.models import load_model, model_path
 from ringnavd.heading.sight import Sight
 from ringnavd.heading.tracking.picture import Picture
@@ -41,10 +42,10 @@ def test_the_rotation_and_translation_are_in_the_callers_order(simulator, model)
 
 def test_a_new_lens_changes_the_turn_and_not_the_matches(simulator, model):
     pair = [sight(simulator, Pose(0, 0, 1.2, 0, 0, yaw_deg)) for yaw_deg in (10, 14)]
-    right_deg, matches = model.turn(*pair).turn_deg, model.matches()
     camera = simulator.camera
-    centre = np.array([camera.cx, camera.cy])
-    longer = camera.rays(centre + (model.lens_grid_px - centre) / 1.1).astype(np.float32)
-    model.set_lens(longer, 1.1 * camera.fx, 0.1)
-    assert model.turn(*pair).turn_deg == pytest.approx(right_deg / 1.1, rel=0.05)
-    assert np.array_equal(model.matches(), matches)
+    rough = load_model(model_path("default"), Camera.from_fov(camera.width, camera.height, 50), np.eye(3))[0]
+    assert abs(rough.turn(*pair).turn_deg - 4) > 0.4
+    matches = rough.matches()
+    rough.set_lens(camera.rays(rough.lens_grid_px).astype(np.float32), camera.fx, 0.007)
+    assert rough.turn(*pair).turn_deg == pytest.approx(model.turn(*pair).turn_deg, abs=1e-4)
+    assert np.array_equal(rough.matches(), matches)
