@@ -8,10 +8,10 @@ from typing import TextIO, cast
 
 import click
 
-from ringnavd.cli.client import printable
 from ringnavd.cli.options import SERVICE_CONFIG, service_config_option
 from ringnavd.cli.output import output_file
 from ringnavd.cli.remote import json_option
+from ringnavd.common.text import printable
 from ringnavd.doctor.finding import Verdict
 
 COLOURS = {Verdict.OK: "green", Verdict.WARNING: "yellow", Verdict.FAILED: "red", Verdict.SKIPPED: None}

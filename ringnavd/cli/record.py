@@ -11,9 +11,10 @@ from typing import Any
 
 import click
 
-from ringnavd.cli.client import Client, printable
+from ringnavd.cli.client import Client
 from ringnavd.cli.options import service_config_option
 from ringnavd.cli.remote import connect, json_option, url_option
+from ringnavd.common.text import printable
 from ringnavd.errors import InputError
 from ringnavd.telemetry.wording import recording_text
 

@@ -8,8 +8,19 @@ import click
 from ringnavd.cli.options import service_config_option
 from ringnavd.cli.output import output_file
 from ringnavd.cli.remote import json_option
+from ringnavd.common.text import printable
 from ringnavd.errors import InputError
-from ringnavd.telemetry.runs import HEADER_FILE, RUN_FILES, RUN_NAME, Run, list_runs, logs_folder
+from ringnavd.telemetry.runs import (
+    COPIED,
+    CUT_SHORT,
+    DOWNLOADED,
+    HEADER_FILE,
+    RUN_FILES,
+    RUN_NAME,
+    Run,
+    list_runs,
+    logs_folder,
+)
 from ringnavd.telemetry.wording import duration_text
 
 
@@ -46,13 +57,13 @@ def _from_path(path: Path, out: Path | None, force: bool, as_json: bool) -> None
 
     if path.is_file() and path.suffix.lower() == ".tar":
         with unpacked_run(path) as folder:
-            _report(Run.at(folder), out, force, as_json)
+            _report(Run.at(folder, DOWNLOADED), out, force, as_json)
     elif path.is_file() and path.name not in RUN_FILES:
         raise InputError(f"{path} is not a run's log: give a run's number, its folder, or its .tar from the dashboard")
     elif path.is_file() or (path / HEADER_FILE).exists() or RUN_NAME.fullmatch(path.name):
         _report(Run.at(path.parent if path.is_file() else path), out, force, as_json)
     else:
-        _list(logs_folder(path) if logs_folder(path).is_dir() else path, as_json)
+        _list(logs_folder(path) if logs_folder(path).is_dir() else path, as_json, COPIED)
 
 
 def _chosen(logs_dir: Path, wanted: str) -> Run:
@@ -65,10 +76,8 @@ def _chosen(logs_dir: Path, wanted: str) -> Run:
     return run
 
 
-def _list(logs_dir: Path, as_json: bool) -> None:
-    from ringnavd.cli.client import printable
-
-    runs = [run.as_json() for run in list_runs(logs_dir)]
+def _list(logs_dir: Path, as_json: bool, unended: str = CUT_SHORT) -> None:
+    runs = [run.as_json() for run in list_runs(logs_dir, unended)]
     if as_json:
         click.echo(json.dumps(runs, indent=2))
     elif not runs:

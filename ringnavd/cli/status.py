@@ -13,9 +13,10 @@ from typing import Any
 
 import click
 
-from ringnavd.cli.client import Client, printable
+from ringnavd.cli.client import Client
 from ringnavd.cli.options import service_config_option
 from ringnavd.cli.remote import connect, json_option, url_option
+from ringnavd.common.text import printable
 from ringnavd.errors import InputError
 from ringnavd.server.token import read_token, sign_in_link, view_token
 from ringnavd.telemetry.wording import doubt_text, duration_text, figure_text, link_text, recording_text

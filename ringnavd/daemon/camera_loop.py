@@ -5,6 +5,7 @@ from typing import Self
 
 from ringnavd.calibration.live import LiveCalibration
 from ringnavd.calibration.saved import SavedLenses
+from ringnavd.common.text import printable
 from ringnavd.config import Config
 from ringnavd.daemon.controls import Controls, RefusedError
 from ringnavd.daemon.estimators import new_estimator
@@ -53,7 +54,7 @@ class CameraLoop(Loop):
             capture = self._source.read(LONGEST_PASS_S)
         except NoCameraError as problem:
             with self._lock:
-                self._frames.go_blind(str(problem))
+                self._frames.go_blind(printable(problem))
             return
         if capture:
             with self._lock:
@@ -109,7 +110,7 @@ class CameraLoop(Loop):
     def _publish_lens(self, lens: Lens) -> None:
         """A new Setup, even an equal one, marks a break for the recorder."""
         before = self.feed.setup
-        self.feed.setup = replace(before, camera=lens.camera, lens_origin=lens.origin)
+        self.feed.setup = replace(before, camera=lens.camera, lens_origin=printable(lens.origin))
         if self.feed.setup != before:
             self._report_lens(lens)
 

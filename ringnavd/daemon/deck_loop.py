@@ -17,8 +17,8 @@ from ringnavd.heading.estimate import UNKNOWN_SIGMA_DEG, Estimate, State
 from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.north import North
 from ringnavd.heading.yaw_filter import YawFilter
+from ringnavd.links.configured import Links
 from ringnavd.links.crazyflie.connection import Crazyflie
-from ringnavd.links.links import Links
 
 SILENT_S = 0.75
 FIRST_WAIT_S = 5.0

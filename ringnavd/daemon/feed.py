@@ -10,6 +10,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Generic, Literal, TypeVar
 
 from ringnavd.common.arrays import Pixels, Singles
+from ringnavd.common.text import printable
 from ringnavd.heading.angles import Mount
 from ringnavd.heading.estimate import Estimate, RememberedView, State
 from ringnavd.heading.estimate_table import ESTIMATE_FIELDS
@@ -165,6 +166,7 @@ class Feed:
 
     def report(self, kind: str, message: str, level: Level = "info") -> None:
         """Tell the user something, on the dashboard, in the run's log and on standard error."""
+        message = printable(message)
         with self._events_lock:
             event = Event(self._events[-1].seq + 1 if self._events else 1, time.monotonic(), level, kind, message)
             self._events.append(event)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ringnavd.common.arrays import Pixels
+from ringnavd.common.text import printable
 from ringnavd.daemon.feed import Feed, Setup
 from ringnavd.daemon.publisher import Publisher
 from ringnavd.heading.estimate import Estimate, RememberedView
@@ -18,13 +19,13 @@ VIEWS_EVERY_S = 0.4  # the dashboard shows them twice a second
 
 def setup_of(estimator: HeadingEstimator, source: str, kind: str, live: bool, lens_origin: str = "") -> Setup:
     return Setup(
-        source=source,
+        source=printable(source),
         kind=kind,
         live=live,
-        model=Path(estimator.model_name).name,
+        model=printable(Path(estimator.model_name).name),
         model_sha256=estimator.model_sha256,
         camera=estimator.camera,
-        lens_origin=lens_origin,
+        lens_origin=printable(lens_origin),
         mount=estimator.mount,
         never_forward=estimator.never_forward,
     )

@@ -9,7 +9,7 @@ from ringnavd.daemon.controls import Controls, RefusedError
 from ringnavd.daemon.feed import Feed, Reading
 from ringnavd.daemon.trail import Trail
 from ringnavd.heading.lens.camera import Camera
-from ringnavd.links.links import Links
+from ringnavd.links.configured import Links
 
 LONGEST_PASS_S = 0.25
 NEXT_READING_S = 4.0  # a camera that is slower than this is reported missing, which is a reading too

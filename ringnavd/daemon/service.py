@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
+from ringnavd.common.data_folder import Listening, note_address, owning
 from ringnavd.config import Config
 from ringnavd.daemon.camera_loop import CameraLoop
 from ringnavd.daemon.controls import RefusedError
@@ -14,8 +15,8 @@ from ringnavd.daemon.heap import Trimmer
 from ringnavd.daemon.loop import Loop
 from ringnavd.errors import InputError
 from ringnavd.heading.lens.camera import Camera
+from ringnavd.links.configured import Links
 from ringnavd.links.crazyflie.connection import Crazyflie
-from ringnavd.links.links import Links
 from ringnavd.recorder.recorder import Recorder
 from ringnavd.server.serve import serve
 from ringnavd.server.services import Services
@@ -49,8 +50,10 @@ class Daemon:
         with ExitStack() as parts:
             if calibration:
                 parts.callback(calibration.cancel)
-            # The port comes first: a second daemon must fail before it touches the first one's logs, links or camera.
+            # A second daemon must fail before it touches the first one's files, links or camera.
+            parts.enter_context(owning(config.data_dir))
             url = parts.enter_context(serve(config.server, services))
+            note_address(config.data_dir, Listening(config.server.host, int(url.rpartition(":")[2])))
             for part in (telemetry, self._recorder, self._links, self._loop):
                 parts.enter_context(part)
             parts.callback(notifier.stopping)

@@ -81,9 +81,7 @@ class Telemetry:
         for event in feed.events():
             log.add("events", tables.event_row(event, started_s))
         self._listening.callback(feed.on_event.add(lambda event: log.add("events", tables.event_row(event, started_s))))
-        self._listening.callback(
-            feed.on_reading.add(lambda reading: log.add("headings", tables.heading_row(reading, started_s)))
-        )
+        self._listening.callback(feed.on_reading.add(lambda reading: log.add("headings", tables.Logged.of(reading))))
         log.start()
         self._log = log
 

@@ -8,8 +8,10 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from ringnavd.common.durable import replace_file, sync_folder
+from ringnavd.common.folder_lock import lock_folder
 from ringnavd.telemetry.host import system_text
-from ringnavd.telemetry.runs import BLOCK_BYTES, HEADER_FILE, Run, lock_folder
+from ringnavd.telemetry.runs import BLOCK_BYTES, HEADER_FILE, Run
 from ringnavd.telemetry.tables import COLUMNS, row
 
 # The unit's ExecStopPost= leaves systemd's verdict on the last process here.
@@ -36,7 +38,7 @@ class RunFiles:
                 (run.folder / f"{table}.csv").touch()
                 self.append(table, row(columns))
             _save_header(run, header)
-            _sync_folder(run.folder.parent)
+            sync_folder(run.folder.parent)
         except OSError:
             self.close()
             shutil.rmtree(run.folder, ignore_errors=True)
@@ -93,18 +95,4 @@ def _cause_of_sudden_end(run: Run) -> str:
 
 
 def _save_header(run: Run, header: dict[str, Any]) -> None:
-    draft = run.folder / f".{HEADER_FILE}.new"
-    with draft.open("w") as file:
-        json.dump(header, file, indent=1)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(run.folder / HEADER_FILE)
-    _sync_folder(run.folder)
-
-
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    replace_file(run.folder / HEADER_FILE, json.dumps(header, indent=1).encode())

@@ -12,7 +12,7 @@ from ringnavd.daemon.feed import Feed, Setup
 from ringnavd.telemetry import runs
 from ringnavd.telemetry.host import MEGABYTE, board_name
 from ringnavd.telemetry.run_files import RunFiles, boot_id, settle
-from ringnavd.telemetry.tables import COLUMNS
+from ringnavd.telemetry.tables import COLUMNS, Logged, heading_row
 from ringnavd.version import VERSION
 
 BATCH_PERIOD_S = 3.0  # a power cut may cost 5 s, which leaves 2 s for a slow card to finish a write
@@ -33,7 +33,7 @@ class RunLog:
         self._logs_dir, self._cap_bytes = logs_dir, cap_mb * MEGABYTE
         self._max_run_bytes = min(cap_mb * RUN_SHARE_OF_CAP, MAX_RUN_MB) * MEGABYTE
         self._feed, self._config, self._started_s = feed, config, started_s
-        self._waiting: deque[tuple[str, str]] = deque(maxlen=MAX_WAITING_ROWS)
+        self._waiting: deque[tuple[str, str | Logged]] = deque(maxlen=MAX_WAITING_ROWS)
         self._files: RunFiles | None = None
         self._logged_setup: Setup | None = None
         self._logged_until_s = started_s
@@ -44,8 +44,8 @@ class RunLog:
     def start(self) -> None:
         self._thread.start()
 
-    def add(self, table: str, row: str) -> None:
-        """From any thread. Never waits."""
+    def add(self, table: str, row: str | Logged) -> None:
+        """From any thread. Never waits. A reading becomes text later, so that the frame loop does not pay for it."""
         if len(self._waiting) == MAX_WAITING_ROWS:
             self.error = "the disk is too slow"
         self._waiting.append((table, row))
@@ -83,7 +83,8 @@ class RunLog:
         batch: dict[str, list[str]] = {table: [] for table in COLUMNS}
         taken_s, batch_bytes = time.monotonic(), 0
         for _ in range(len(self._waiting)):
-            table, row = self._waiting.popleft()
+            table, waiting = self._waiting.popleft()
+            row = waiting if isinstance(waiting, str) else heading_row(waiting, self._started_s)
             batch[table].append(row)
             batch_bytes += len(row)
 

@@ -1,7 +1,6 @@
 """The folder of logged runs: what it holds, and how it is kept under its cap. docs/telemetry.md has the format."""
 
 import contextlib
-import fcntl
 import json
 import os
 import re
@@ -11,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ringnavd.common.folder_lock import is_locked
 from ringnavd.errors import InputError
 
 FORMAT = "ringnavd-log"
@@ -22,17 +22,23 @@ MAX_RUNS = 1000
 BLOCK_BYTES = 4096  # the least that a file takes on the disk
 RUN_NAME = re.compile(r"run-([0-9]{1,18})")
 
+# What a run that records no end, and that no daemon is writing, is taken to mean. That depends on where it was found.
+CUT_SHORT = "cut short, with no clean stop"
+COPIED = "no end is recorded: it was copied while running, or stopped without warning"
+DOWNLOADED = "still running when it was downloaded"  # each run fills in the end of the one before
+
 
 @dataclass(frozen=True)
 class Run:
     folder: Path
     number: int
+    unended: str = CUT_SHORT
 
     @classmethod
-    def at(cls, folder: Path) -> "Run":
+    def at(cls, folder: Path, unended: str = COPIED) -> "Run":
         """A run that may have been copied elsewhere, under any name."""
         number = cls(folder, 0).header.get("run")
-        return cls(folder, number if isinstance(number, int) else 0)
+        return cls(folder, number if isinstance(number, int) else 0, unended)
 
     @property
     def name(self) -> str:
@@ -55,17 +61,13 @@ class Run:
 
     @property
     def active(self) -> bool:
-        """A daemon is writing it. The kernel drops that daemon's lock however it ends."""
-        try:
-            os.close(lock_folder(self.folder, fcntl.LOCK_SH | fcntl.LOCK_NB))
-        except OSError as error:
-            return isinstance(error, BlockingIOError)
-        return False
+        """A daemon is writing it."""
+        return is_locked(self.folder)
 
     @property
     def ended(self) -> str:
         """In words. For a run that could not say so itself, the next run fills this in."""
-        return str(self.header.get("ended") or ("still running" if self.active else "cut short, with no clean stop"))
+        return str(self.header.get("ended") or ("still running" if self.active else self.unended))
 
     @property
     def duration_s(self) -> float | None:
@@ -95,14 +97,15 @@ def logs_folder(data_dir: Path) -> Path:
     return data_dir / "logs"
 
 
-def list_runs(logs_dir: Path) -> list[Run]:
+def list_runs(logs_dir: Path, unended: str = CUT_SHORT) -> list[Run]:
     """Oldest first. Anything else that someone keeps in the folder is ignored, and so never deleted."""
     try:
         with os.scandir(logs_dir) as entries:
             names = [RUN_NAME.fullmatch(entry.name) for entry in entries if entry.is_dir(follow_symlinks=False)]
     except FileNotFoundError:
         return []
-    return sorted((Run(logs_dir / name[0], int(name[1])) for name in names if name), key=lambda run: run.number)
+    runs = (Run(logs_dir / name[0], int(name[1]), unended) for name in names if name)
+    return sorted(runs, key=lambda run: run.number)
 
 
 def create_run(logs_dir: Path, after: int) -> Run:
@@ -110,7 +113,7 @@ def create_run(logs_dir: Path, after: int) -> Run:
     while True:
         after += 1
         run = Run(logs_dir / f"run-{after:06d}", after)
-        with contextlib.suppress(FileExistsError):  # another daemon took this number first
+        with contextlib.suppress(FileExistsError):  # something that is no run has this name
             run.folder.mkdir()
             return run
 
@@ -129,14 +132,3 @@ def delete_oldest(runs: list[Run], keep_bytes: float) -> None:
         with contextlib.suppress(InputError, OSError):
             delete_run(run)
             excess_bytes, excess_runs = excess_bytes - run.size_bytes, excess_runs - 1
-
-
-def lock_folder(folder: Path, how: int) -> int:
-    """Returns the descriptor that holds the lock."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, how)
-    except OSError:
-        os.close(descriptor)
-        raise
-    return descriptor

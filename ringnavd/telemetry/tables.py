@@ -1,12 +1,16 @@
 """The CSV tables of a run: their columns, and how a value becomes a cell."""
 
 import math
+import operator
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
-from typing import Any
+from typing import Any, NamedTuple, Self
+from urllib.parse import quote
 
 from ringnavd.daemon.feed import Event, Reading
+from ringnavd.heading.estimate import Estimate
 from ringnavd.heading.estimate_table import ESTIMATE_FIELDS
+from ringnavd.sources.tilt import Tilt
 from ringnavd.telemetry.sample import Sample
 
 LINK_FIELDS = (
@@ -18,7 +22,7 @@ COLUMNS = {
     "headings": ("uptime_s", "seq", *ESTIMATE_FIELDS, "latency_ms", "dropped", "roll_deg", "pitch_deg", "true_yaw_deg"),
     "stats": SAMPLE_FIELDS,
     "links": ("uptime_s", *LINK_FIELDS),
-    "events": ("uptime_s", "level", "kind", "message"),
+    "events": ("uptime_s", "level", "kind", "message", "exact"),
 }
 DECIMALS = 4
 MAX_TEXT_CHARACTERS = 1000
@@ -27,22 +31,45 @@ MAX_TEXT_CHARACTERS = 1000
 PLAIN_TEXT = str.maketrans({",": ";", '"': "'", "°": " deg", "±": "+/-"} | dict.fromkeys(map(chr, range(32)), " "))
 FORMULA_STARTS = ("=", "+", "-", "@")
 
+# There is a heading row for every frame, so it is made in one step and not cell by cell.
+CELL_FORMATS: dict[object, str] = {float: f"%.{DECIMALS}f", int: "%d", bool: "%d"}
+ESTIMATE_CELLS = ",".join(CELL_FORMATS.get(field.type, "%s") for field in fields(Estimate))
+HEADING_ROW = f"%.{DECIMALS}f,%d,{ESTIMATE_CELLS},%.2f,%d,%s,%s\n"
+_estimate_values = operator.attrgetter(*ESTIMATE_FIELDS)
+
+
+class Logged(NamedTuple):
+    """As much of a reading as the log needs: no picture, since it may wait a long while for the disk."""
+
+    seq: int
+    estimate: Estimate
+    captured_s: float
+    published_s: float
+    dropped: int
+    tilt: Tilt | None
+    true_yaw_deg: float | None
+
+    @classmethod
+    def of(cls, reading: Reading) -> Self:
+        return cls._make(_logged_values(reading))
+
+
+_logged_values = operator.attrgetter(*Logged._fields)
+
 
 def row(values: Iterable[object]) -> str:
     return ",".join(map(_cell, values)) + "\n"
 
 
-def heading_row(reading: Reading, started_s: float) -> str:
-    return row(
-        (
-            reading.captured_s - started_s,
-            reading.seq,
-            *(getattr(reading.estimate, name) for name in ESTIMATE_FIELDS),
-            round((reading.published_s - reading.captured_s) * 1000, 2),
-            reading.dropped,
-            *(reading.tilt or (None, None)),
-            reading.true_yaw_deg,
-        )
+def heading_row(reading: Reading | Logged, started_s: float) -> str:
+    return HEADING_ROW % (
+        reading.captured_s - started_s,
+        reading.seq,
+        *_estimate_values(reading.estimate),
+        (reading.published_s - reading.captured_s) * 1000,
+        reading.dropped,
+        ",".join(map(_cell, reading.tilt)) if reading.tilt else ",",
+        _cell(reading.true_yaw_deg),
     )
 
 
@@ -55,7 +82,10 @@ def link_row(status: Mapping[str, Any], uptime_s: float) -> str:
 
 
 def event_row(event: Event, started_s: float) -> str:
-    return row((event.at_s - started_s, event.level, event.kind, event.message))
+    """`exact` is the message, percent-encoded, if its plain cell had to change it."""
+    message = event.message[:MAX_TEXT_CHARACTERS]
+    exact = "" if _cell(message) == message else quote(message, " :;()/", errors="replace").replace("-", "%2D")
+    return row((event.at_s - started_s, event.level, event.kind, message)).removesuffix("\n") + f",{exact}\n"
 
 
 def _cell(value: object) -> str:

@@ -8,7 +8,7 @@ from ringnavd.heading.estimate import UNKNOWN_SIGMA_DEG
 
 
 def figure_text(value: object, unit: str, decimals: int = 1) -> str:
-    return f"{value:,.{decimals}f}{unit}" if isinstance(value, int | float) else "not measured"
+    return f"{value:z,.{decimals}f}{unit}" if isinstance(value, int | float) else "not measured"
 
 
 def doubt_text(sigma_deg: float) -> str:

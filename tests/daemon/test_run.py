@@ -11,11 +11,12 @@ from harness import column, read_csv
 from websockets.sync.client import connect
 
 from ringnavd import Camera, InputError
+from ringnavd.common.data_folder import owners_address, owning
 from ringnavd.config import load_config
 from ringnavd.daemon.camera_loop import CameraLoop
 from ringnavd.daemon.controls import RefusedError
 from ringnavd.daemon.service import Daemon
-from ringnavd.links.links import Links
+from ringnavd.links.configured import Links
 
 
 def streamed_estimates(daemon):
@@ -151,8 +152,22 @@ def test_a_bad_start_gets_one_message(ringnavd, tmp_path, options, message):
     assert message in done.stderr
 
 
+def test_a_second_daemon_leaves_the_first_ones_data_folder_alone(start_daemon, ringnavd):
+    first = start_daemon()
+    first.wait_for(lambda status: status["telemetry"]["run"])
+    done = ringnavd("run", "--source", "sim", "--port", 0, "--data-dir", first.data_dir, timeout=60)
+    assert done.returncode == 1
+    assert f"another ringnavd has the data folder {first.data_dir}, on port {first.port}" in done.stderr
+    assert [path.name for path in (first.data_dir / "logs").iterdir()] == ["run-000001"]
+    assert owners_address(first.data_dir) == ("127.0.0.1", first.port)
+    first.stop(signal.SIGKILL)
+    assert owners_address(first.data_dir) is None
+    with owning(first.data_dir):
+        assert owners_address(first.data_dir) is None
+
+
 def test_a_port_in_use_stops_the_start_before_anything_is_written(ringnavd, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = ringnavd("run", "--source", "sim", "--port", taken.getsockname()[1], timeout=60)
     assert (done.returncode, "in use" in done.stderr) == (1, True)
-    assert not (tmp_path / "state").exists()
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]

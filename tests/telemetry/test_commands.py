@@ -14,7 +14,7 @@ import pytest
 from ringnavd.cli.client import Client, printable
 from ringnavd.cli.status import _heading_rows, _link_rows
 from ringnavd.errors import InputError
-from ringnavd.links.status import LinkStatus
+from ringnavd.links.link_status import LinkStatus
 
 GUARDED = "token_on_loopback = true"
 
