@@ -106,6 +106,8 @@ class DeckLoop(Loop):
         self._north = North(self._filter, slot=0)
 
     def _publish(self, sample: Sample) -> None:
+        if sample.new_stream:
+            self._publisher.start_epoch()
         estimate, last = sample.estimate, self._estimate or sample.estimate
         if not self._publisher.continues(estimate):  # with no remembered views, nothing will measure what was missed
             self._filter.doubt(UNKNOWN_SIGMA_DEG)

@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from ringnavd.daemon.deck_loop import DeckLoop
 from ringnavd.deck.image import Image
 from ringnavd.deck.lines import Announcement
+from ringnavd.deck.receiver import Receiver
 from ringnavd.errors import InputError
 from ringnavd.links.crazyflie.connection import Crazyflie, open_crazyflie, usable_address
 from ringnavd.links.crazyflie.logs import Logs
@@ -24,6 +24,7 @@ Progress = Callable[[str, int], None]  # a stage, and how much of it is done in 
 RESTARTING, WRITING, FINISHING, CHECKING = "restarting", "writing", "restarting again", "waiting for the deck"
 RESTART_S = 45.0  # beyond the user's patience: cflib sleeps through each restart, and downloads two tables after it
 ARMED_WAIT_S = 3.0
+POLL_S = 0.1
 RECOVERY = "Power the Crazyflie off and on, give it a full battery or a cable, move it near the radio, and flash again"
 
 
@@ -35,7 +36,7 @@ def require_deck(cf: Crazyflie) -> None:
 
 
 def flash(uri: str, image: Image, patience_s: float, progress: Progress) -> Announcement:
-    """Returns only if the deck then announces the image's build."""
+    """Returns only if the deck then announces the image's build, and sends either a heading or its fault."""
     address = usable_address(uri, cut_off_radio_pilot=False)
     if "?" in uri or not (uri.startswith("radio://") or address.loopback):
         raise InputError("flashing needs a radio:// URI with no ? options, such as radio://0/80/2M/E7E7E7E7E7")
@@ -47,11 +48,14 @@ def flash(uri: str, image: Image, patience_s: float, progress: Progress) -> Anno
         checked.flush()
         _write(uri, Path(checked.name), patience_s, progress)
     progress(CHECKING, 0)
-    about = _announcement(uri, image.build, patience_s)
+    receiver = _listen(uri, image.build, patience_s)
+    about = receiver.announcement
     if about is None:
         raise InputError(f"the image was written, but the deck announces nothing, so it may not run. {RECOVERY}")
     if about.build != image.build:
         raise InputError(f"the image was written, but the deck runs build {about.build}, not {image.build}. {RECOVERY}")
+    if not _has_started(receiver):
+        raise InputError(f"build {about.build} is on the deck, but it sends no headings. {RECOVERY}")
     return about
 
 
@@ -101,16 +105,25 @@ def _write(uri: str, path: Path, patience_s: float, progress: Progress) -> None:
         raise InputError(f"{failure}. {RECOVERY}")
 
 
-def _announcement(uri: str, build: str, patience_s: float) -> Announcement | None:
-    loop, deadline_s = DeckLoop(), time.monotonic() + patience_s
+def _listen(uri: str, build: str, patience_s: float) -> Receiver:
+    receiver, deadline_s = Receiver(), time.monotonic() + patience_s
+
+    def subscribe(cf: Crazyflie) -> None:
+        cf.console.receivedChar.add_callback(lambda packet: list(receiver.take(packet, time.monotonic())))
 
     def waiting() -> bool:
-        about = loop.receiver.announcement
-        return time.monotonic() < deadline_s and not (about and about.build == build)
+        about = receiver.announcement
+        return time.monotonic() < deadline_s and not (about and about.build == build and _has_started(receiver))
 
     while waiting():
-        with suppress(LinkError), open_crazyflie(uri, before_open=loop.listen):
+        with suppress(LinkError), open_crazyflie(uri, before_open=subscribe):
             while waiting():
-                loop.step()
-        loop.step()  # it may still be restarting
-    return loop.receiver.announcement
+                time.sleep(POLL_S)
+        time.sleep(POLL_S)  # it may still be restarting
+    return receiver
+
+
+def _has_started(receiver: Receiver) -> bool:
+    """The deck announces itself before it tries its camera, so that alone does not show whether the camera works."""
+    about, counts = receiver.announcement, receiver.counts
+    return bool((about and about.fault) or counts.headings or counts.old)

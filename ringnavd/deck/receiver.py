@@ -37,6 +37,7 @@ class Sample(NamedTuple):
     estimate: Estimate
     captured_s: float  # on the clock of `arrived_s`
     missed: int  # lines since the previous sample
+    new_stream: bool  # its yaw does not follow on from the previous sample's, whatever their epochs
 
 
 class Receiver:
@@ -45,7 +46,7 @@ class Receiver:
         self.announcement: Announcement | None = None  # only ever that of the deck's present boot
         self._text, self._packets = "", 0
         self._last: Heading | None = None
-        self._epoch = self._yaw = self._missed = 0
+        self._yaw = self._missed = 0
         self._deck_s = 0.0
         self._start_stream()
 
@@ -73,7 +74,8 @@ class Receiver:
             if self._settled(arrived_s) and arrived_s - captured_s < OLD_S:
                 self.counts.headings += 1
                 missed, self._missed = self._missed, 0
-                return Sample(self._estimate(parsed), captured_s, missed)
+                new_stream, self._new_stream = self._new_stream, False
+                return Sample(self._estimate(parsed), captured_s, missed, new_stream)
         self.counts.old += 1
         return None
 
@@ -94,7 +96,7 @@ class Receiver:
             missed = (heading.seq - last.seq - 1) % (1 << FIELD_BITS["seq"])
             self.counts.missing += missed
             self._missed += missed
-            self._epoch += heading.epoch != last.epoch
+            self._new_stream |= heading.epoch != last.epoch  # a line's few bits could wrap round between samples
             lost_sigma_deg = max(heading.turn_sigma_deg, last.turn_sigma_deg)  # taken to be like its neighbours'
             self._turn_variance += heading.turn_sigma_deg**2 + missed * lost_sigma_deg**2
         else:
@@ -103,7 +105,7 @@ class Receiver:
         return True
 
     def _start_stream(self) -> None:
-        self._epoch += 1
+        self._new_stream = True
         self._clock = ClockMatch()
         self._lag_s, self._steady_since_s, self._is_settled = math.inf, math.inf, False
         self._tracked: tuple[float, float] | None = None  # the time and the yaw of the last sample that was tracking
@@ -129,4 +131,4 @@ class Receiver:
         elif self._tracked:
             yaw_deg = self._tracked[1]  # frames between two lines may have been tracked: the next turn has them
         angles_deg = yaw_deg, (0 - yaw_deg) % 360, rate_dps, turn_deg, turn_sigma_deg, 0.0, heading.sigma_deg
-        return Estimate(t, *angles_deg, heading.state, self._epoch, north_set=False)
+        return Estimate(t, *angles_deg, heading.state, heading.epoch, north_set=False)

@@ -11,12 +11,12 @@ BASE, COMMANDS = 0x20000000, 0x1020
 
 
 class FakeDeck(FakeCrazyflie):
-    """From each connection, it says its build over and over, or else plays `lines` in real time."""
+    """From each connection, it says its build and a heading over and over, or else plays `lines` in real time."""
 
     def __init__(self, lines=None, has_deck=True, lists_deck=True):
         super().__init__(params={"deck.bcAI": int(has_deck)})
         self.build, self.lists_deck = BUILD, lists_deck
-        self.stalls_at, self.boots_new_image = None, True
+        self.stalls_at, self.boots_new_image, self.camera_works = None, True, True
         self.image, self.size, self.in_bootloader, self.restarts = bytearray(), None, False, 0
         self.lines, self._playing, self._from_s, self._said_s = lines, deque(), 0, 0
         self.idle_packets = False
@@ -38,7 +38,8 @@ class FakeDeck(FakeCrazyflie):
             self.print(self._playing.popleft()[1])
         if self.lines is None and self.build and self._greeted and now_s > self._said_s + 0.2:
             self._said_s = now_s
-            self.print(console(1, build=self.build)[0][1])
+            for _, text, _ in console(1 + self.camera_works, build=self.build):
+                self.print(text)
 
     _greeted = False
 

@@ -115,6 +115,7 @@ def test_flashes_and_hears_the_new_build(flash):
         ({"stalls_at": 0.98}, "stalled at 9"),
         ({"boots_new_image": False}, f"runs build {BUILD}, not {NEW_BUILD}"),
         ({"boots_new_image": False, "build": None}, "announces nothing"),
+        ({"camera_works": False}, "sends no headings"),
         ({"lists_deck": False}, "found no deck to write to"),
     ],
 )

@@ -19,7 +19,7 @@ def assert_true_to_the_core(samples, lines):
     yaws_deg = {round(t, 3): yaw_deg for t, _, yaw_deg in lines}
     assert all(abs(sample.estimate.yaw_deg - yaws_deg[sample.estimate.t]) <= YAW_STEP_DEG for sample in samples)
     estimates = [sample.estimate for sample in samples]
-    assert len({estimate.epoch for estimate in estimates}) == 1
+    assert not any(sample.new_stream for sample in samples[1:])
     assert sum(e.turn_deg for e in estimates[1:]) == pytest.approx(estimates[-1].yaw_deg - estimates[0].yaw_deg)
 
 
@@ -82,9 +82,9 @@ def test_lines_that_waited_show_their_age_or_are_dropped():
 def test_a_reboot_is_a_new_epoch_that_must_announce_itself_again(boot):
     receiver = Receiver()
     before = heard(receiver, console(FRAMES))[-1].estimate
-    after = heard(receiver, console(FRAMES, boot)[1:50], delay_s=110)[0].estimate
+    after, *_, new_stream = heard(receiver, console(FRAMES, boot)[1:50], delay_s=110)[0]
     assert (receiver.counts.reboots, receiver.announcement) == (1, None)
-    assert after.epoch != before.epoch and after.turn_deg == 0 and abs(after.yaw_deg) < abs(before.yaw_deg) / 3
+    assert new_stream and after.turn_deg == 0 and abs(after.yaw_deg) < abs(before.yaw_deg) / 3
 
 
 def test_fuzzed_lines_never_give_a_wrong_yaw():
