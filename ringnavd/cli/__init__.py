@@ -11,7 +11,7 @@ from ringnavd.version import VERSION
 
 COMMANDS = {
     "run": "Run the daemon: live heading, dashboard, logs and links.",
-    "replay": "Write the heading of every frame of some footage to a CSV file.",
+    "replay": "Find the heading in a video, a recording, a ROS bag or a data set.",
     "calibrate": "Find the lens, from footage or from the running daemon.",
     "status": "Show what the running daemon is doing.",
     "record": "Start or stop a recording, or save the last ten seconds.",

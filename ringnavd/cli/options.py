@@ -35,7 +35,10 @@ data_dir_option = click.option(
 )
 
 FOOTAGE_OPTIONS = [
-    click.option("--camera", metavar="YAML", help="The lens, as a ROS, OpenCV or Kalibr calibration."),
+    click.option("--camera", metavar="FILE", help="The lens, as a ROS, OpenCV, Kalibr or Gyroflow calibration."),
+    click.option("--camera-name", metavar="NAME", help="Which camera of a Kalibr chain. cam0 unless given."),
+    click.option("--topic", "image_topic", metavar="TOPIC", help="Which of a ROS bag's cameras to read."),
+    click.option("--imu-topic", metavar="TOPIC", help="Take roll and pitch from this Imu topic of a ROS bag."),
     click.option("--fov", "fov_deg", type=float, metavar="DEG", help="The lens, as its horizontal field of view."),
     click.option(
         "--mount",
