@@ -4,6 +4,7 @@ const MARGIN = { left: 40, right: 6, top: 8, bottom: 20 };
 const TIME_STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400];
 const PALETTE = ["#0b7285", "#c2570c", "#7048b8"];
 const MIN_DRAG_PX = 6;
+const SPREAD_OPACITY = 0.22;
 
 /** Seconds as 1:05 or 1:02:05. */
 export function clockText(seconds) {
@@ -11,6 +12,12 @@ export function clockText(seconds) {
   const two = (number) => String(number).padStart(2, "0");
   const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
   return `${seconds <= -0.5 ? "−" : ""}${hours ? `${hours}:${two(minutes)}` : minutes}:${two(whole % 60)}`;
+}
+
+/** Rounded before it is wrapped or signed, so that 359.97 reads 0.0 and not 360.0, and -0.01 reads 0.0 and not -0.0. */
+export function fixedText(value, digits, wrap) {
+  const rounded = Number(value.toFixed(digits));
+  return (wrap ? rounded - Math.floor(rounded / wrap) * wrap : rounded).toFixed(digits);
 }
 
 /** Sizes a canvas for the screen's pixels, clears it, and returns a pen that draws in CSS pixels. */
@@ -51,6 +58,16 @@ export function runsOf(times, column, { wrap, gapS = Infinity, first = 0, last =
   return runs;
 }
 
+/** Runs of [time, low, high]. With `wrap`, the ends may lie beyond the circle's edges. */
+export function spreadsOf(times, middles, halfWidths, { wrap, ...options }) {
+  const known = middles.map((middle, i) => (Number.isFinite(halfWidths[i]) ? middle : null));
+  const spread = ([time, middle]) => {
+    const halfWidth = Math.min(halfWidths[firstIndexFrom(times, time)], wrap ? wrap / 2 : Infinity);
+    return [time, middle - halfWidth, middle + halfWidth];
+  };
+  return runsOf(times, known, { wrap, ...options }).map((run) => run.map(spread));
+}
+
 function roundStep(rough) {
   const power = 10 ** Math.floor(Math.log10(rough));
   return power * [1, 2, 5, 10].find((factor) => factor * power >= rough * 0.999);
@@ -88,13 +105,20 @@ export class Chart {
   #cursor = null;
   #dragFrom = null;
 
-  /** Options: title, series [{label, dashed}], unit, digits, wrap, min, minSpan, gapS, height, formatTime, onZoom. */
+  /**
+   * Options: title, series, unit, digits, wrap, min, minSpan, gapS, height, formatTime, onZoom.
+   * A series is {label, dashed}, or {label, around: i} for a column of half-widths, shaded about series i.
+   */
   constructor(parent, options) {
     this.#options = { unit: "", digits: 1, minSpan: 1, height: 150, formatTime: clockText, ...options };
     const { title, series, height } = this.#options;
-    this.#keys = series.map(({ label, dashed }, i) => {
+    this.#keys = series.map(({ label, dashed, around }, i) => {
       const borderTop = `2px ${["solid", "dashed", "dotted"][this.#strokeKind(i, dashed)]} ${this.#cssColour(i)}`;
       const swatch = styled("span", { display: "inline-block", width: "14px", margin: "0 5px 4px 0", borderTop });
+      if (around !== undefined) {
+        Object.assign(swatch.style, { borderTop: `8px solid ${this.#cssColour(around)}`, opacity: SPREAD_OPACITY });
+        swatch.style.marginBottom = 0;
+      }
       const value = styled("b", { color: "var(--ink, currentColor)", fontWeight: 600 });
       const name = series.length > 1 ? [swatch, `${label} `] : [];
       return { value, node: styled("span", { color: "var(--muted, gray)", whiteSpace: "nowrap" }, ...name, value) };
@@ -166,7 +190,7 @@ export class Chart {
     if (wrap) return { low: 0, high: wrap, step: wrap / 4 };
     let [low, high] = [min ?? Infinity, min ?? -Infinity];
     for (const run of lines.flat()) {
-      for (const [, value] of run) [low, high] = [Math.min(low, value), Math.max(high, value)];
+      for (const [, least, most = least] of run) [low, high] = [Math.min(low, least), Math.max(high, most)];
     }
     if (low > high) low = high = 0;
     const missing = Math.max(0, minSpan - (high - low));
@@ -182,7 +206,11 @@ export class Chart {
     const { series, height, wrap, gapS, formatTime } = this.#options;
     const first = Math.max(0, firstIndexFrom(times, from) - 1);
     const last = Math.min(times.length - 1, firstIndexFrom(times, to));
-    const lines = columns.map((column) => runsOf(times, column, { wrap, gapS, first, last }));
+    const shown = { wrap, gapS, first, last };
+    const lines = columns.map((column, i) => {
+      const { around } = series[i];
+      return around === undefined ? runsOf(times, column, shown) : spreadsOf(times, columns[around], column, shown);
+    });
     const { low, high, step } = this.#valueAxis(lines);
     const isEmpty = !lines.some((runs) => runs.length);
     const levels = isEmpty ? [low, high] : multiples(step, low, high);
@@ -218,7 +246,9 @@ export class Chart {
     for (const band of bands) shade(band.from, band.to, colour("--band", "#e8590c22"));
     Object.assign(pen, { lineWidth: 1.6, lineJoin: "round", lineCap: "round" });
     lines.forEach((runs, i) => {
-      pen.strokeStyle = colour(`--series-${(i % 3) + 1}`, PALETTE[i % 3]);
+      const hue = (series[i].around ?? i) % 3;
+      pen.strokeStyle = pen.fillStyle = colour(`--series-${hue + 1}`, PALETTE[hue]);
+      if (series[i].around !== undefined) return this.#fillSpreads(pen, runs, y, bottom);
       pen.setLineDash([[], [4, 5], [0.5, 4]][this.#strokeKind(i, series[i].dashed)]);
       pen.beginPath();
       for (const run of runs) this.#trace(pen, run, y);
@@ -230,6 +260,25 @@ export class Chart {
     if (this.#cursor !== null) shade(this.#cursor, this.#cursor, colour("--muted", "gray"));
     pen.restore();
     this.#writeKeys(lines, last);
+  }
+
+  #fillSpreads(pen, runs, y, bottom) {
+    const { wrap } = this.#options;
+    pen.save();
+    pen.beginPath();
+    pen.rect(MARGIN.left, MARGIN.top, this.#plotWidth, bottom - MARGIN.top);
+    pen.clip();
+    pen.beginPath();
+    for (const shift of wrap ? [-wrap, 0, wrap] : [0]) {
+      for (const run of runs) {
+        pen.moveTo(this.#x(run[0][0]), y(run[0][1] + shift));
+        for (const [time, low] of run) pen.lineTo(this.#x(time), y(low + shift));
+        for (const [time, , high] of run.toReversed()) pen.lineTo(this.#x(time), y(high + shift));
+      }
+    }
+    pen.globalAlpha = SPREAD_OPACITY;
+    pen.fill();
+    pen.restore();
   }
 
   // Of the points within one pixel's width, only the ends and the extremes can be seen.
@@ -248,14 +297,15 @@ export class Chart {
 
   #writeKeys(lines, last) {
     const { times, columns, bands } = this.#data;
-    const { unit, digits, wrap, formatTime } = this.#options;
+    const { series, unit, digits, wrap, formatTime } = this.#options;
     const cursor = this.#cursor;
     const at = cursor === null ? last : Math.min(last, firstIndexFrom(times, cursor));
     const band = bands.find(({ from, to }) => cursor >= from && cursor <= to);
     this.#when.textContent = cursor === null || at < 0 ? "" : [formatTime(times[at]), band?.label].join(" ");
     this.#keys.forEach(({ node, value }, i) => {
       const raw = columns[i]?.[at];
-      const number = Number.isFinite(raw) && (wrap ? raw - Math.floor(raw / wrap) * wrap : raw).toFixed(digits);
+      const isSpread = series[i].around !== undefined;
+      const number = Number.isFinite(raw) && (isSpread ? `± ${fixedText(raw, digits)}` : fixedText(raw, digits, wrap));
       node.hidden = !lines[i]?.length;
       value.textContent = number ? `${number}${/^[°%]/.test(unit) ? "" : " "}${unit}` : "–";
     });
