@@ -10,10 +10,12 @@ from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
+from starlette.status import WS_1008_POLICY_VIOLATION
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ringnavd.common.loopback import is_loopback
 from ringnavd.server import limits
+from ringnavd.server.sessions import Sessions
 from ringnavd.server.token import Role, role_of
 
 SESSION_PATH = "/api/session"
@@ -29,16 +31,6 @@ SAFETY_HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
-
-
-def cookie_name(connection: HTTPConnection) -> str:
-    """Browsers share cookies between ports, and one machine may run several daemons."""
-    return f"ringnavd-{connection.scope['server'][1]}"
-
-
-def offered_token(connection: HTTPConnection) -> str:
-    scheme, _, credentials = connection.headers.get("authorization", "").partition(" ")
-    return credentials.strip() if scheme.lower() == "bearer" else connection.cookies.get(cookie_name(connection), "")
 
 
 def is_own_host(host_header: str) -> bool:
@@ -57,8 +49,9 @@ def is_own_host(host_header: str) -> bool:
 class Gate:
     """With no token, the server listens on loopback only, and whoever reaches it has control."""
 
-    def __init__(self, app: ASGIApp, token: str | None, public_paths: Collection[str]) -> None:
+    def __init__(self, app: ASGIApp, token: str | None, sessions: Sessions, public_paths: Collection[str]) -> None:
         self._app = app
+        self._sessions = sessions
         self._token = token
         self._public_paths = public_paths
         self._budget = limits.RequestBudget()
@@ -68,7 +61,7 @@ class Gate:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
         connection = HTTPConnection(scope)
-        role = role_of(offered_token(connection), self._token) if self._token else Role.CONTROL
+        role = role_of(self._sessions.offered_token(connection), self._token) if self._token else Role.CONTROL
         scope["role"], scope["has_token"] = role, self._token is not None
 
         async def send_with_headers(message: Message) -> None:
@@ -83,12 +76,17 @@ class Gate:
         except HTTPException as refusal:
             response = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
             return await response(scope, receive, send_with_headers)
-        is_websocket = scope["type"] == "websocket"
-        self._websockets += is_websocket
+        if scope["type"] == "http":
+            return await self._app(scope, _limited_body(receive), send_with_headers)
+        self._websockets += 1
         try:
-            await self._app(scope, receive if is_websocket else _limited_body(receive), send_with_headers)
+            async with self._sessions.lasting(connection):
+                await self._app(scope, receive, send)
+        except TimeoutError:
+            with suppress(OSError, RuntimeError):  # it had closed already
+                await send({"type": "websocket.close", "code": WS_1008_POLICY_VIOLATION, "reason": "Signed out."})
         finally:
-            self._websockets -= is_websocket
+            self._websockets -= 1
 
     def _check_limits(self, connection: HTTPConnection) -> None:
         if not self._budget.spend(connection.client.host if connection.client else ""):
@@ -118,7 +116,8 @@ class Gate:
         path = connection.scope["path"]
         only_looks = connection.scope.get("method", "GET") in ("GET", "HEAD")
         if role is None and not (only_looks and path in self._public_paths):
-            problem = "The access token is not this ringnavd's." if offered_token(connection) else "Sign in first."
+            offered = self._sessions.offered_token(connection)
+            problem = "The access token is not this ringnavd's." if offered else "Sign in first."
             raise HTTPException(401, f"{problem} {HOW_TO_GET_IN}", {"WWW-Authenticate": "Bearer"})
         if role is Role.VIEW and not only_looks and path != SESSION_PATH:
             raise HTTPException(403, f"This is the view-only token, which changes nothing. {HOW_TO_GET_IN}")

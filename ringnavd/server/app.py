@@ -12,9 +12,10 @@ from ringnavd.daemon.controls import RefusedError
 from ringnavd.errors import InputError
 from ringnavd.server import routes, schemas
 from ringnavd.server.access import Gate
-from ringnavd.server.live import Live
 from ringnavd.server.responses import Json
 from ringnavd.server.services import Services
+from ringnavd.server.sessions import Sessions
+from ringnavd.server.streams import Streams
 from ringnavd.version import VERSION
 
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -32,25 +33,26 @@ class Api(FastAPI):
 
 
 def build_app(services: Services, token: str | None) -> ASGIApp:
-    live = Live(services)
+    streams, sessions = Streams(services), Sessions()
     app = Api(
         title="ringnavd",
         version=VERSION,
         description=DESCRIPTION,
-        lifespan=live.running,
+        lifespan=streams.running,
         responses={"4XX": {"model": schemas.Problem, "description": "Refused, with the reason"}},
         exception_handlers={InputError: _explain_input_error, RequestValidationError: _explain_bad_request},
         generate_unique_id_function=lambda route: route.name,
         docs_url=None,  # both viewers load their scripts from the internet
         redoc_url=None,
     )
-    app.router.add_websocket_route("/ws", live.stream_estimates)
-    app.router.add_websocket_route("/ws/picture", live.stream_pictures)
-    routes.add_watching_routes(app, services, live)
+    app.router.add_websocket_route("/ws", streams.stream_estimates)
+    app.router.add_websocket_route("/ws/picture", streams.stream_pictures)
+    routes.add_watching_routes(app, services, streams)
+    routes.add_session_routes(app, sessions)
     routes.add_control_routes(app, services)
     routes.add_calibration_routes(app, services)
     routes.add_file_routes(app, services)
-    return Gate(app, token, public_paths={"/healthz", *_add_dashboard(app)})
+    return Gate(app, token, sessions, public_paths={"/healthz", *_add_dashboard(app)})
 
 
 def _add_dashboard(app: FastAPI) -> list[str]:

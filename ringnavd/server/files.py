@@ -1,19 +1,20 @@
-"""Lists, packs and deletes logs and recordings. A name is only ever matched against a listing, never joined on."""
+"""Lists and deletes logs and recordings. A name is only ever matched against a listing, never joined on."""
 
+import errno
 import os
+import secrets
 import shutil
-import tarfile
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-CHUNK_BYTES = 256 * 1024
+DELETED_PREFIX = ".deleted-"
 
 
 def entries(folder: Path) -> dict[str, Path]:
     """What may be served from this folder, by name, last first. Links are left out: they could lead anywhere."""
-    found = sorted((Path(entry.path) for entry in _children(folder)), reverse=True)
+    found = sorted((Path(entry.path) for entry in children(folder)), reverse=True)
     return {path.name: path for path in found if not path.name.startswith(".") and path.name.isprintable()}
 
 
@@ -23,7 +24,7 @@ def size_bytes(path: Path) -> int:
             return path.stat().st_size
         return sum(
             _settled_size_bytes(entry.path, entry.stat().st_mtime_ns) if entry.is_dir() else entry.stat().st_size
-            for entry in _children(path)
+            for entry in children(path)
         )
     return 0
 
@@ -34,41 +35,27 @@ def _settled_size_bytes(folder: str, _changed_ns: int) -> int:
     return size_bytes(Path(folder))
 
 
-def tar_chunks(path: Path) -> Iterator[bytes]:
-    """A tar archive, made as it is sent. Unlike a zip file it needs no index, so memory stays flat."""
-    chunk = bytearray()
-    for piece in _tar_pieces(path, path.parent):
-        chunk += piece
-        if len(chunk) >= CHUNK_BYTES:
-            yield bytes(chunk)
-            chunk.clear()
-    yield bytes(chunk) + bytes(2 * tarfile.BLOCKSIZE)
-
-
-def _tar_pieces(path: Path, root: Path) -> Iterator[bytes]:
-    if path.is_dir():
-        for entry in _children(path):
-            yield from _tar_pieces(Path(entry.path), root)
-        return
-    with path.open("rb") as file:
-        stat = os.fstat(file.fileno())
-        header = tarfile.TarInfo(path.relative_to(root).as_posix())
-        header.size, header.mtime = stat.st_size, int(stat.st_mtime)
-        yield header.tobuf()
-        # This run's log grows meanwhile, so send just as much as the header promised.
-        for offset in range(0, header.size, CHUNK_BYTES):
-            wanted = min(CHUNK_BYTES, header.size - offset)
-            yield file.read(wanted).ljust(wanted, b"\0")
-    yield bytes(-header.size % tarfile.BLOCKSIZE)
+def written_unix_s(path: Path) -> float:
+    """When it was last added to, by this machine's clock."""
+    return max((entry.stat().st_mtime for entry in children(path) if entry.is_file()), default=path.stat().st_mtime)
 
 
 def delete(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink()
+    """All of it or, with an OSError, none of it. What a power cut leaves behind goes with the next deletion."""
+    if not path.is_dir():
+        return path.unlink()
+    for folder, _, _ in os.walk(path, onerror=_raise):
+        if not os.access(folder, os.W_OK | os.X_OK):
+            raise PermissionError(errno.EACCES, f"{folder} is read-only")
+    path.rename(path.with_name(DELETED_PREFIX + secrets.token_hex(4)))
+    for deleted in path.parent.glob(f"{DELETED_PREFIX}*"):
+        shutil.rmtree(deleted, ignore_errors=True)
 
 
-def _children(folder: Path) -> Iterator[os.DirEntry[str]]:
+def children(folder: Path | str) -> Iterator[os.DirEntry[str]]:
     with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as listing:
         yield from (e for e in listing if e.is_dir(follow_symlinks=False) or e.is_file(follow_symlinks=False))
+
+
+def _raise(error: OSError) -> None:
+    raise error

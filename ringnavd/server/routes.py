@@ -1,25 +1,26 @@
 """The HTTP routes. Those that may wait for a frame or the disk are plain functions, which run on worker threads."""
 
+import time
+from contextlib import suppress
 from pathlib import Path
-from typing import Literal, get_args
-from urllib.parse import quote
+from typing import Any, Literal, get_args
 
 from fastapi import FastAPI, HTTPException, Request, Response
-from fastapi.responses import StreamingResponse
 
 from ringnavd.daemon.controls import RefusedError
-from ringnavd.server import files, schemas
-from ringnavd.server.access import SESSION_PATH, cookie_name, offered_token
+from ringnavd.server import downloads, files, schemas
+from ringnavd.server.access import SESSION_PATH
 from ringnavd.server.history import COLUMNS
-from ringnavd.server.live import Live
 from ringnavd.server.responses import Json, sends
 from ringnavd.server.services import Calibration, Services
+from ringnavd.server.sessions import Sessions, cookie_name
+from ringnavd.server.streams import Streams
 
 PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8"
 COOKIE_LIFE_S = 400 * 86_400  # the most that browsers allow; each visit starts it again
 
 
-def add_watching_routes(app: FastAPI, services: Services, live: Live) -> None:
+def add_watching_routes(app: FastAPI, services: Services, streams: Streams) -> None:
     @app.get("/api/status", response_model=schemas.Status)
     async def status() -> Response:
         """The newest estimate, telemetry, links, set-up and recorder."""
@@ -33,13 +34,13 @@ def add_watching_routes(app: FastAPI, services: Services, live: Live) -> None:
     @app.get("/api/history", response_model=schemas.History)
     async def history() -> Response:
         """Heading, rates, latency, memory and temperature over the last five minutes."""
-        return Json({"columns": COLUMNS, "rows": list(live.history)})
+        return Json({"columns": COLUMNS, "rows": list(streams.history)})
 
     @app.get("/api/picture.jpg", **sends("image/jpeg"))
     async def picture() -> Response:
         """What the estimator sees now. 404 for an AI-deck, and while the camera gives no frames."""
         reading = services.feed.newest
-        if reading is None or not reading.fresh or (newest := live.pictures.newest()) is None:
+        if reading is None or not reading.fresh or (newest := streams.pictures.newest()) is None:
             raise HTTPException(404, "There is no picture now.")
         return Response(newest.jpeg, media_type="image/jpeg")
 
@@ -60,30 +61,33 @@ def add_watching_routes(app: FastAPI, services: Services, live: Live) -> None:
         return Json({"fresh": fresh}, 200 if fresh else 503)
 
 
-def add_control_routes(app: FastAPI, services: Services) -> None:
-    controls = services.controls
-
+def add_session_routes(app: FastAPI, sessions: Sessions) -> None:
     @app.post(SESSION_PATH, response_model=schemas.Session)
     async def sign_in(request: Request) -> Response:
         """Keeps the request's token in a cookie, which signs this browser in."""
         response = Json({"role": request.scope["role"], "signed_in": request.scope["has_token"]})
         if request.scope["has_token"]:
             https = request.headers.get("origin", "").startswith("https:")
-            cookie = (cookie_name(request), offered_token(request), COOKIE_LIFE_S)
+            cookie = (cookie_name(request), sessions.begin(request), COOKIE_LIFE_S)
             response.set_cookie(*cookie, secure=https, httponly=True, samesite="strict")
         return response
 
     @app.delete(SESSION_PATH, status_code=204)
     async def sign_out(request: Request) -> Response:
-        """Removes the cookie."""
+        """Removes the cookie, and closes the websockets that were opened with it."""
+        sessions.end(request)
         response = Response(status_code=204)
         response.delete_cookie(cookie_name(request))
         return response
 
+
+def add_control_routes(app: FastAPI, services: Services) -> None:
+    controls = services.controls
+
     @app.post("/api/heading", response_model=schemas.Status)
     def set_heading(body: schemas.HeadingRequest) -> Response:
-        """Says which way the vehicle faces now. 409 while a linked vehicle is armed or its state is unknown."""
-        controls.set_heading(body.heading_deg)
+        """Says which way the vehicle faces. 409 unless it is tracking, and while a vehicle is or may be armed."""
+        controls.set_heading(body.heading_deg, body.seen_seq)
         return Json(controls.status())
 
     @app.post("/api/recording/start", response_model=schemas.Recording)
@@ -123,6 +127,8 @@ def add_calibration_routes(app: FastAPI, services: Services) -> None:
 
 
 def add_file_routes(app: FastAPI, services: Services) -> None:
+    running_downloads: set[downloads.Download] = set()
+
     def find(kind: schemas.FileKind, name: str) -> Path:
         if path := files.entries(services.data_dir / kind).get(name):
             return path
@@ -133,23 +139,29 @@ def add_file_routes(app: FastAPI, services: Services) -> None:
         recordings = [recording["name"] if recording["active"] else None, recording["saving"]]
         return {"logs": [log.name] if log else [], "recordings": recordings}
 
+    def describe(path: Path) -> dict[str, Any]:
+        written_unix_s = files.written_unix_s(path)
+        return {
+            "name": path.name,
+            "size_bytes": files.size_bytes(path),
+            "written_unix_s": round(written_unix_s, 1),
+            "age_s": round(time.time() - written_unix_s, 1),
+        }
+
     @app.get("/api/files", response_model=list[schemas.StoredFile])
     def list_files() -> Response:
         """Logs and recordings, newest first."""
-        in_use = names_in_use()
-        return Json(
-            [
-                {"kind": kind, "name": name, "size_bytes": files.size_bytes(path), "in_use": name in in_use[kind]}
-                for kind in get_args(schemas.FileKind)
-                for name, path in files.entries(services.data_dir / kind).items()
-            ]
-        )
+        in_use, listed = names_in_use(), []
+        for kind in get_args(schemas.FileKind):
+            for name, path in files.entries(services.data_dir / kind).items():
+                with suppress(FileNotFoundError):
+                    listed.append({"kind": kind, **describe(path), "in_use": name in in_use[kind]})
+        return Json(listed)
 
-    @app.get("/api/files/{kind}/{name}", **sends("application/x-tar"))
+    @app.get("/api/files/{kind}/{name}", **sends(downloads.MEDIA_TYPE))
     def download(kind: schemas.FileKind, name: str) -> Response:
         """One log or recording, as a tar archive."""
-        headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}.tar"}
-        return StreamingResponse(files.tar_chunks(find(kind, name)), headers=headers, media_type="application/x-tar")
+        return downloads.Download(find(kind, name), running_downloads)
 
     @app.delete("/api/files/{kind}/{name}", status_code=204)
     def delete(kind: schemas.FileKind, name: str) -> Response:

@@ -15,6 +15,9 @@ FileKind = Literal["logs", "recordings"]
 
 class HeadingRequest(Section, defer_build=False):
     heading_deg: Annotated[float, Field(ge=-360, le=360, description="Clockwise from north", examples=[90])]
+    seen_seq: Annotated[
+        int | None, Field(ge=1, description="The `seq` of the estimate that this applies to. The newest unless given")
+    ] = None
 
 
 class Problem(BaseModel):
@@ -30,6 +33,7 @@ class ServedEstimate(Estimate):
     corrected_deg: float
     true_yaw_deg: float | None
     problem: str | None
+    north: Annotated[dict[str, Any] | None, Field(description="Where north came from, and `sigma_deg` of the heading")]
 
 
 class Recording(BaseModel):
@@ -82,6 +86,8 @@ class StoredFile(BaseModel):
     kind: FileKind
     name: str
     size_bytes: int
+    written_unix_s: Annotated[float, Field(description="When it was last added to, by the daemon's clock")]
+    age_s: Annotated[float, Field(description="Since then. Too small if that clock stops with the power")]
     in_use: Annotated[bool, Field(description="Still being written, so it cannot be deleted")]
 
 

@@ -63,8 +63,9 @@ def _listen(host: str, port: int) -> socket.socket:
     except (OSError, TypeError) as error:  # TypeError: a name that cannot be encoded
         advice = LISTEN_ADVICE.get(getattr(error, "errno", 0), str(error))
         raise InputError(f"cannot listen on {host} port {port}: {advice}") from None
-    # Accepted connections inherit these. A small buffer makes a slow viewer skip values rather than queue them.
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, limits.SEND_BUFFER_BYTES)
+    # Accepted connections inherit these. With little waiting to be sent, a slow viewer skips values rather than
+    # queues them. A small SO_SNDBUF would do that too, but it also limits what is in flight, and so a download's speed.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, limits.UNSENT_BYTES)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     if hasattr(socket, "TCP_USER_TIMEOUT"):
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, limits.UNREAD_DEADLINE_S * 1000)

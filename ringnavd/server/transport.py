@@ -57,8 +57,9 @@ class ThreadServer(uvicorn.Server):
         super().__init__(config)
         self._stopping = stopping
 
-    async def on_tick(self, counter: int) -> bool:
-        return await super().on_tick(counter) or self._stopping.is_set()
+    async def main_loop(self) -> None:
+        """uvicorn's own wakes ten times a second, for features that we do not use."""
+        await asyncio.to_thread(self._stopping.wait)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         asyncio.get_running_loop().call_later(GOODBYE_S, self._drop_stragglers)

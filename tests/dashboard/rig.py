@@ -116,7 +116,10 @@ class Rig(ExitStack):
             "locked": self.locked,
         }
 
-    def set_heading(self, heading_deg):
+    def stored_duration_s(self, path):
+        return 75.0
+
+    def set_heading(self, heading_deg, seen_seq=None):
         if self.locked:
             raise RefusedError(self.locked)
         self.show(heading_deg=heading_deg % 360, north_set=True)

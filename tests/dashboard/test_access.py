@@ -3,7 +3,8 @@ import socket
 
 import httpx
 import pytest
-from websockets.exceptions import InvalidStatus
+from harness import DEADLINE_S
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from ringnavd.errors import InputError
@@ -95,6 +96,37 @@ def test_signing_in_sets_a_lasting_cookie_that_scripts_and_other_sites_cannot_us
     assert guarded.http.post("/api/heading", json={"heading_deg": 90}).status_code == 200
     guarded.http.delete("/api/session")
     assert guarded.http.get("/api/status").status_code == 401
+
+
+@pytest.mark.parametrize("path", SOCKETS)
+@pytest.mark.parametrize("how", ["sign out", "open the other link"])
+def test_the_end_of_a_session_closes_that_browsers_sockets_and_no_others(guarded, path, how):
+    def sign_in():
+        guarded.http.cookies.clear()
+        cookie = guarded.http.post("/api/session", headers=bearer(guarded.token)).headers["set-cookie"]
+        return {"Cookie": cookie.partition(";")[0]}
+
+    theirs, ours = sign_in(), sign_in()
+    with (
+        connect(guarded.ws_url + path, additional_headers=ours, proxy=None) as our_socket,
+        connect(guarded.ws_url + path, additional_headers=theirs, proxy=None, max_queue=None) as their_socket,
+    ):
+        assert guarded.http.post("/api/session").headers["set-cookie"].startswith(ours["Cookie"]), "a visit keeps it"
+        if how == "sign out":
+            guarded.http.delete("/api/session")
+        else:
+            guarded.http.post("/api/session", headers=bearer(view_token(guarded.token)))
+        with pytest.raises(ConnectionClosed, match="Signed out"):
+            for _ in range(1000):
+                our_socket.recv(DEADLINE_S)
+        assert their_socket.ping().wait(DEADLINE_S)
+    assert socket_refusal(guarded, path, ours).status_code == 401
+
+
+def test_a_browser_that_signed_in_to_release_0_2_stays_signed_in(guarded):
+    cookie = {"Cookie": f"ringnavd-{guarded.port}={guarded.token}"}
+    for _ in range(2):
+        assert guarded.http.post("/api/session", headers=cookie).json()["role"] == "control"
 
 
 @pytest.mark.parametrize("origin", ["http://elsewhere.test", "null", "http://127.0.0.1:1", "{url}.elsewhere.test", ""])

@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import random
 import re
 import subprocess
@@ -15,10 +16,11 @@ from PIL import Image
 from pydantic import TypeAdapter
 from websockets.sync.client import connect
 
+from ringnavd.cli.remote import connect as connect_locally
 from ringnavd.errors import InputError
 from ringnavd.heading.estimate import RememberedView, State
-from ringnavd.links.status import LinkStatus
-from ringnavd.server import schemas
+from ringnavd.links.link_status import LinkStatus
+from ringnavd.server import downloads, schemas
 
 
 def next_message(websocket, kind):
@@ -207,13 +209,50 @@ def test_a_download_holds_every_file_and_follows_no_link(rig):
     (folder / "link").symlink_to(rig.data_dir / "private")
 
     listed = {"kind": "recordings", "name": folder.name, "size_bytes": 700_008, "in_use": False}
-    assert rig.http.get("/api/files").json() == [listed]
+    [file] = rig.http.get("/api/files").json()
+    assert file.items() >= listed.items()
     with tarfile.open(fileobj=io.BytesIO(rig.http.get(f"/api/files/recordings/{folder.name}").content)) as archive:
         unpacked = {member.name: archive.extractfile(member).read() for member in archive}
     assert unpacked == {f"{folder.name}/{name}": content for name, content in contents.items()}
     assert rig.http.delete(f"/api/files/recordings/{folder.name}").status_code == 204
-    assert not folder.exists()
+    assert list(folder.parent.iterdir()) == []
     assert (rig.data_dir / "private").exists()
+
+
+def test_a_recording_that_grows_while_it_is_sent_has_every_picture_that_it_names(rig, monkeypatch):
+    def add_frame():
+        index = len(list((folder / "frames").iterdir()))
+        (folder / f"frames/{index}.png").write_bytes(b"picture")
+        with (folder / "frames.csv").open("a") as table:
+            table.write(f"{index},frames/{index}.png\n")
+
+    def pictures_first_and_then_more(path):
+        yield from sorted(children(path), key=lambda entry: entry.is_file())
+        add_frame()
+
+    ((folder := rig.data_dir / "recordings" / "0001") / "frames").mkdir(parents=True)
+    add_frame()
+    children = downloads.children
+    monkeypatch.setattr(downloads, "children", pictures_first_and_then_more)
+    with tarfile.open(fileobj=io.BytesIO(rig.http.get("/api/files/recordings/0001").content)) as archive:
+        named = {f"0001/{row.split(',')[1]}" for row in archive.extractfile("0001/frames.csv").read().decode().split()}
+        assert named and named <= set(archive.getnames())
+
+
+@pytest.mark.parametrize("unwritable", ["recordings", "frames"])
+def test_a_refused_delete_removes_nothing(rig, monkeypatch, unwritable):
+    def rename(*_):
+        raise PermissionError(13, "Permission denied")
+
+    ((folder := rig.data_dir / "recordings" / "0001") / "frames").mkdir(parents=True)
+    for name in ("frames.csv", "frames/0.png"):
+        (folder / name).write_text("kept")
+    # The tests run as root, whom no mode stops.
+    monkeypatch.setattr(os, "access", lambda path, _: Path(path).name != unwritable)
+    if unwritable == "recordings":
+        monkeypatch.setattr(os, "rename", rename)
+    assert rig.http.delete("/api/files/recordings/0001").status_code == 409
+    assert [path.read_text() for path in folder.rglob("*.*")] == ["kept"] * 2
 
 
 @pytest.mark.parametrize("method", ["GET", "DELETE"])
@@ -253,6 +292,13 @@ def test_the_last_seconds_cannot_be_deleted_while_they_are_being_saved(rig):
     assert [file["in_use"] for file in rig.http.get("/api/files").json()] == [True]
     assert rig.http.delete(f"/api/files/recordings/{folder.name}").status_code == 409
     assert folder.exists()
+
+
+def test_a_command_finds_the_daemon_by_its_data_folder(start_daemon, tmp_path):
+    daemon = start_daemon("--host", "0.0.0.0", "--data-dir", tmp_path / "data")
+    assert connect_locally(None, None, daemon.data_dir).status()["setup"]["kind"] == "sim"
+    daemon.stop()
+    assert connect_locally(None, None, daemon.data_dir).url.endswith(":8360")
 
 
 def test_a_port_in_use_is_named(rig, start_rig):

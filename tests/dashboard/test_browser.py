@@ -12,7 +12,7 @@ from harness import DEADLINE_S, wait_until
 from ringnavd.deck.lines import Announcement
 from ringnavd.deck.receiver import Counts
 from ringnavd.heading.estimate import RememberedView, State
-from ringnavd.links.status import LinkStatus
+from ringnavd.links.link_status import LinkStatus
 from ringnavd.server import limits
 from ringnavd.server.token import sign_in_link, view_token
 

@@ -4,6 +4,8 @@ import threading
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
+import httpx
+import psutil
 import pytest
 from harness import DEADLINE_S, wait_until
 from websockets.exceptions import ConnectionClosed, InvalidStatus
@@ -82,6 +84,32 @@ def test_an_unfinished_request_is_dropped_but_a_websocket_stays(rig, monkeypatch
             client.sendall(sent)
         assert [client.recv(1000) for client in clients] == [b""] * 3
         assert websocket.ping().wait(DEADLINE_S)
+
+
+def test_few_downloads_may_stall_and_each_lets_go_of_its_files(rig):
+    def held_files():
+        return [file for file in psutil.Process().open_files() if file.path.endswith("large")]
+
+    (folder := rig.data_dir / "logs" / "run-000001").mkdir(parents=True)
+    with (folder / "large").open("wb") as file:
+        file.truncate(50_000_000)
+    with ExitStack() as held:
+        stalled = [held.enter_context(rig.http.stream("GET", "/api/files/logs/run-000001")) for _ in range(10)]
+        assert [response.status_code for response in stalled] == [200] * limits.MAX_DOWNLOADS + [503] * 2
+        wait_until(lambda: len(held_files()) == limits.MAX_DOWNLOADS)
+    wait_until(lambda: not held_files())
+    assert len(rig.http.get("/api/files/logs/run-000001").content) > 50_000_000
+
+
+def test_a_download_whose_files_are_deleted_fails_and_does_not_look_whole(rig, caplog):
+    (folder := rig.data_dir / "logs" / "run-000001").mkdir(parents=True)
+    for name in "ab":
+        with (folder / name).open("wb") as file:
+            file.truncate(50_000_000)
+    with rig.http.stream("GET", "/api/files/logs/run-000001") as response, pytest.raises(httpx.RemoteProtocolError):
+        rig.http.delete("/api/files/logs/run-000001").raise_for_status()
+        response.read()
+    caplog.clear()  # uvicorn notes the unfinished answer
 
 
 def test_a_viewer_that_stops_reading_skips_estimates_and_holds_nobody_up(rig):

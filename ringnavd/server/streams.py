@@ -9,18 +9,18 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
+from starlette.status import WS_1008_POLICY_VIOLATION
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from ringnavd.daemon.feed import Reading
-from ringnavd.server import picture
 from ringnavd.server.history import KEPT_S, Row, history_row
+from ringnavd.server.picture_cache import PictureCache
 from ringnavd.server.responses import json_bytes
 from ringnavd.server.services import Services
 
 ROW_INTERVAL_S = 0.25
 ROWS_PER_STATUS = 2
 NO_PICTURE_WAIT_S = 0.25
-POLICY_VIOLATION = 1008
 
 log = logging.getLogger("ringnavd")
 
@@ -29,12 +29,12 @@ def _message(kind: str, body: dict[str, Any]) -> str:
     return json_bytes({"type": kind, "clock_s": round(time.monotonic(), 4)} | body).decode()
 
 
-class Live:
+class Streams:
     """Belongs to the server's event loop."""
 
     def __init__(self, services: Services) -> None:
         self.history: deque[Row] = deque(maxlen=round(KEPT_S / ROW_INTERVAL_S))
-        self.pictures = picture.PictureCache(services.feed)
+        self.pictures = PictureCache(services.feed)
         self._services = services
         self._viewers: set[asyncio.Event] = set()
         self._status_message = ""
@@ -65,7 +65,7 @@ class Live:
             sending.cancel()
         if message["type"] == "websocket.receive":
             with suppress(WebSocketDisconnect, RuntimeError):
-                await websocket.close(POLICY_VIOLATION, "/ws only sends. Use the HTTP routes to make changes.")
+                await websocket.close(WS_1008_POLICY_VIOLATION, "/ws only sends. Use the HTTP routes to make changes.")
 
     async def stream_pictures(self, websocket: WebSocket) -> None:
         """One picture for each message from the viewer, so that a slow network holds at most one."""
@@ -74,6 +74,7 @@ class Live:
         # uvicorn raises RuntimeError for a send after it has closed the socket itself, as on a missed ping.
         with suppress(WebSocketDisconnect, RuntimeError):
             while (await websocket.receive())["type"] == "websocket.receive":
+                self._services.feed.cells_demand.renew()
                 give_up_s = time.monotonic() + NO_PICTURE_WAIT_S
                 while (newest := self.pictures.newest()) is None or newest.seq == sent_seq:
                     if time.monotonic() > give_up_s:
@@ -117,6 +118,7 @@ class Live:
 
     def _describe(self, status: dict[str, Any]) -> str:
         feed, calibration = self._services.feed, self._services.calibration
+        feed.views_demand.renew()
         events = feed.events()
         return _message(
             "status",
