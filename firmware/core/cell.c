@@ -89,7 +89,8 @@ static Point sharpest_direction(Tensor t) {
 static int32_t along(Point way, int32_t x, int32_t y) { return product(way.x, x, 14) + product(way.y, y, 14); }
 static int32_t energy_along(Point way, Tensor t) { return along(way, along(way, t.xx, t.xy), along(way, t.xy, t.yy)); }
 
-/* How a step at nearness 1 and a spin, both in px, move a point of the cylinder: across, then down. Q12. */
+/* How a translation at inverse depth 1 and a rotation, both in px, move a point of the cylinder: across, then down.
+ * Q12. */
 static void flow_slopes(const View *view, int32_t x, int32_t y, int32_t slopes[2][UNKNOWNS], Cell *cell) {
     const Point way = turned((Point){ONE, 0}, product(x - 16 * view->centre[0], view->px_angle * 1024, 8));
     const int32_t c = way.x >> 17, s = way.y >> 17, aspect = view->aspect;

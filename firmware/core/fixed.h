@@ -9,7 +9,7 @@ typedef struct {
 } Point;
 
 #define Q(value, bits) ((int32_t)((value) * (1 << (bits)) + 0.5)) /* for constants only: there is no FPU */
-#define INLINE static inline __attribute__((always_inline))
+#define FORCE_INLINE static inline __attribute__((always_inline))
 #if __GNUC__ >= 8
 #define PRAGMA(words) _Pragma(#words)
 #define UNROLL(times) PRAGMA(GCC unroll times)
@@ -18,18 +18,18 @@ typedef struct {
 #endif
 #define UNROLLED UNROLL(18)
 
-INLINE int32_t least(int32_t a, int32_t b) { return a < b ? a : b; }
-INLINE int32_t most(int32_t a, int32_t b) { return a > b ? a : b; }
-INLINE int32_t within(int32_t value, int32_t low, int32_t high) { return least(most(value, low), high); }
-INLINE int32_t limited(int32_t value, int32_t limit) { return within(value, -limit, limit); }
-INLINE int32_t size_of(int32_t value) { return value < 0 ? -value : value; }
-INLINE int32_t rounded(int32_t value, int bits) { return (value + (1 << (bits - 1))) >> bits; }
-INLINE int32_t product(int32_t a, int32_t b, int bits) {
+FORCE_INLINE int32_t least(int32_t a, int32_t b) { return a < b ? a : b; }
+FORCE_INLINE int32_t most(int32_t a, int32_t b) { return a > b ? a : b; }
+FORCE_INLINE int32_t within(int32_t value, int32_t low, int32_t high) { return least(most(value, low), high); }
+FORCE_INLINE int32_t limited(int32_t value, int32_t limit) { return within(value, -limit, limit); }
+FORCE_INLINE int32_t size_of(int32_t value) { return value < 0 ? -value : value; }
+FORCE_INLINE int32_t rounded(int32_t value, int bits) { return (value + (1 << (bits - 1))) >> bits; }
+FORCE_INLINE int32_t product(int32_t a, int32_t b, int bits) {
     return (int32_t)(((int64_t)a * b + (1 << (bits - 1))) >> bits);
 }
 
 /* 2^28 / sqrt(value), to 0.2 %. The value must not be 0. */
-INLINE int32_t inverse_root(uint32_t value) {
+FORCE_INLINE int32_t inverse_root(uint32_t value) {
     int shift = 2;
     if (value < 1u << 16) value <<= 16, shift -= 8;
     if (value < 1u << 24) value <<= 8, shift -= 4;
@@ -41,7 +41,7 @@ INLINE int32_t inverse_root(uint32_t value) {
 }
 
 /* 1 / sqrt(1 + square), Q12 from Q16. */
-INLINE int32_t damping(uint32_t square) { return inverse_root(square + 65536) >> 8; }
+FORCE_INLINE int32_t damping(uint32_t square) { return inverse_root(square + 65536) >> 8; }
 
 int32_t root(uint32_t value);
 int32_t log2_q8(uint32_t value);

@@ -1,21 +1,21 @@
-/* A first estimate of the camera's rotation and step, for the network to start from.
+/* A first estimate of the camera's rotation and translation, for the network to start from.
  *
- * Sliding sideways looks like turning. The difference shows only across the lines on which the step moves each cell,
- * and in that no cell can be behind the camera. The fit has several local minima, so each core starts from its own
- * direction.
+ * Sliding sideways looks like turning. The difference shows only across the lines on which the translation moves each
+ * cell, and in that no cell can be behind the camera. The fit has several local minima, so each core starts from its
+ * own direction.
  */
 #include "least_squares.h"
 
 enum {
-    USUAL_NEARNESS = Q(1.5, 8),
-    NEARNESS_VARIANCE = 30,
+    USUAL_INVERSE_DEPTH = Q(1.5, 8),
+    INVERSE_DEPTH_VARIANCE = 30,
     MAX_GAIN = Q(14, 8),
-    MAX_SPIN = 15 << 12,
+    MAX_ROTATION = 15 << 12,
     MAX_SCALE = 16 << 10,
     MAX_FLOW = 30 << 10,
 };
 
-static const int16_t FIRST_STEPS[CORES][3] = {
+static const int16_t FIRST_TRANSLATIONS[CORES][3] = {
     {4096, 0, 0},        {0, 4096, 0},        {0, 0, 4096},         {2048, 1638, 3146},
     {-2048, 1638, 3146}, {2048, -1638, 3146}, {-2048, -1638, 3146}, {3547, 0, 2048},
 };
@@ -25,10 +25,10 @@ static int32_t gain(int32_t numerator, uint32_t sigma, uint32_t floor) {
     return product(numerator, inverse_root(sigma * sigma / 2 + floor * floor / 2), 20) * Q(0.7071, 12) >> 12;
 }
 
-static int32_t flow_left(const Cell *cell, int k, const int32_t *spin) {
-    const int16_t *slopes = cell->slopes[k] + SPIN;
-    return cell->flow[k] - product(slopes[0], spin[0], 12) - product(slopes[1], spin[1], 12) -
-           product(slopes[2], spin[2], 12);
+static int32_t flow_left(const Cell *cell, int k, const int32_t *rotation) {
+    const int16_t *slopes = cell->slopes[k] + ROTATION;
+    return cell->flow[k] - product(slopes[0], rotation[0], 12) - product(slopes[1], rotation[1], 12) -
+           product(slopes[2], rotation[2], 12);
 }
 
 static void sum_rotation(Workspace *work, int core) {
@@ -42,7 +42,7 @@ static void sum_rotation(Workspace *work, int core) {
         int32_t gains[2], misses[2], certainty = 1, square = 0;
         for (int k = 0; k < 2; k++) {
             gains[k] = gain(solving->floor, cell->sigma[k], solving->floor);
-            misses[k] = rounded(limited(flow_left(cell, k, work->spin), MAX_FLOW) * gains[k], 8);
+            misses[k] = rounded(limited(flow_left(cell, k, work->rotation), MAX_FLOW) * gains[k], 8);
             certainty += gains[k] * gains[k];
             square += misses[k] * misses[k];
         }
@@ -54,31 +54,32 @@ static void sum_rotation(Workspace *work, int core) {
         sums->cost += weight * miss;
         Row rows[2];
         for (int k = 0; k < 2; k++) {
-            for (int j = SPIN; j < UNKNOWNS; j++)
+            for (int j = ROTATION; j < UNKNOWNS; j++)
                 rows[k][j] = rounded(cell->slopes[k][j] * (trust * gains[k] >> 4), 15);
             rows[k][UNKNOWNS] = rounded(misses[k] * trust, 8);
         }
-        add_rows(sums, rows[0], rows[1], SPIN);
+        add_rows(sums, rows[0], rows[1], ROTATION);
     }
 }
 
 /* The best pure rotation, and the usual size of the flow that it leaves. */
 static void fit_rotation(Workspace *work) {
     Solving *solving = &work->solving;
-    work->spin[0] = -1024 * work->shift.y;
-    work->spin[1] = work->spin[2] = 0;
+    work->rotation[0] = -1024 * work->shift.y;
+    work->rotation[1] = work->rotation[2] = 0;
     solving->floor = Q(0.5, 10);
     for (int attempt = 0; attempt < 4; attempt++) {
         solving->reach = attempt == 0 ? 6 * 1024 : attempt == 1 ? 3 * 1024 : 2 * work->scale;
         port_fork(sum_rotation, work);
         Normal normal;
-        total_sums(normal, solving->sums, CORES, SPIN);
-        for (int j = SPIN; j < UNKNOWNS; j++) normal[j][j] += 256;
-        solve(normal, SPIN, solving->change);
+        total_sums(normal, solving->sums, CORES, ROTATION);
+        for (int j = ROTATION; j < UNKNOWNS; j++) normal[j][j] += 256;
+        solve(normal, ROTATION, solving->change);
         int32_t sizes = 0, weight = 1;
         for (int core = 0; core < CORES; core++)
             sizes += solving->sums[core].cost / 8, weight += solving->sums[core].weight;
-        for (int j = 0; j < 3; j++) work->spin[j] = limited(work->spin[j] + solving->change[SPIN + j] / 2, 80 * 1024);
+        for (int j = 0; j < 3; j++)
+            work->rotation[j] = limited(work->rotation[j] + solving->change[ROTATION + j] / 2, 80 * 1024);
         work->scale = least((int32_t)(12LL * sizes / weight) + Q(0.02, 10), MAX_SCALE);
         if (attempt == 1) solving->floor = Q(0.05, 10) + work->scale / 2;
     }
@@ -94,19 +95,19 @@ static void whiten(Workspace *work, int core) {
             for (int j = 0; j < UNKNOWNS; j++)
                 equations->slopes[k][j] = (int16_t)rounded(cell->slopes[k][j] * share, 12);
             equations->sides[k] =
-                product(product(limited(flow_left(cell, k, work->spin), MAX_FLOW), per_scale, 14), share, 12);
+                product(product(limited(flow_left(cell, k, work->rotation), MAX_FLOW), per_scale, 14), share, 12);
         }
 }
 
-/* Adds a cell to one robust Gauss-Newton step, with its nearness left free. Rows are Q6, their sides Q8. */
+/* Adds a cell to one robust Gauss-Newton step, with its inverse depth left free. Rows are Q6, their sides Q8. */
 static void add_cell(Sums *sums, const Equations *equations, int32_t root_weight, const int32_t *motion, int in_front) {
     const Split split = split_misses(equations, motion);
-    const int32_t usual = in_front ? USUAL_NEARNESS : 0;
-    int32_t firm = inverse_root(split.parallax * split.parallax + 65536 / NEARNESS_VARIANCE) * Q(0.18257, 8) >> 16;
+    const int32_t usual = in_front ? USUAL_INVERSE_DEPTH : 0;
+    int32_t firm = inverse_root(split.parallax * split.parallax + 65536 / INVERSE_DEPTH_VARIANCE) * Q(0.18257, 8) >> 16;
     int32_t along = (split.along - (usual * split.parallax >> 8)) * firm >> 12;
-    int32_t nearness = usual + (NEARNESS_VARIANCE * (split.parallax * firm >> 10) * along >> 10);
-    if (in_front && nearness < 0) nearness = 0, along = split.along, firm = 4096;
-    nearness = limited(nearness, MAX_NEARNESS * 256);
+    int32_t inverse_depth = usual + (INVERSE_DEPTH_VARIANCE * (split.parallax * firm >> 10) * along >> 10);
+    if (in_front && inverse_depth < 0) inverse_depth = 0, along = split.along, firm = 4096;
+    inverse_depth = limited(inverse_depth, MAX_INVERSE_DEPTH * 256);
     along = limited(along, 32000);
 
     const int32_t inlier = damping((uint32_t)(split.across * split.across + along * along) / 4);
@@ -119,11 +120,11 @@ static void add_cell(Sums *sums, const Equations *equations, int32_t root_weight
     rows[1][UNKNOWNS] = rounded(along * trust, 12);
     UNROLLED
     for (int j = UNKNOWNS - 1; j >= 0; j--) {
-        if (j == SPIN - 1) { /* the step's columns count in units of MAX_NEARNESS */
-            across_x = across_x * nearness >> 11;
-            across_y = across_y * nearness >> 11;
-            along_x = along_x * nearness >> 11;
-            along_y = along_y * nearness >> 11;
+        if (j == ROTATION - 1) { /* the translation's columns count in units of MAX_INVERSE_DEPTH */
+            across_x = across_x * inverse_depth >> 11;
+            across_y = across_y * inverse_depth >> 11;
+            along_x = along_x * inverse_depth >> 11;
+            along_y = along_y * inverse_depth >> 11;
         }
         rows[0][j] = rounded(across_x * equations->slopes[0][j] + across_y * equations->slopes[1][j], 14);
         rows[1][j] = rounded(along_x * equations->slopes[0][j] + along_y * equations->slopes[1][j], 14);
@@ -139,18 +140,19 @@ static void take_step(Motion *motion, const Sums *sums, int count) {
     motion->cost = 0;
     for (int k = 0; k < count; k++) motion->cost += sums[k].cost;
     const int64_t firmest = normal[0][0] + normal[1][1] + normal[2][2];
-    for (int i = 0; i < SPIN; i++) {
-        normal[i][i] += 4096 / (MAX_NEARNESS * MAX_NEARNESS);
-        normal[SPIN + i][SPIN + i] += Q(0.02, 12);
-        for (int j = i; j < SPIN; j++) normal[i][j] += firmest * (of[i] * of[j]) >> 24; /* its length cannot be known */
+    for (int i = 0; i < ROTATION; i++) {
+        normal[i][i] += 4096 / (MAX_INVERSE_DEPTH * MAX_INVERSE_DEPTH);
+        normal[ROTATION + i][ROTATION + i] += Q(0.02, 12);
+        for (int j = i; j < ROTATION; j++)
+            normal[i][j] += firmest * (of[i] * of[j]) >> 24; /* its length cannot be known */
     }
     solve(normal, 0, change);
-    for (int i = 0; i < SPIN; i++) {
-        of[SPIN + i] = limited(of[SPIN + i] + change[SPIN + i], MAX_SPIN);
-        of[i] = limited(of[i] + change[i] / MAX_NEARNESS, 20000);
+    for (int i = 0; i < ROTATION; i++) {
+        of[ROTATION + i] = limited(of[ROTATION + i] + change[ROTATION + i], MAX_ROTATION);
+        of[i] = limited(of[i] + change[i] / MAX_INVERSE_DEPTH, 20000);
         length += of[i] * of[i];
     }
-    for (int i = 0; i < SPIN; i++) of[i] = rounded(of[i] * inverse_root(length), 16);
+    for (int i = 0; i < ROTATION; i++) of[i] = rounded(of[i] * inverse_root(length), 16);
 }
 
 static int32_t worth(const Cell *cell) {
@@ -182,8 +184,8 @@ static void improve_alone(Workspace *work, int core, int steps, int in_front) {
 }
 
 static void explore(Workspace *work, int core) {
-    const int16_t *step = FIRST_STEPS[core];
-    work->solving.motions[core] = (Motion){{step[0], step[1], step[2]}, 0};
+    const int16_t *start = FIRST_TRANSLATIONS[core];
+    work->solving.motions[core] = (Motion){{start[0], start[1], start[2]}, 0};
     improve_alone(work, core, 2, 0);
 }
 
@@ -216,7 +218,7 @@ static void keep_promising(Motion *motions) {
     }
     for (int k = 0; k < CORES; k++) {
         motions[k] = kept[k / 2];
-        for (int i = 0; i < SPIN && k % 2; i++) motions[k].of[i] = -motions[k].of[i];
+        for (int i = 0; i < ROTATION && k % 2; i++) motions[k].of[i] = -motions[k].of[i];
     }
 }
 

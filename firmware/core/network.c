@@ -6,7 +6,7 @@
 enum { TOP = MAX_ACTIVATION * 256 };
 
 /* Weights are Q10, each row ending in its bias. Values are Q8. */
-INLINE int32_t neuron(const int16_t *weights, const int16_t *values, int count) {
+FORCE_INLINE int32_t neuron(const int16_t *weights, const int16_t *values, int count) {
     int32_t sum = weights[count] * 256;
     UNROLLED
     for (int i = 0; i < count; i++) sum += weights[i] * values[i];
@@ -24,30 +24,30 @@ static int16_t rectified(int32_t value) { return (int16_t)within(value, 0, TOP);
 static void embed(Workspace *work, int core) {
     Solving *solving = &work->solving;
     int32_t *sums = solving->state_sums[core];
-    for (int k = 0; k < CLUES; k++) sums[k] = 0;
+    for (int k = 0; k < FEATURES; k++) sums[k] = 0;
     EACH_OF_MINE(i, CELLS) {
-        int16_t *state = solving->evidence.clues[i], clues[CLUES];
+        int16_t *state = solving->evidence.features[i], features[FEATURES];
         UNROLLED
-        for (int k = 0; k < CLUES; k++) clues[k] = state[k];
+        for (int k = 0; k < FEATURES; k++) features[k] = state[k];
         EACH_NEURON(k, solving->weights.embed)
-            sums[k] += state[k] = rectified(NEURON(solving->weights.embed, k, clues));
+            sums[k] += state[k] = rectified(NEURON(solving->weights.embed, k, features));
     }
 }
 
-static int32_t cell_nearness(const Evidence *evidence, int i, int k) {
-    return within(evidence->guesses[i][2 + k], 0, MAX_NEARNESS * 256);
+static int32_t cell_inverse_depth(const Evidence *evidence, int i, int k) {
+    return within(evidence->guesses[i][2 + k], 0, MAX_INVERSE_DEPTH * 256);
 }
 
 static int32_t side(const Evidence *evidence, int i, int k) {
-    const int32_t expected = k ? rounded(cell_nearness(evidence, i, k) * evidence->parallax[i], 8) : 0;
+    const int32_t expected = k ? rounded(cell_inverse_depth(evidence, i, k) * evidence->parallax[i], 8) : 0;
     return limited(evidence->rows[i][k][UNKNOWNS] - expected, MAX_MISS * 256);
 }
 
 /* What the last round's solution left of an equation, squeezed to within 1. */
 static int16_t felt_miss(const Solving *solving, int i, int k) {
     const int16_t *row = solving->evidence.rows[i][k];
-    const int32_t step = dot(row, solving->change) * cell_nearness(&solving->evidence, i, k) >> 11;
-    const int32_t miss = side(&solving->evidence, i, k) - step - dot(row + SPIN, solving->change + SPIN);
+    const int32_t translation = dot(row, solving->change) * cell_inverse_depth(&solving->evidence, i, k) >> 11;
+    const int32_t miss = side(&solving->evidence, i, k) - translation - dot(row + ROTATION, solving->change + ROTATION);
     return (int16_t)(256 * miss / (256 + size_of(miss)));
 }
 
@@ -57,16 +57,16 @@ static void revise(Workspace *work, int core) {
     const Weights *weights = &solving->weights;
     const int round = solving->round;
     int32_t *sums = solving->state_sums[core];
-    for (int k = 0; k < CLUES; k++) sums[k] = 0;
+    for (int k = 0; k < FEATURES; k++) sums[k] = 0;
     clear_sums(solving->sums + core);
     EACH_OF_MINE(i, CELLS) {
-        int16_t *state = evidence->clues[i];
+        int16_t *state = evidence->features[i];
         int16_t *guesses = evidence->guesses[i];
-        int16_t inputs[CLUES + 2];
-        int16_t hidden[CLUES];
+        int16_t inputs[FEATURES + 2];
+        int16_t hidden[FEATURES];
         UNROLLED
-        for (int k = 0; k < CLUES; k++) inputs[k] = state[k];
-        for (int k = 0; k < 2; k++) inputs[CLUES + k] = felt_miss(solving, i, k);
+        for (int k = 0; k < FEATURES; k++) inputs[k] = state[k];
+        for (int k = 0; k < 2; k++) inputs[FEATURES + k] = felt_miss(solving, i, k);
         EACH_NEURON(k, weights->read[round])
             hidden[k] = rectified(NEURON(weights->read[round], k, inputs) + solving->drive[k]);
         EACH_NEURON(k, weights->write[round])
@@ -76,10 +76,10 @@ static void revise(Workspace *work, int core) {
         Row rows[2];
         for (int k = 0; k < 2; k++) {
             const int32_t trust = sigmoid(guesses[k]);
-            const int32_t near_trust = trust * cell_nearness(evidence, i, k) >> 11;
+            const int32_t depth_trust = trust * cell_inverse_depth(evidence, i, k) >> 11;
             UNROLLED
             for (int j = 0; j < UNKNOWNS; j++)
-                rows[k][j] = rounded(evidence->rows[i][k][j] * (j < SPIN ? near_trust : trust), 14);
+                rows[k][j] = rounded(evidence->rows[i][k][j] * (j < ROTATION ? depth_trust : trust), 14);
             rows[k][UNKNOWNS] = rounded(side(evidence, i, k) * trust, 12);
         }
         add_rows(solving->sums + core, rows[0], rows[1], 0);
@@ -88,18 +88,18 @@ static void revise(Workspace *work, int core) {
 
 /* The cells' mean state, then the overview. */
 static void summarise(const Solving *solving, int16_t *summary) {
-    for (int k = 0; k < CLUES; k++) {
+    for (int k = 0; k < FEATURES; k++) {
         int32_t sum = 0;
         for (int core = 0; core < CORES; core++) sum += solving->state_sums[core][k];
         summary[k] = (int16_t)(sum / CELLS);
     }
-    for (int k = 0; k < OVERVIEW; k++) summary[CLUES + k] = solving->evidence.overview[k];
+    for (int k = 0; k < OVERVIEW; k++) summary[FEATURES + k] = solving->evidence.overview[k];
 }
 
 Turn run_network(Workspace *work) {
     Solving *solving = &work->solving;
     const Weights *weights = &solving->weights;
-    int16_t summary[CLUES + OVERVIEW + 2], hidden[CLUES];
+    int16_t summary[FEATURES + OVERVIEW + 2], hidden[FEATURES];
     int64_t firmness = 0;
     port_fetch(&solving->weights, work->far_weights, sizeof(Weights));
     port_fork(embed, work);
@@ -114,16 +114,16 @@ Turn run_network(Workspace *work) {
         port_fork(revise, work);
         Normal normal;
         total_sums(normal, solving->sums, CORES, 0);
-        for (int j = 0; j < SPIN; j++)
-            normal[j][j] += exp2_q8(12 * 256 + belief), normal[SPIN + j][SPIN + j] += Q(SPIN_RIDGE, 12);
+        for (int j = 0; j < ROTATION; j++)
+            normal[j][j] += exp2_q8(12 * 256 + belief), normal[ROTATION + j][ROTATION + j] += Q(ROTATION_RIDGE, 12);
         firmness = solve(normal, 0, solving->change);
         for (int j = 0; j < UNKNOWNS; j++) solving->change[j] = limited(solving->change[j], MAX_CHANGE * 4096);
     }
-    for (int j = 0; j < 3; j++) work->spin[j] += product(solving->change[SPIN + j], work->scale, 12);
+    for (int j = 0; j < 3; j++) work->rotation[j] += product(solving->change[ROTATION + j], work->scale, 12);
 
     summarise(solving, summary);
-    summary[CLUES + OVERVIEW] = (int16_t)((log2_q8((uint32_t)firmness) - 17 * 256) / 4);
-    summary[CLUES + OVERVIEW + 1] = (int16_t)((log2_q8(size_of(solving->change[UNKNOWNS - 1]) + 64) - 9 * 256) / 2);
+    summary[FEATURES + OVERVIEW] = (int16_t)((log2_q8((uint32_t)firmness) - 17 * 256) / 4);
+    summary[FEATURES + OVERVIEW + 1] = (int16_t)((log2_q8(size_of(solving->change[UNKNOWNS - 1]) + 64) - 9 * 256) / 2);
     EACH_NEURON(k, weights->judge) hidden[k] = rectified(NEURON(weights->judge, k, summary));
     const int32_t log2_error_deg = within(NEURON(weights->verdict, 0, hidden), -10 * 256, 6 * 256);
     return (Turn){0, exp2_q8(log2_error_deg + LOG2_SIGMA_MDEG_PER_ERROR_DEG),

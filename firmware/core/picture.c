@@ -28,7 +28,7 @@ static void shrink(Workspace *work, int core) {
 }
 
 /* A slight blur less a wide one, which takes away shading. The picture's own memory holds it for the moment. */
-INLINE void keep_detail_at(Workspace *work, int core, int level) {
+FORCE_INLINE void keep_detail_at(Workspace *work, int core, int level) {
     Drawing *drawing = &work->drawing;
     const int width = WIDTH >> level, height = HEIGHT >> level;
     const int first = core * height / CORES, end = (core + 1) * height / CORES;
@@ -81,7 +81,7 @@ static void keep_detail(Workspace *work, int core) {
 }
 
 /* x and y are Q7. */
-INLINE int8_t band_between(const int8_t *band, int level, uint32_t x, uint32_t y) {
+FORCE_INLINE int8_t band_between(const int8_t *band, int level, uint32_t x, uint32_t y) {
     const int width = WIDTH >> level;
     const int height = HEIGHT >> level;
     const int right = x & 127;

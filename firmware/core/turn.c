@@ -17,12 +17,12 @@ int measure_pair(Workspace *work, const Picture *a, const Picture *b) {
     return 1;
 }
 
-/* The rotation is half the shift, the spin, then the other half. The turn is its twist about the vertical. */
+/* The rotation is half the shift, the rotation, then the other half. The turn is its twist about the vertical. */
 static Angle turn_about_vertical(const Workspace *work) {
     const View *view = &work->view;
     int32_t half[3]; /* Q28 radians */
     for (int j = 0; j < 3; j++)
-        half[j] = product(limited(product(work->spin[j], view->px_angle, 4), ONE / 2), Q(0.78539816, 28), 26);
+        half[j] = product(limited(product(work->rotation[j], view->px_angle, 4), ONE / 2), Q(0.78539816, 28), 26);
     const Point shifted = turned((Point){ONE, half[2]}, work->shift.x * view->px_angle * 512);
     const int32_t twist =
         product(half[0], view->up[0], 14) + product(shifted.y, view->up[1], 14) + product(half[1], view->up[2], 14);

@@ -19,8 +19,8 @@ enum {
     REACH_X = 17, /* of the whole-picture search, at level 2 */
     REACH_Y = 5,
     PEAKS = 3,
-    UNKNOWNS = 6, /* the step along x, y and z, then the spin about x, z and y */
-    SPIN = 3,
+    UNKNOWNS = 6, /* the translation along x, y and z, then the rotation about x, z and y */
+    ROTATION = 3,
 };
 
 #define BAND_STRIDE(level) ((WIDTH >> (level)) + 2 * MARGIN)
@@ -46,7 +46,7 @@ typedef struct {
     int16_t slopes[2][UNKNOWNS];                                          /* Q12 */
     uint16_t sigma[2];                                                    /* Q10 px */
     int16_t root_weight;                                                  /* Q8; 0 if the cell was not found */
-    int16_t sideways, height, misfit, contrast, last_step, moved, astray; /* clues, Q8 */
+    int16_t sideways, height, misfit, contrast, last_step, moved, astray; /* features, Q8 */
 } Cell;
 
 /* A cell's equations in standard deviations, for a motion in units of the pair's scale. Q8. */
@@ -56,7 +56,7 @@ typedef struct {
 } Equations;
 
 typedef struct {
-    int32_t of[UNKNOWNS]; /* Q12: a step of length 1, and a spin in units of the pair's scale */
+    int32_t of[UNKNOWNS]; /* Q12: a translation of length 1, and a rotation in units of the pair's scale */
     int32_t cost;
 } Motion;
 
@@ -102,13 +102,13 @@ typedef struct {
         Equations equations[CELLS];
         Weights weights;
     };
-    Evidence evidence; /* the network's state takes the place of its clues */
+    Evidence evidence; /* the network's state takes the place of its features */
     int16_t around[CELLS][2];
     uint8_t sample[CELLS / 3];
     Motion motions[CORES], motion;
     Sums sums[CORES];
-    int32_t state_sums[CORES][CLUES], change[UNKNOWNS];
-    int16_t drive[CLUES];
+    int32_t state_sums[CORES][FEATURES], change[UNKNOWNS];
+    int16_t drive[FEATURES];
     int32_t floor, reach; /* Q10 px */
     int round;
 } Solving;
@@ -126,8 +126,8 @@ struct workspace {
         Drawing drawing;
         struct {
             Cell cells[CELLS];
-            Point shift;            /* px; its x is taken out of every flow */
-            int32_t spin[3], scale; /* Q10 px: the rotation beyond the shift, and the usual flow that it leaves */
+            Point shift;                /* px; its x is taken out of every flow */
+            int32_t rotation[3], scale; /* Q10 px: the rotation beyond the shift, and the usual flow that it leaves */
             int32_t support, unexplained, rival, matched; /* Q8 */
             union {
                 Tracking tracking;
@@ -137,7 +137,7 @@ struct workspace {
     };
 };
 
-INLINE const int8_t *band_at(const Picture *picture, int level, int x, int y) {
+FORCE_INLINE const int8_t *band_at(const Picture *picture, int level, int x, int y) {
     return picture->bands + BAND_START(level) + (y + MARGIN) * BAND_STRIDE(level) + x + MARGIN;
 }
 

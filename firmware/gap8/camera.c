@@ -1,11 +1,15 @@
-/* The Himax sensor, always running, into two buffers by turns. Stopping it for each frame can freeze its exposure. */
+/* The Himax sensor, always running, into two buffers by turns. Stopping it for each frame can freeze its exposure.
+ * It is set up exactly as Bitcraze's Wi-Fi streamer sets it up, so that a lens found in that program's pictures is
+ * ours.
+ */
 #include "pmsis.h"
 
 #include "bsp/camera/himax.h"
 #include "deck.h"
+#include "tables.h"
 
-enum { ORIENTATION = 0x0101, UPRIGHT = 3, HOLD = 0x0104, WINDOW_244_ROWS = 0x3010 };
-enum { SETTLE_US = 1000000, AT_ONCE_US = 300 };
+enum { ORIENTATION = 0x0101, UPRIGHT = 3 };
+enum { SETTLE_US = 1000000, AT_ONCE_US = 300, REST_US = 50000 };
 
 static struct pi_device camera;
 static pi_task_t captures[2];
@@ -14,7 +18,7 @@ static int filling; /* the buffer that will be full next */
 static int64_t clock_us;
 
 static void queue(int buffer) {
-    pi_camera_capture_async(&camera, frames + buffer * FRAME_BYTES, FRAME_BYTES, pi_task_block(captures + buffer));
+    pi_camera_capture_async(&camera, frames + buffer * SENSOR_BYTES, SENSOR_BYTES, pi_task_block(captures + buffer));
 }
 
 /* Returns how long it waited. */
@@ -29,6 +33,7 @@ static uint32_t wait_for_frame(void) {
 
 /* The first frame is not sound, and is passed over. */
 static void start_capture(void) {
+    pi_time_wait_us(REST_US); /* a capture that is queued straight after a stop may never complete */
     filling = 0;
     queue(0);
     queue(1);
@@ -52,14 +57,12 @@ int camera_open(uint8_t *two_frames) {
     pi_open_from_conf(&camera, &conf);
     if (pi_camera_open(&camera)) return -1;
     pi_camera_control(&camera, PI_CAMERA_CMD_START, 0); /* it takes settings only while it runs */
-    set_register(HOLD, 1);
     set_register(ORIENTATION, UPRIGHT);
-    set_register(WINDOW_244_ROWS, 1);
-    set_register(HOLD, 0); /* they take effect at the frame after this; the SDK's driver leaves the hold on */
     pi_time_wait_us(SETTLE_US);
-    const int failed = get_register(ORIENTATION) != UPRIGHT || get_register(WINDOW_244_ROWS) != 1;
+    const int failed = get_register(ORIENTATION) != UPRIGHT;
     pi_camera_control(&camera, PI_CAMERA_CMD_STOP, 0);
     if (failed) return -1;
+    pi_time_wait_us(REST_US);
     pi_camera_control(&camera, PI_CAMERA_CMD_AEG_INIT, 0);
     start_capture();
     return 0;
@@ -75,5 +78,5 @@ const uint8_t *camera_next(int64_t *t_us) {
         queue(!filling);
     }
     *t_us = clock_us;
-    return frames + !filling * FRAME_BYTES;
+    return frames + !filling * SENSOR_BYTES + FIRST_ROW * FRAME_WIDTH;
 }

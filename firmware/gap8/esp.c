@@ -5,7 +5,8 @@
 
 #include "deck.h"
 
-enum { REQUEST_PIN = 3, READY_PIN = 18, SPI_HZ = 10000000, PATIENCE_US = 2000 };
+static const pi_gpio_e REQUEST_PIN = 3, READY_PIN = 18;
+enum { SPI_HZ = 10000000, PATIENCE_US = 2000 };
 enum { HEAD = 4, MAX_PACKET = 1024, TO_STM32 = 1, FROM_GAP8 = 4 << 3, LAST_PACKET = 1 << 6, CONSOLE = 2 };
 
 static struct pi_device spi, gpio;

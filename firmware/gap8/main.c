@@ -5,29 +5,18 @@
 
 #include "bsp/bsp.h"
 #include "deck.h"
-#include "lines.h"
 #include "tables.h"
 
 enum { MILLIVOLTS = 1200, CONTROLLER_HZ = 100000000, SECOND_US = 1000000 };
-enum { HEAP_BYTES = 2 * FRAME_BYTES + sizeof(Estimator) };
+enum { HEAP_BYTES = 2 * SENSOR_BYTES + sizeof(Estimator) };
 
 static const char BUILD[] = BUILD_MARK BUILD_HASH; /* `ringnavd deck flash` looks for this in the image */
 static const char *volatile build = BUILD;         /* so that no optimiser keeps only its end */
 
-static void report_for_ever(Announcement *about, const char *fault) {
-    const Lines lines = {0};
-    char text[MAX_LINE];
-    about->fault = fault;
-    for (;;) {
-        esp_print(text, announcement_line(&lines, about, text));
-        pi_time_wait_us(SECOND_US);
-    }
-}
-
 /* There is no random source but the sensor's noise. */
 static uint32_t boot_number(const uint8_t *frame) {
     uint32_t hash = 0;
-    for (int i = 0; i < FRAME_BYTES; i++) hash = (hash + frame[i]) * 0x9E3779B1;
+    for (int i = 0; i < FRAME_WIDTH * FRAME_HEIGHT; i++) hash = (hash + frame[i]) * 0x9E3779B1;
     return hash >> 24;
 }
 
@@ -38,9 +27,11 @@ static void estimate_for_ever(Estimator *estimator, Announcement *about) {
     char text[MAX_LINE];
     for (;;) {
         const uint8_t *frame = camera_next(&t_us);
+        watchdog_await("cluster");
         const uint32_t started_us = pi_time_get_us();
         cluster_update(estimator, frame, t_us);
         const uint32_t work_us = pi_time_get_us() - started_us;
+        watchdog_await("camera");
         frames++;
         slowest_us = work_us > slowest_us ? work_us : slowest_us;
         if (t_us - counted_from_us >= 2 * SECOND_US) {
@@ -61,13 +52,18 @@ static void start(void) {
     __pi_pmu_voltage_set(PI_PMU_DOMAIN_FC, MILLIVOLTS);
     pi_freq_set(PI_FREQ_DOMAIN_FC, CONTROLLER_HZ);
     if (esp_open()) pmsis_exit(-1);
+    char text[MAX_LINE];
+    esp_print(text, announcement_line(&(Lines){0}, &about, text));
+    if (watchdog_open(&about)) pmsis_exit(-1);
 
     Estimator *estimator = pmsis_l2_malloc(sizeof *estimator);
-    uint8_t *frames = pmsis_l2_malloc(2 * FRAME_BYTES);
-    if (!estimator || !frames) report_for_ever(&about, "memory");
+    uint8_t *frames = pmsis_l2_malloc(2 * SENSOR_BYTES);
+    if (!estimator || !frames) watchdog_fail("memory");
     memset(estimator, 0, sizeof *estimator);
-    if (cluster_open()) report_for_ever(&about, "cluster");
-    if (camera_open(frames)) report_for_ever(&about, "camera");
+    watchdog_await("cluster");
+    if (cluster_open()) watchdog_fail("cluster");
+    watchdog_await("camera");
+    if (camera_open(frames)) watchdog_fail("camera");
     estimate_for_ever(estimator, &about);
 }
 

@@ -44,21 +44,21 @@ uint32_t host_draw(Host *host, const uint8_t *frame, Picture *picture) {
     return picture->checksum;
 }
 
-/* `start` gets the shift in px, then the spin and the scale in Q10 px. */
+/* `start` gets the shift in px, then the rotation and the scale in Q10 px. */
 int host_measure(Host *host, const Picture *a, const Picture *b, Evidence *evidence, int32_t start[5]) {
     const Workspace *work = &host->work;
     if (!measure_pair(&host->work, a, b)) return 0;
     *evidence = work->solving.evidence;
     start[0] = work->shift.x;
     start[4] = work->scale;
-    memcpy(start + 1, work->spin, sizeof work->spin);
+    memcpy(start + 1, work->rotation, sizeof work->rotation);
     return 1;
 }
 
-/* After `host_measure`: the corrected spin, then the sigma and the confidence. */
+/* After `host_measure`: the corrected rotation, then the sigma and the confidence. */
 void host_run_network(Host *host, int32_t answer[5]) {
     const Turn turn = run_network(&host->work);
-    memcpy(answer, host->work.spin, sizeof host->work.spin);
+    memcpy(answer, host->work.rotation, sizeof host->work.rotation);
     answer[3] = turn.sigma_mdeg;
     answer[4] = turn.confidence;
 }

@@ -21,6 +21,12 @@ def command() -> None:
 
 @command.command()
 @click.option("--camera", type=ANY_PATH, metavar="YAML", help="This deck's lens, calibrated at 324x244.")
+@click.option(
+    "--rows",
+    type=click.Choice(["top", "middle"]),
+    help="Which 244 of the sensor's 324 rows the calibration's pictures had, and so the deck flies with. "
+    "Bitcraze's stock streamer sends the top. Unless given, the lens's principal point decides.",
+)
 @click.option("--uncalibrated", is_flag=True, help="Guess the lens, for a first try. Such a deck never forwards.")
 @click.option(
     "--mount",
@@ -35,6 +41,7 @@ def command() -> None:
 @click.option("--sources-only", is_flag=True, help="Generate the sources, and leave the compiling to you.")
 def build(
     camera: Path | None,
+    rows: str | None,
     uncalibrated: bool,
     mount: tuple[float, float, float],
     weights: Path | None,
@@ -42,7 +49,7 @@ def build(
     sources_only: bool,
 ) -> None:
     """Generate the firmware's sources for one deck's lens, and build its image in Bitcraze's Docker image."""
-    from ringnavd.deck.build import compile_image, generate
+    from ringnavd.deck.build import compile_image, generate, rows_seen
     from ringnavd.heading.lens.camera import Camera
 
     if uncalibrated == (camera is not None):
@@ -52,8 +59,10 @@ def build(
         )
     if not all(map(math.isfinite, mount)):
         raise InputError("the mount must be a roll, a pitch and a yaw in degrees")
-    build_hash = generate(out, Camera.from_yaml(camera) if camera else None, mount, weights)
-    click.echo(f"Generated build {build_hash} in {out / 'src'}.", err=True)
+    lens = Camera.from_yaml(camera) if camera else None
+    rows = rows_seen(lens, rows) if lens else "middle"  # where a guessed lens is nearest to centred
+    build_hash = generate(out, lens, rows, mount, weights)
+    click.echo(f"Generated build {build_hash} in {out / 'src'}, for the sensor's {rows} rows.", err=True)
     if not sources_only:
         image = compile_image(out, build_hash)
         click.echo(f"Built. Next: ringnavd deck flash radio://0/80/2M/E7E7E7E7E7 --image {image}", err=True)

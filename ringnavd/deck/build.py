@@ -18,6 +18,9 @@ BUILT_IMAGE = "BUILD/GAP8_V2/GCC_RISCV_FREERTOS/target.board.devices.flash.img"
 OUR_FOLDER = ".ringnavd-build"
 NOMINAL_LENS = Camera.from_fov(layout.FRAME_WIDTH, layout.FRAME_HEIGHT, 84)
 ENGINE_WAIT_S = 30
+MAX_OFF_CENTRE_PX = 35  # the one real lens that we know is 23 px off, sideways
+CLEAR_ROWS_PX = 10
+ROWS_ADVICE = "Give --rows top for Bitcraze's stock streamer, or --rows middle for one that sets the QVGA window"
 SCRIPT = """source /gap_sdk/configs/ai_deck.sh
 python3 -c 'import numpy' 2> /dev/null || pip3 install numpy==1.22.3
 make clean build image
@@ -26,17 +29,32 @@ chown -R --reference=Makefile .
 exit $status"""
 
 
-def generate(out: Path, camera: Camera | None, mount: Mount, weights: Path | None) -> str:
-    """Writes all the sources into `out`/src, and returns the build hash. With no camera, the deck never forwards."""
+def rows_seen(camera: Camera, stated: str | None) -> str:
+    """Which of `layout.FIRST_ROWS` the lens was calibrated on. Pictures of either have the same size.
+
+    The optical axis meets the sensor near its middle, so the principal point tells them apart, or contradicts the user.
+    """
     size = layout.FRAME_WIDTH, layout.FRAME_HEIGHT
-    if camera and (camera.width, camera.height) != size:
+    if (camera.width, camera.height) != size:
         raise InputError(
             f"the lens is for {camera.width}x{camera.height} frames, and the deck's are {size[0]}x{size[1]}: "
             "calibrate on frames from the deck, as docs/ai-deck.md shows"
         )
+    off_px = {rows: abs(camera.cy + first - (layout.SENSOR_ROWS - 1) / 2) for rows, first in layout.FIRST_ROWS.items()}
+    likely, other = sorted(off_px, key=off_px.__getitem__)
+    found = f"the lens's principal point is in row {camera.cy:.0f}"
+    if stated is None and off_px[other] - off_px[likely] < CLEAR_ROWS_PX:
+        raise InputError(f"{found}, which does not show what rows of the sensor its pictures had. {ROWS_ADVICE}")
+    if stated == other and off_px[other] > MAX_OFF_CENTRE_PX:
+        raise InputError(f"{found}, so its pictures had the sensor's {likely} rows, not the {stated}. {ROWS_ADVICE}")
+    return stated or likely
+
+
+def generate(out: Path, camera: Camera | None, rows: str, mount: Mount, weights: Path | None) -> str:
+    """Writes all the sources into `out`/src, and returns the build hash. With no camera, the deck never forwards."""
     code = sources.core_sources() | sources.shipped("gap8")
     lens = lens_table(camera or NOMINAL_LENS, mount)
-    code, build = sources.with_tables(code, lens, load_weights(weights), calibrated=camera is not None)
+    code, build = sources.with_tables(code, lens, load_weights(weights), camera is not None, layout.FIRST_ROWS[rows])
     folder = out / "src"
     try:
         if folder.exists():

@@ -9,28 +9,30 @@ from ringnavd.heading import estimator, yaw_filter
 from ringnavd.heading.tracking import turn_model
 
 CORES = 8
-FRAME_WIDTH, FRAME_HEIGHT = 324, 244  # the sensor's window, with a border of two pixels that we leave out
+FRAME_WIDTH, FRAME_HEIGHT = 324, 244  # with a border of two pixels that we leave out
+SENSOR_ROWS = 324
+FIRST_ROWS = {"top": 0, "middle": (SENSOR_ROWS - FRAME_HEIGHT) // 2}  # where a frame may lie on the sensor
 WIDTH, HEIGHT = 160, 120  # of the 2x2 averages, and of the cylinder that they are redrawn on
 COLUMNS, ROWS = 16, 9
 CELLS = COLUMNS * ROWS
 SAMPLE = 16  # the side of the patch that a cell is measured on
 MAX_HEIGHT = 1.1  # on the cylinder, in radii
 SQUEEZE_RANGE = 1023
-CLUES, OVERVIEW, ROUNDS = 16, 12, 2
-MAX_NEARNESS, MAX_ACTIVATION, MAX_MISS, MAX_BELIEF, MAX_CHANGE, MAX_WEIGHT = 8, 24, 32, 6, 15, 7.9
-SPIN_RIDGE = 0.05
+FEATURES, OVERVIEW, ROUNDS = 16, 12, 2
+MAX_INVERSE_DEPTH, MAX_ACTIVATION, MAX_MISS, MAX_BELIEF, MAX_CHANGE, MAX_WEIGHT = 8, 24, 32, 6, 15, 7.9
+ROTATION_RIDGE = 0.05
 MAX_GAP_S = 3.0
 TURN = 1 << 32  # in the firmware's angles
 
 # Each layer's outputs and inputs. The rounds have one each.
-LAYERS = {"embed": (CLUES, CLUES), "judge": (CLUES, CLUES + OVERVIEW + 2), "verdict": (2, CLUES)}
+LAYERS = {"embed": (FEATURES, FEATURES), "judge": (FEATURES, FEATURES + OVERVIEW + 2), "verdict": (2, FEATURES)}
 ROUND_LAYERS = {
-    "gather": (CLUES, CLUES + OVERVIEW),
-    "scatter": (CLUES, CLUES),
-    "believe": (1, CLUES),
-    "read": (CLUES, CLUES + 2),
-    "write": (CLUES, CLUES),
-    "revise": (4, CLUES),
+    "gather": (FEATURES, FEATURES + OVERVIEW),
+    "scatter": (FEATURES, FEATURES),
+    "believe": (1, FEATURES),
+    "read": (FEATURES, FEATURES + 2),
+    "write": (FEATURES, FEATURES),
+    "revise": (4, FEATURES),
 }
 
 VIEW = np.dtype(
@@ -54,9 +56,9 @@ CURVES = np.dtype([("tone", "u1", 1024), ("squeeze", "i1", 2 * SQUEEZE_RANGE + 2
 # What the network is given, all Q8.
 EVIDENCE = np.dtype(
     [
-        ("clues", "<i2", (CELLS, CLUES)),
-        ("guesses", "<i2", (CELLS, 4)),  # the two equations' log2-odds of trust, then their nearness
-        ("rows", "<i2", (CELLS, 2, 7)),  # across and along the line on which the step moves the cell
+        ("features", "<i2", (CELLS, FEATURES)),
+        ("guesses", "<i2", (CELLS, 4)),  # the two equations' log2-odds of trust, then their inverse depth
+        ("rows", "<i2", (CELLS, 2, 7)),  # across and along the line on which the translation moves the cell
         ("parallax", "<i2", CELLS),
         ("overview", "<i2", OVERVIEW),
     ]

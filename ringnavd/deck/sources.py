@@ -34,13 +34,15 @@ def core_sources() -> Sources:
     }
 
 
-def with_tables(sources: Sources, lens: Record, weights: Record, calibrated: bool) -> tuple[Sources, str]:
+def with_tables(
+    sources: Sources, lens: Record, weights: Record, calibrated: bool, first_row: int
+) -> tuple[Sources, str]:
     """Adds one deck's tables, and the hash of it all, which it also returns."""
     sources = sources | {"tables.c": _definitions({"Lens LENS": lens, "Weights WEIGHTS": weights})}
-    build = digest(sources | {"calibrated": str(calibrated)})
+    build = digest(sources | {"calibrated": str(calibrated), "first_row": str(first_row)})
     header = (
         f'{GENERATED}#pragma once\n\n#include "constants.h"\n\n#define CALIBRATED {calibrated:d}\n'
-        f'#define BUILD_MARK "{BUILD_MARK}"\n#define BUILD_HASH "{build}"\n\n'
+        f'#define FIRST_ROW {first_row}\n#define BUILD_MARK "{BUILD_MARK}"\n#define BUILD_HASH "{build}"\n\n'
         "extern const Lens LENS;\nextern const Weights WEIGHTS;\n"
     )
     return sources | {"tables.h": header}, build

@@ -36,8 +36,8 @@ def train(panoramas: Path, out: Path, seed: int, steps: int | None, worlds: int 
     network = DeckNetwork()
 
     def loss_of(picks: Tensor) -> Tensor:
-        spins, verdict = network.forward(**as_inputs(evidence[picks.numpy()]))
-        return answer_loss(spins, verdict, labels[picks])
+        rotations, verdict = network.forward(**as_inputs(evidence[picks.numpy()]))
+        return answer_loss(rotations, verdict, labels[picks])
 
     schedule = Schedule(steps, learning_rate=5e-3, seed=seed, weight_decay=0.01, max_gradient_norm=0.5)
     recipe: Settings = {"pairs": len(labels), "panoramas": wallpapers.checksum}
@@ -74,7 +74,7 @@ def _labelled_pairs(clips: Iterable[Clip]) -> Iterator[tuple[Record, list[float]
 
 
 def _label(start: list[int], px_rad: float, truth: Floats, up: Floats) -> list[float]:
-    """As in `pairs.Pairs`. The firmware's rotation is half its shift, its spin, then the other half."""
+    """As in `pairs.Pairs`. The firmware's rotation is half its shift, its rotation, then the other half."""
     shift, about_x, about_z, about_y, scale = start
     back = rotation_matrices(np.array([0, -shift * px_rad / 2, 0]))
     found_rad = np.array([about_x, about_y, about_z]) * px_rad / 1024

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ringnavd.deck import layout
-from ringnavd.deck.layout import MAX_ACTIVATION, MAX_NEARNESS
+from ringnavd.deck.layout import MAX_ACTIVATION, MAX_INVERSE_DEPTH
 from ringnavd.deck.tables import Record
 
 
@@ -35,27 +35,27 @@ class DeckNetwork(nn.Module):
                 nn.init.normal_(parameter, std=0.01)
 
     def forward(
-        self, clues: Tensor, guesses: Tensor, rows: Tensor, parallax: Tensor, overview: Tensor
+        self, features: Tensor, guesses: Tensor, rows: Tensor, parallax: Tensor, overview: Tensor
     ) -> tuple[list[Tensor], Tensor]:
-        """Takes a batch of `layout.EVIDENCE`. Gives each round's spin about x, y and z, and the verdict.
+        """Takes a batch of `layout.EVIDENCE`. Gives each round's rotation about x, y and z, and the verdict.
 
         The verdict is the log of the turn's expected error in degrees, and the log-odds that the pair matched.
         """
-        step_rows, spin_rows, sides = torch.split(rows.flatten(1, 2), [3, 3, 1], -1)
+        translation_rows, rotation_rows, sides = torch.split(rows.flatten(1, 2), [3, 3, 1], -1)
         parallax = torch.stack([torch.zeros_like(parallax), parallax], -1).flatten(1)[..., None]
 
         def equations(guesses: Tensor) -> tuple[Tensor, Tensor]:
-            nearness = guesses[..., 2:].clamp(0, MAX_NEARNESS).flatten(1)[..., None]
-            slopes = torch.cat([step_rows * (nearness / MAX_NEARNESS), spin_rows], -1)
-            return slopes, _limited(sides - nearness * parallax, layout.MAX_MISS)
+            inverse_depth = guesses[..., 2:].clamp(0, MAX_INVERSE_DEPTH).flatten(1)[..., None]
+            slopes = torch.cat([translation_rows * (inverse_depth / MAX_INVERSE_DEPTH), rotation_rows], -1)
+            return slopes, _limited(sides - inverse_depth * parallax, layout.MAX_MISS)
 
-        state, spins = _rectified(self.once["embed"](clues)), []
-        change = torch.zeros(len(clues), 6, 1)
+        state, rotations = _rectified(self.once["embed"](features)), []
+        change = torch.zeros(len(features), 6, 1)
         slopes, wanted = equations(guesses)
         for index in range(layout.ROUNDS):
             layer = {name: self.each_round[f"{name}{index}"] for name in layout.ROUND_LAYERS}
             context = _rectified(layer["gather"](torch.cat([state.mean(1), overview], -1)))
-            felt = nn.functional.softsign(wanted - slopes @ change).reshape(len(clues), -1, 2)
+            felt = nn.functional.softsign(wanted - slopes @ change).reshape(len(features), -1, 2)
             hidden = _rectified(
                 layer["read"](torch.cat([state, felt], -1)) + _limited(layer["scatter"](context))[:, None]
             )
@@ -64,14 +64,14 @@ class DeckNetwork(nn.Module):
             slopes, wanted = equations(guesses)
             trust = (guesses[..., :2] * math.log(2)).sigmoid().flatten(1)[..., None]
             belief = _limited(layer["believe"](context), layout.MAX_BELIEF).exp2().expand(-1, 3)
-            ridge = torch.cat([belief, torch.full_like(belief, layout.SPIN_RIDGE)], -1).diag_embed()
+            ridge = torch.cat([belief, torch.full_like(belief, layout.ROTATION_RIDGE)], -1).diag_embed()
             weighted = (slopes * trust.square()).mT
             covariance = torch.linalg.inv_ex(weighted @ slopes + ridge).inverse
             change = _limited(covariance @ (weighted @ wanted), layout.MAX_CHANGE)
-            spins.append(change[:, [3, 5, 4]].mT)
+            rotations.append(change[:, [3, 5, 4]].mT)
         doubts = [(-covariance[:, 5, 5:].abs().log2() - 5) / 4, ((change[:, 5].abs() + 1 / 64).log2() + 3) / 2]
         summary = torch.cat([state.mean(1), overview, torch.cat(doubts, -1).detach()], -1)
-        return spins, self.once["verdict"](_rectified(self.once["judge"](summary))) * math.log(2)
+        return rotations, self.once["verdict"](_rectified(self.once["judge"](summary))) * math.log(2)
 
     def as_weights(self) -> Record:
         def table(layer: nn.Module) -> Record:

@@ -33,7 +33,7 @@ class Cost:
 
 class Emulator:
     def __init__(self, folder, lens, weights):
-        code, self.build = sources.with_tables(sources.core_sources(), lens, weights, calibrated=True)
+        code, self.build = sources.with_tables(sources.core_sources(), lens, weights, calibrated=True, first_row=0)
         files, elf = [*sources.write(code, folder), Path(__file__).with_name("rv32.c")], folder / "core.elf"
         _tool("gcc", *sources.C_FLAGS, *FLAGS, f"-I{folder}", "-o", elf, *files, "-lgcc")
         _tool("objcopy", "-O", "binary", elf, folder / "core.bin")

@@ -120,10 +120,10 @@ def test_the_integer_network_agrees_with_the_trained_one():
     for a, b in itertools.pairwise(core.draw(frame)[1] for frame in tour(100, 5)[0][:40]):
         evidence, (*_, start, scale) = core.measure(a, b)
         *_, end, sigma_mdeg, confidence = core.run_network()
-        spins, verdict = network(**as_inputs(evidence[None]))
+        rotations, verdict = network(**as_inputs(evidence[None]))
         changes_deg.append(math.degrees((end - start) / 1024 * px_angle_rad(core.lens)))
         misses_deg.append(
-            changes_deg[-1] - math.degrees(spins[-1][0, 0, 1].item() * scale / 1024 * px_angle_rad(core.lens))
+            changes_deg[-1] - math.degrees(rotations[-1][0, 0, 1].item() * scale / 1024 * px_angle_rad(core.lens))
         )
         assert sigma_mdeg / 1000 == pytest.approx(math.sqrt(2) * verdict[0, 0].exp().item(), rel=0.1, abs=0.002)
         assert confidence / 4096 == pytest.approx(verdict[0, 1].sigmoid().item(), abs=0.02)

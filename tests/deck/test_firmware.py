@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from deck.films import CAMERA, hard_frames, new_core, tour
 
@@ -44,14 +45,24 @@ def firmware(tmp_path_factory):
     if platform.system() != "Linux":
         pytest.skip("the stand-in needs Linux")
     out = tmp_path_factory.mktemp("firmware")
-    build = generate(out, CAMERA, (0, 0, 0), None)
+    build = generate(out, CAMERA, "middle", (0, 0, 0), None)
     files = [*(out / "src").glob("*.c"), PMSIS / "stand_in.c"]
-    flags = [*sources.C_FLAGS, "-Werror", "-Wshadow", *SANITIZERS, "-no-pie", "-pthread", f"-I{PMSIS}"]
+    flags = [
+        *sources.C_FLAGS,
+        "-Werror",
+        "-Wshadow",
+        "-Wenum-conversion",
+        *SANITIZERS,
+        "-no-pie",
+        "-pthread",
+        f"-I{PMSIS}",
+    ]
     subprocess.run(["cc", *flags, "-o", out / "firmware", *files], check=True)
 
     def run(frames, fault=""):
         env = os.environ | {"FAULT": fault, "ASAN_OPTIONS": "detect_leaks=0"}
-        done = subprocess.run([out / "firmware"], input=b"".join(map(bytes, frames)), capture_output=True, env=env)
+        sensor = b"".join(bytes(np.pad(frame, ((40, 40), (0, 0)))) for frame in frames)
+        done = subprocess.run([out / "firmware"], input=sensor, capture_output=True, env=env)
         assert (done.returncode, done.stderr.decode()) == (0, "")
         lines = [parse(line) for line in done.stdout.decode().splitlines()]
         assert all(lines) and lines[0].build == build
@@ -76,7 +87,7 @@ def test_eight_threads_and_the_dma_give_the_hosts_yaw(firmware):
     about = [line for line in lines if isinstance(line, Announcement)][-1]
     assert (about.rate_hz, about.work_ms) == pytest.approx((60, 9), abs=0.1)
     assert about.calibrated and about.fault is None and about.l1_bytes <= 48_000
-    assert about.l2_bytes < 0.35 * 2**20 - 70_000  # leaves room for the code
+    assert about.l2_bytes < 0.42 * 2**20 - 80_000  # leaves room for the code
 
 
 def test_the_hardest_frames_overflow_nothing(firmware):
@@ -93,9 +104,11 @@ def test_a_busy_esp32_costs_only_lines(firmware):
     assert len(busy) == len(free) - 3 and (busy[-1].seq, busy[-1].yaw) == (free[-1].seq, free[-1].yaw)
 
 
-@pytest.mark.parametrize("part", ["camera", "cluster", "memory"])
-def test_a_part_that_fails_is_announced(firmware, part):
-    assert {line.fault for line in firmware([], part)} == {part}
+@pytest.mark.parametrize("fault", ["camera", "silent-camera", "unplugged-camera", "cluster", "hung-cluster", "memory"])
+def test_it_announces_itself_first_and_then_a_part_that_fails_or_hangs(firmware, fault):
+    lines = firmware(tour(140)[0][:30], fault)
+    assert lines[0].fault is None and [line.fault for line in lines[-3:]] == [fault.rpartition("-")[2]] * 3
+    assert bool(headings(lines)) == fault.startswith(("unplugged", "hung"))
 
 
 def test_an_optimised_image_still_names_its_build(firmware, tmp_path):

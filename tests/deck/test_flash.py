@@ -72,6 +72,25 @@ def test_build_says_what_is_missing(build, tmp_path, docker, words):
     assert (tmp_path / "deck-build/src/main.c").exists()
 
 
+@pytest.mark.parametrize(
+    ("cy", "stated", "outcome"),
+    [
+        (161, None, 0),
+        (122, None, 40),
+        (135, "top", 0),
+        (142, None, "Give --rows top"),
+        (120, "top", "had the sensor's middle"),
+    ],
+)
+def test_the_deck_flies_with_the_rows_that_were_calibrated(build, tmp_path, cy, stated, outcome):
+    (tmp_path / "camera.yaml").write_text(replace(CAMERA, cy=cy).to_yaml())
+    done = build("--camera", "camera.yaml", "--sources-only", *(["--rows", stated] if stated else []))
+    if isinstance(outcome, str):
+        assert done.returncode == 1 and outcome in done.stderr and not (tmp_path / "deck-build").exists()
+    else:
+        assert f"FIRST_ROW {outcome}\n" in (tmp_path / "deck-build/src/tables.h").read_text()
+
+
 def test_build_refuses_bad_input_and_loses_nothing(build, tmp_path):
     (tmp_path / "small.yaml").write_text(CAMERA.resized(162, 122).to_yaml())
     (tmp_path / "mine/src").mkdir(parents=True)

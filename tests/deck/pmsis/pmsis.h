@@ -4,6 +4,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define INLINE static inline /* the SDK has this name */
+
+/* FreeRTOS, which pmsis.h brings in. */
+#define configMINIMAL_STACK_SIZE 128
+#define tskIDLE_PRIORITY 0
+#define pdPASS 1
+long xTaskCreate(void (*entry)(void *), const char *name, uint16_t stack_words, void *argument, unsigned priority,
+                 void **handle);
+
 struct pi_device {
     void *config;
 };
@@ -54,15 +63,16 @@ void pi_cl_dma_cmd_wait(pi_cl_dma_cmd_t *command);
 struct pi_gpio_conf {
     int port;
 };
+typedef enum { PI_GPIO_A0_PAD_8_A4 } pi_gpio_e;
 typedef enum { PI_GPIO_INPUT = 1, PI_GPIO_OUTPUT } pi_gpio_flags_e;
 typedef enum { PI_PAD_15_B1_RF_PACTRL3 = 15, PI_PAD_32_A13_TIMER0_CH1 = 32 } pi_pad_e;
 typedef enum { PI_PAD_15_B1_GPIO_A3_FUNC1 = 3, PI_PAD_32_A13_GPIO_A18_FUNC1 = 18 } pi_pad_func_e;
 
 void pi_gpio_conf_init(struct pi_gpio_conf *conf);
 int pi_gpio_open(struct pi_device *device);
-int pi_gpio_pin_configure(struct pi_device *device, uint32_t pin, pi_gpio_flags_e flags);
-int pi_gpio_pin_write(struct pi_device *device, uint32_t pin, uint32_t value);
-int pi_gpio_pin_read(struct pi_device *device, uint32_t pin, uint32_t *value);
+int pi_gpio_pin_configure(struct pi_device *device, pi_gpio_e pin, pi_gpio_flags_e flags);
+int pi_gpio_pin_write(struct pi_device *device, pi_gpio_e pin, uint32_t value);
+int pi_gpio_pin_read(struct pi_device *device, pi_gpio_e pin, uint32_t *value);
 void pi_pad_set_function(pi_pad_e pad, pi_pad_func_e function);
 
 typedef enum { PI_SPI_WORDSIZE_8 = 8 } pi_spi_wordsize_e;

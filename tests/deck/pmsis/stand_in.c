@@ -4,6 +4,7 @@
  */
 #include <assert.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +12,7 @@
 #include "bsp/bsp.h"
 #include "bsp/camera/himax.h"
 
-enum { FRAME_US = 16667, WORK_US = 9000, REQUEST = 3, READY = 18, CORES = 8 };
+enum { FRAME_US = 16667, WORK_US = 9000, REQUEST = 3, READY = 18, CORES = 8, FAULTS_HEARD = 3 };
 
 static uint64_t now_us = (1ULL << 32) - 2500000; /* so that the 32-bit count wraps while it runs */
 static uint32_t millivolts = 1000;
@@ -30,14 +31,41 @@ int32_t pi_freq_set(pi_freq_domain_e domain, uint32_t hz) {
     return 0;
 }
 
-void pi_time_wait_us(int us) {
-    static int waits;
+/* The one other task outranks the main one: when its time comes, it runs until it waits again. */
+static struct {
+    void (*entry)(void *);
+    sem_t go, done;
+    uint64_t due_us;
+} other;
+static _Thread_local int is_other;
+
+static void pass_time(uint64_t us) {
     now_us += us;
-    if (++waits == 5) exit(0); /* it is reporting a fault for ever */
+    assert(now_us < (1ULL << 32) + 20000000); /* it hangs, and says nothing */
+    if (other.entry && now_us >= other.due_us) sem_post(&other.go), sem_wait(&other.done);
+}
+
+void pi_time_wait_us(int us) {
+    if (is_other)
+        other.due_us = now_us + us, sem_post(&other.done), sem_wait(&other.go);
+    else
+        pass_time(us);
+}
+
+static void *run_other(void *argument) { return is_other = 1, other.entry(argument), NULL; }
+
+long xTaskCreate(void (*entry)(void *), const char *name, uint16_t stack_words, void *argument, unsigned priority,
+                 void **handle) {
+    pthread_t thread;
+    assert(!other.entry && name && stack_words >= 256 && priority > 1 && !handle);
+    other.entry = entry;
+    sem_init(&other.go, 0, 0), sem_init(&other.done, 0, 0);
+    pthread_create(&thread, NULL, run_other, argument);
+    return sem_wait(&other.done), pdPASS;
 }
 
 /* Memory comes dirty. */
-static uint64_t l2[384 * 128], l1[48 * 128];
+static uint64_t l2[400 * 128], l1[48 * 128];
 static uint32_t l2_used, l1_used;
 
 void *pmsis_l2_malloc(uint32_t size) {
@@ -63,7 +91,8 @@ int pi_cluster_send_task_to_cl(struct pi_device *device, struct pi_cluster_task 
     assert(device->config && l1_used + task->stack_size + (CORES - 1) * task->slave_stack_size <= 48000);
     memset(l1, ++tasks * 37, l1_used);
     task->entry(task->arg);
-    now_us += faulty("slow") && tasks == 10 ? 3 * FRAME_US : WORK_US;
+    while (faulty("hung-cluster") && tasks == 10) pass_time(FRAME_US);
+    pass_time(faulty("slow") && tasks == 10 ? 3 * FRAME_US : WORK_US);
     return 0;
 }
 
@@ -119,12 +148,14 @@ static struct {
     void *buffer;
     pi_task_t *task;
 } captures[2];
-static uint8_t registers[0x4000] = {[0x0104] = 1}, lost[324 * 244];
-static int running, queued, torn;
-static uint64_t frame_due_us;
+static uint8_t registers[0x4000], lost[324 * 324];
+static int running, queued, torn, stuck, frames_sent;
+static uint64_t frame_due_us, stopped_us;
 
 static void catch_up(void) {
     for (; running && frame_due_us <= now_us; frame_due_us += FRAME_US) {
+        stuck |= faulty("unplugged-camera") && ++frames_sent > 20;
+        if (stuck) continue;
         if (!fread(queued ? captures[0].buffer : lost, sizeof lost, 1, stdin)) exit(0);
         if (queued && torn) memset(captures[0].buffer, 0, sizeof lost);
         if (queued) captures[0].task->done = 1, captures[0] = captures[1], queued--;
@@ -134,12 +165,14 @@ static void catch_up(void) {
 
 void pi_himax_conf_init(struct pi_himax_conf *conf) { conf->format = PI_CAMERA_VGA; }
 int32_t pi_camera_open(struct pi_device *device) {
+    while (faulty("silent-camera")) pi_time_wait_us(50); /* as the SDK's driver does */
     return ((struct pi_himax_conf *)device->config)->format != PI_CAMERA_QVGA;
 }
 pi_task_t *pi_task_block(pi_task_t *task) { return task->done = 0, task; }
 
 int32_t pi_camera_control(struct pi_device *device, pi_camera_cmd_e command, void *argument) {
     assert(device->config && !argument);
+    if (command != PI_CAMERA_CMD_START) stopped_us = now_us;
     running = command == PI_CAMERA_CMD_START, torn = 0, frame_due_us = now_us + FRAME_US;
     return 0;
 }
@@ -156,12 +189,13 @@ int32_t pi_camera_reg_get(struct pi_device *device, uint32_t address, uint8_t *v
 void pi_camera_capture_async(struct pi_device *device, void *buffer, uint32_t size, pi_task_t *task) {
     catch_up();
     assert(device->config && size == sizeof lost && queued < 2);
-    assert(registers[0x0101] == 3 && registers[0x3010] == 1 && registers[0x0104] == 0);
+    assert(registers[0x0101] == 3 && !registers[0x3010]); /* as in Bitcraze's streamer */
+    stuck |= now_us - stopped_us < 50000;
     captures[queued].buffer = buffer, captures[queued++].task = task;
 }
 
 void pi_task_wait_on(pi_task_t *task) {
-    for (catch_up(); !task->done; catch_up()) assert(running && queued), now_us = frame_due_us;
+    for (catch_up(); !task->done; catch_up()) assert(running && queued), pass_time(frame_due_us - now_us);
 }
 
 /* The ESP32 is ready a moment after a request. Every third time, it has a longer packet of its own. */
@@ -172,18 +206,18 @@ static uint8_t head[4];
 void pi_gpio_conf_init(struct pi_gpio_conf *conf) { conf->port = 0; }
 int pi_gpio_open(struct pi_device *device) { return !device->config; }
 void pi_pad_set_function(pi_pad_e pad, pi_pad_func_e function) { pads[function] = pad; }
-int pi_gpio_pin_configure(struct pi_device *device, uint32_t pin, pi_gpio_flags_e flags) {
+int pi_gpio_pin_configure(struct pi_device *device, pi_gpio_e pin, pi_gpio_flags_e flags) {
     return modes[pin] = flags, !device;
 }
 
-int pi_gpio_pin_write(struct pi_device *device, uint32_t pin, uint32_t value) {
-    assert(device->config && pin == REQUEST && modes[pin] == PI_GPIO_OUTPUT);
+int pi_gpio_pin_write(struct pi_device *device, pi_gpio_e pin, uint32_t value) {
+    assert(device->config && (int)pin == REQUEST && modes[pin] == PI_GPIO_OUTPUT);
     if (value && !requested) ready_us = now_us + (faulty("busy") && transfers == 4 ? 100000 : 200);
     return requested = (int)value, 0;
 }
 
-int pi_gpio_pin_read(struct pi_device *device, uint32_t pin, uint32_t *value) {
-    assert(device->config && pin == READY && modes[pin] == PI_GPIO_INPUT && pads[READY] == 32 && pads[REQUEST] == 15);
+int pi_gpio_pin_read(struct pi_device *device, pi_gpio_e pin, uint32_t *value) {
+    assert(device->config && (int)pin == READY && modes[pin] == PI_GPIO_INPUT && pads[READY] == 32 && pads[REQUEST] == 15);
     return *value = ready_us && now_us >= ready_us, 0;
 }
 
@@ -209,4 +243,6 @@ void pi_spi_transfer(struct pi_device *device, void *sent, void *received, size_
     assert(bits == (longer - 2 + 3) / 4 * 32);
     printf("CPX: GAP8: %s", (char *)sent);
     ready_us = 0, transfers++;
+    static int faults;
+    if (strstr(sent, "fault=") && !strstr(sent, "fault=none") && ++faults == FAULTS_HEARD) exit(0);
 }
