@@ -37,10 +37,8 @@ def command(config_path: Path | None, fake_vehicle: bool, **options: Any) -> Non
     signals = _catch_stop_signals()  # before the slow imports, so that an early one is a clean stop too
 
     from ringnavd.config import load_config
-    from ringnavd.daemon.heap import share_one_pool
     from ringnavd.daemon.service import Daemon
 
-    share_one_pool()
     sys.setswitchinterval(SWITCH_INTERVAL_S)
     config = load_config(config_path, {name.replace("__", "."): value for name, value in options.items()})
     with _messages_on_standard_error():

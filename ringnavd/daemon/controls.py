@@ -47,7 +47,9 @@ class Controls(Protocol):
         frames, dropped, bytes, duration_s: of that recording
         problem:  null, or why it stopped by itself
         saving:   the folder that the last seconds are being saved to, or null; it must not be deleted either
+        saving_progress: from 0 to 1, or null
         recent_s: how much the buffer in memory holds
+        recent_age_s: how old its newest frame is, or null
         """
 
     def stop_recording(self) -> dict[str, Any]:

@@ -11,7 +11,6 @@ from ringnavd.config import Config
 from ringnavd.daemon.camera_loop import CameraLoop
 from ringnavd.daemon.controls import RefusedError
 from ringnavd.daemon.deck_loop import DeckLoop
-from ringnavd.daemon.heap import Trimmer
 from ringnavd.daemon.loop import Loop
 from ringnavd.errors import InputError
 from ringnavd.heading.lens.camera import Camera
@@ -46,7 +45,6 @@ class Daemon:
         calibration = self._loop.new_calibration(self)
         services = Services(feed, self, config.data_dir, telemetry.metrics, telemetry.log_in_use, calibration)
         feed.on_event.add(lambda event: log.log(logging.getLevelNamesMapping()[event.level.upper()], event.message))
-        heap = Trimmer()
         with ExitStack() as parts:
             if calibration:
                 parts.callback(calibration.cancel)
@@ -65,7 +63,6 @@ class Daemon:
                 self._loop.step()
                 newest = feed.newest
                 notifier.loop_passed(newest.problem or newest.estimate.state if newest else "starting")
-                heap.trim_if_due()
             telemetry.stop_reason = reason
         log.info("Stopped by %s.", reason)
 

@@ -1,69 +1,77 @@
-"""The last seconds, in memory."""
+"""The last seconds, in a ring of pictures that is allocated once."""
 
 import threading
+import time
 from collections import deque
-from typing import Self
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
 
 from ringnavd.daemon.feed import Setup
-from ringnavd.recorder.shot import Shot
+from ringnavd.recorder.shot import Caption, Shot
 
-PACK_EVERY_S = 0.2
+
+class Loan(NamedTuple):
+    shots: Iterator[Shot]  # oldest first; each picture is good until the next is asked for
+    length: int
 
 
 class RecentShots:
-    """Inside `with`, a thread packs what the frame loop adds. If it lags, the cap holds fewer seconds."""
+    """For one Setup and one size of picture. The frame loop adds, and one other thread at a time may borrow."""
 
-    def __init__(self, setup: Setup, span_s: float, cap_bytes: float) -> None:
-        self._setup, self._span_s, self._cap_bytes = setup, span_s, cap_bytes
-        self._packed: deque[Shot] = deque()  # all older than any in _raw
-        self._raw: deque[Shot] = deque()
-        self._size_bytes = 0
-        self._lock, self._closing = threading.Lock(), threading.Event()
-        self._packer = threading.Thread(target=self._keep_packing, name="packer", daemon=True)
+    def __init__(self, setup: Setup, shape: tuple[int, ...], span_s: float, cap_bytes: float) -> None:
+        self.setup, self._span_s = setup, span_s
+        self._pictures = np.empty((max(int(cap_bytes // np.prod(shape)), 1), *shape), np.uint8)
+        # The slot freed last is used first, so those that the span never needs are never touched, and cost no memory.
+        self._free = list(reversed(range(len(self._pictures))))
+        self._held: deque[tuple[int, Caption]] = deque()
+        self._lent: set[int] = set()
+        self._freed_on_return: set[int] = set()
+        self._added_s = time.monotonic()
+        self._lock = threading.Lock()
 
-    def __enter__(self) -> Self:
-        self._packer.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._closing.set()
-        self._packer.join()
-
-    def add(self, shot: Shot, setup: Setup) -> None:
-        if not self._span_s:
-            return
-        shot = shot.off_heap()
+    def add(self, shot: Shot) -> None:
+        """Never waits. If every slot is still to be saved, the shot is not kept."""
+        held, oldest_t = self._held, shot.caption.estimate.t - self._span_s
         with self._lock:
-            if setup is not self._setup:  # one recording has one lens
-                self._setup, self._packed, self._raw, self._size_bytes = setup, deque(), deque(), 0
-            self._raw.append(shot)
-            self._size_bytes += shot.size_bytes
-            while (oldest := self._packed or self._raw) and (
-                self._size_bytes > self._cap_bytes or shot.estimate.t - oldest[0].estimate.t >= self._span_s
-            ):
-                self._size_bytes -= oldest.popleft().size_bytes
-
-    def snapshot(self) -> tuple[list[Shot], Setup]:
-        with self._lock:
-            return [*self._packed, *self._raw], self._setup
+            while held and (held[0][1].estimate.t <= oldest_t or not (self._free or held[0][0] in self._lent)):
+                slot, _ = held.popleft()
+                (self._freed_on_return.add if slot in self._lent else self._free.append)(slot)
+            if self._free:
+                slot = self._free.pop()
+                self._pictures[slot] = shot.picture
+                held.append((slot, shot.caption))
+                self._added_s = time.monotonic()
 
     def held_s(self) -> float:
         with self._lock:
-            oldest, newest = self._packed or self._raw, self._raw or self._packed
-            return newest[-1].estimate.t - oldest[0].estimate.t if oldest else 0.0
+            return self._held[-1][1].estimate.t - self._held[0][1].estimate.t if self._held else 0.0
 
-    def _keep_packing(self) -> None:
-        while not self._closing.wait(PACK_EVERY_S):
-            for _ in range(len(self._raw)):
-                self._pack_oldest()
+    def age_s(self) -> float:
+        """Of the newest shot."""
+        return time.monotonic() - self._added_s
 
-    def _pack_oldest(self) -> None:
+    @contextmanager
+    def lent(self) -> Iterator[Loan]:
+        """What it holds now. Nothing is copied, and the ring goes on filling behind the borrower."""
         with self._lock:
-            if not self._raw:
-                return
-            shot = self._raw[0]
-        packed = shot.packed()
+            held = list(self._held)
+            self._lent = {slot for slot, _ in held}
+
+        def shots() -> Iterator[Shot]:
+            for slot, caption in held:
+                yield Shot(self._pictures[slot], caption)
+                self._take_back({slot})
+
+        try:
+            yield Loan(shots(), len(held))
+        finally:
+            self._take_back(set(self._lent))
+
+    def _take_back(self, slots: set[int]) -> None:
         with self._lock:
-            if self._raw and self._raw[0] is shot:
-                self._packed.append(packed)
-                self._size_bytes += packed.size_bytes - self._raw.popleft().size_bytes
+            self._lent -= slots
+            self._free += self._freed_on_return & slots
+            self._freed_on_return -= slots

@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Any, Self
 
 from ringnavd.daemon.controls import RefusedError
-from ringnavd.daemon.feed import Feed, Reading
+from ringnavd.daemon.feed import Feed, Reading, Setup
 from ringnavd.heading.estimate import State
 from ringnavd.recorder.recent import RecentShots
 from ringnavd.recorder.settings import RecordingSettings
 from ringnavd.recorder.shelf import MB, Shelf
-from ringnavd.recorder.shot import Shot
+from ringnavd.recorder.shot import Caption, Shot
 from ringnavd.recorder.take import Take
 
+OLD_AFTER_S = 2.0
 LOSS_LASTS_S = 0.5  # a shorter one is a glitch
 LOSS_SAVES_APART_S = 60.0
 LOSS_SHARE_OF_CAP = 0.5  # what is saved unasked must leave room for what is asked for
@@ -26,9 +27,9 @@ class Recorder:
 
     def __init__(self, settings: RecordingSettings, feed: Feed, folder: Path) -> None:
         self._settings, self._feed, self._shelf = settings, feed, Shelf(folder, settings)
-        self._recent = RecentShots(feed.setup, settings.recent_s, settings.recent_cap_mb * MB)
+        self._recent: RecentShots | None = None
         self._take: Take | None = None
-        self._saving_name: str | None = None
+        self._save: tuple[Take, int] | None = None  # while the last seconds are being saved: their take and length
         self._switching, self._saving = threading.Lock(), threading.Lock()
         self._tracked_s: float | None = None
         self._next_loss_save_s = -math.inf
@@ -36,7 +37,7 @@ class Recorder:
         self._listening = ExitStack()
 
     def __enter__(self) -> Self:
-        self._listening.enter_context(self._recent)
+        self._shelf.open()
         self._listening.callback(self._feed.on_reading.add(self._keep))
         return self
 
@@ -50,11 +51,17 @@ class Recorder:
                 self._take.wait()
 
     def status(self, take: Take | None = None) -> dict[str, Any]:
-        take = take or self._take
-        active = bool(self._take and self._take.active)
-        return {"active": active, "saving": self._saving_name, "recent_s": round(self._recent.held_s(), 2)} | (
-            take.status() if take else NOTHING_RECORDED
-        )
+        recording, recent, save = self._take, self._recent, self._save
+        if recording and recording.lacked_room and not recording.active and self._shelf.has_room():
+            recording = None  # recordings have been deleted since, so its complaint would be untrue
+        take, saved = take or recording, save and save[0].status()
+        return {
+            "active": bool(recording and recording.active),
+            "saving": saved and saved["name"],
+            "saving_progress": round(saved["frames"] / save[1], 2) if save and saved else None,
+            "recent_s": round(recent.held_s(), 2) if recent else 0.0,
+            "recent_age_s": round(recent.age_s(), 1) if recent else None,
+        } | (take.status() if take else NOTHING_RECORDED)
 
     def start(self) -> dict[str, Any]:
         with self._switching:
@@ -85,32 +92,40 @@ class Recorder:
         if not self._saving.acquire(blocking=False):
             raise RefusedError("the last seconds are being saved already")
         try:
-            shots, setup = self._recent.snapshot()
-            if not shots:
+            if (recent := self._recent) is None:
                 raise RefusedError("there are no recent pictures to save")
-            folder = self._shelf.new_folder(suffix, share)
-            self._saving_name = folder.name
-            take = Take(folder, setup, self._shelf, self._feed, shots)
-            shots.clear()  # each picture is freed as it is written, while the buffer fills with new ones
-            take.finish()
-            take.wait()
+            age_s = recent.age_s()
+            remark = f" Its last frame was {age_s:.0f} s old: none has come since." if age_s > OLD_AFTER_S else ""
+            with recent.lent() as loan:
+                folder = self._shelf.new_folder(suffix, share)
+                take = Take(folder, recent.setup, self._shelf, self._feed, loan.shots, remark)
+                self._save = take, max(loan.length, 1)
+                take.finish()
+                take.wait()
             return take
         finally:
-            self._saving_name = None
+            self._save = None
             self._saving.release()
 
     def _keep(self, reading: Reading) -> None:
         """On the frame loop's thread."""
         if reading.picture is not None and reading.picture_camera is not None:
-            shot = Shot(reading.picture, reading.picture_camera, reading.estimate, reading.tilt, reading.true_yaw_deg)
-            setup, take = self._feed.setup, self._take
-            self._recent.add(shot, setup)
+            caption = Caption(reading.picture_camera, reading.estimate, reading.tilt, reading.true_yaw_deg)
+            shot, setup, take = Shot(reading.picture, caption), self._feed.setup, self._take
+            if self._settings.recent_s:
+                self._ring_for(setup, shot).add(shot)
             if take and take.setup is not setup:
                 take.finish("the lens changed, or the footage started over")
             elif take and take.accepting:
                 take.offer(shot)
         if self._settings.save_on_loss and self._settings.recent_s:
             self._watch_for_loss(reading)
+
+    def _ring_for(self, setup: Setup, shot: Shot) -> RecentShots:
+        if self._recent is None or self._recent.setup is not setup:  # one recording has one lens
+            settings = self._settings
+            self._recent = RecentShots(setup, shot.picture.shape, settings.recent_s, settings.recent_cap_mb * MB)
+        return self._recent
 
     def _watch_for_loss(self, reading: Reading) -> None:
         state, now_s = reading.estimate.state, reading.published_s

@@ -3,13 +3,14 @@
 import shutil
 import threading
 from collections.abc import Iterable
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from ringnavd.daemon.controls import RefusedError
 from ringnavd.daemon.feed import Feed, Setup
-from ringnavd.recorder.shelf import MB, Shelf
+from ringnavd.recorder.shelf import MB, NoRoomError, Shelf
 from ringnavd.recorder.shot import Shot
 from ringnavd.recorder.writer import RecordingWriter
 
@@ -18,16 +19,17 @@ COMMIT_WHEN_IDLE_S = 0.2
 
 
 class Take:
-    def __init__(self, folder: Path, setup: Setup, shelf: Shelf, feed: Feed, shots: Iterable[Shot] = ()) -> None:
-        self.setup, self.accepting = setup, True
+    def __init__(
+        self, folder: Path, setup: Setup, shelf: Shelf, feed: Feed, earlier: Iterable[Shot] = (), remark: str = ""
+    ) -> None:
+        """`earlier` is written before anything that is offered. `remark` ends the event that reports the result."""
+        self.setup, self.accepting, self.lacked_room = setup, True, False
         self.problem: str | None = None
-        self._folder, self._feed = folder, feed
-        self._writer = RecordingWriter(folder, setup, shelf.spend)
+        self._folder, self._shelf, self._feed, self._remark = folder, shelf, feed, remark
+        self._writer = RecordingWriter(folder, setup, partial(shelf.spend, folder))
         self._dropped = 0
         self._queue: SimpleQueue[Shot | None] = SimpleQueue()
-        for shot in shots:
-            self._queue.put(shot)
-        self._thread = threading.Thread(target=self._write_all, name="recorder", daemon=True)
+        self._thread = threading.Thread(target=self._write_all, args=[earlier], name="recorder", daemon=True)
         self._thread.start()
 
     @property
@@ -61,20 +63,22 @@ class Take:
             "problem": self.problem,
         }
 
-    def _write_all(self) -> None:
+    def _write_all(self, earlier: Iterable[Shot]) -> None:
+        self._shelf.save_index()  # so that this name is not given again after a power cut
         try:
             try:
-                while shot := self._next_shot():
+                for shot in chain(earlier, iter(self._next_shot, None)):
                     self._writer.add(shot)
             finally:
                 self.accepting = False
                 self._writer.commit()
-        except RefusedError as error:
-            self.problem = str(error)
+        except NoRoomError as error:
+            self.problem, self.lacked_room = str(error), True
         except OSError as error:
             self.problem = f"cannot write to {self._folder}: {error.strerror}"
         self._queue = SimpleQueue()  # frees what was never written
         self._report()
+        self._shelf.finish(self._folder, self._writer.size_bytes)
 
     def _next_shot(self) -> Shot | None:
         try:
@@ -93,4 +97,5 @@ class Take:
             self.problem = self.problem or "no frame arrived"
             outcome = f"Recording {name} is empty, and was not kept."
         cause = f" It stopped because {self.problem}." if self.problem else ""
-        self._feed.report("recording", outcome + cause, "warning" if self.problem or self._dropped else "info")
+        troubled = self.problem or self._dropped or self._remark
+        self._feed.report("recording", outcome + cause + self._remark, "warning" if troubled else "info")

@@ -11,15 +11,16 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
+from ringnavd.common.text import printable
 from ringnavd.daemon.feed import Setup
 from ringnavd.heading import estimate_table
-from ringnavd.recorder.shot import Shot
+from ringnavd.recorder.shot import Caption, Shot
 from ringnavd.sources.recording_format import FORMAT_VERSION
 from ringnavd.version import VERSION
 
 COMMIT_AFTER_S = 1.0
 COMMIT_AFTER_FRAMES = 60  # each holds a file open
-HEADERS = {
+HEADERS = {  # in the order of writing, so that whatever frames.csv names is in the others
     "truth.csv": "t,yaw_deg\n",
     "estimates.csv": estimate_table.HEADER,
     "frames.csv": "t,file,roll_deg,pitch_deg\n",
@@ -33,48 +34,49 @@ class RecordingWriter:
         self.size_bytes = self.frames = 0
         self.duration_s = 0.0
         self._folder, self._setup, self._spend = folder, setup, spend
-        self._first: Shot | None = None
-        self._pending: list[Shot] = []
+        self._first: Caption | None = None
+        self._pending: list[Caption] = []
         self._unsynced: list[BinaryIO] = []
 
     def add(self, shot: Shot) -> None:
         from PIL import Image  # not before the first recording, to keep the daemon small
 
+        caption, t = shot.caption, shot.caption.estimate.t
         if self._first is None:
             (self._folder / "frames").mkdir()
-            self._write("camera.yaml", shot.camera.to_yaml().encode())
-            self._write("recording.toml", self._manifest().encode(errors="replace"))
-            self._first = shot
+            self._write("camera.yaml", caption.camera.to_yaml().encode())
+            self._write("recording.toml", self._manifest().encode())
+            self._first = caption
         image = io.BytesIO()
-        Image.fromarray(shot.pixels()).save(
-            image, "PNG", compress_level=1, compress_type=zlib.Z_RLE
-        )  # quickest on noise
+        # Run-length coding is the quickest on noise.
+        Image.fromarray(shot.picture).save(image, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
         self._write(_image_name(self.frames + len(self._pending)), image.getvalue())
-        self._pending.append(shot)
-        if len(self._pending) >= COMMIT_AFTER_FRAMES or shot.estimate.t - self._pending[0].estimate.t >= COMMIT_AFTER_S:
+        self._pending.append(caption)
+        if len(self._pending) >= COMMIT_AFTER_FRAMES or t - self._pending[0].estimate.t >= COMMIT_AFTER_S:
             self.commit()
 
     def commit(self) -> None:
-        shots, self._pending = self._pending, []
+        captions, self._pending = self._pending, []
         files, self._unsynced = self._unsynced, []
         with ExitStack() as closing:
             for file in [closing.enter_context(file) for file in files]:
                 os.fsync(file.fileno())
-        if shots and self._first:
-            for name, lines in self._lines(shots, self._first).items():
-                self._append(name, "".join(lines))
-            self.frames += len(shots)
-            self.duration_s = shots[-1].estimate.t - self._first.estimate.t
+        if captions and self._first:
+            lines = self._lines(captions, self._first)
+            for name in filter(lines.get, HEADERS):
+                self._append(name, "".join(lines[name]))
+            self.frames += len(captions)
+            self.duration_s = captions[-1].estimate.t - self._first.estimate.t
 
-    def _lines(self, shots: list[Shot], first: Shot) -> dict[str, list[str]]:
+    def _lines(self, captions: list[Caption], first: Caption) -> dict[str, list[str]]:
         """Times and tilts keep every digit, so that a replay gives exactly the turns that flew."""
         lines = defaultdict(list)
-        for index, shot in enumerate(shots, start=self.frames):
-            t, (roll_deg, pitch_deg) = shot.estimate.t, shot.tilt or ("", "")
+        for index, caption in enumerate(captions, start=self.frames):
+            t, (roll_deg, pitch_deg) = caption.estimate.t, caption.tilt or ("", "")
             lines["frames.csv"].append(f"{t},{_image_name(index)},{roll_deg},{pitch_deg}\n")
-            lines["estimates.csv"].append(estimate_table.csv_line(shot.estimate))
-            if shot.true_yaw_deg is not None and first.true_yaw_deg is not None:
-                lines["truth.csv"].append(f"{t},{shot.true_yaw_deg - first.true_yaw_deg:.5f}\n")
+            lines["estimates.csv"].append(estimate_table.csv_line(caption.estimate))
+            if caption.true_yaw_deg is not None and first.true_yaw_deg is not None:
+                lines["truth.csv"].append(f"{t},{caption.true_yaw_deg - first.true_yaw_deg:.5f}\n")
         return lines
 
     def _manifest(self) -> str:
@@ -89,7 +91,8 @@ class RecordingWriter:
             "model_sha256": setup.model_sha256 or "",
             "drift_correction": setup.drift_correction,
         }
-        # These values are written the same in JSON and in TOML.
+        # These values are written the same in JSON and in TOML, once no text has a control character.
+        values = {name: printable(value) if isinstance(value, str) else value for name, value in values.items()}
         return "".join(f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in values.items())
 
     def _write(self, name: str, content: bytes) -> None:
