@@ -4,15 +4,19 @@ import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import TextIO, cast
+from typing import TYPE_CHECKING, Any, TextIO, cast
 
 import click
 
-from ringnavd.cli.options import SERVICE_CONFIG, service_config_option
+from ringnavd.cli.client import Client, NotRunningError
+from ringnavd.cli.options import SERVICE_CONFIG, data_dir_option, service_config_option
 from ringnavd.cli.output import output_file
 from ringnavd.cli.remote import json_option
 from ringnavd.common.text import printable
 from ringnavd.doctor.finding import Verdict
+
+if TYPE_CHECKING:
+    from ringnavd.config import Config
 
 COLOURS = {Verdict.OK: "green", Verdict.WARNING: "yellow", Verdict.FAILED: "red", Verdict.SKIPPED: None}
 
@@ -22,8 +26,11 @@ COLOURS = {Verdict.OK: "green", Verdict.WARNING: "yellow", Verdict.FAILED: "red"
 @click.option("--force", is_flag=True, help="Replace the bundle if it exists.")
 @click.option("--source", help="Check this source in place of the config's, if no daemon is running.")
 @json_option
+@data_dir_option
 @service_config_option
-def command(bundle: Path | None, force: bool, source: str | None, as_json: bool, config_path: Path | None) -> None:
+def command(
+    bundle: Path | None, force: bool, source: str | None, as_json: bool, data_dir: Path | None, config_path: Path | None
+) -> None:
     """Check the camera, lens, model, speed, permissions, disk, UART and links. Exits with 1 if a check fails.
 
     While the daemon runs it is asked, and its camera is left alone. Links are never opened.
@@ -31,7 +38,9 @@ def command(bundle: Path | None, force: bool, source: str | None, as_json: bool,
     from ringnavd.doctor.bundle import write_bundle
     from ringnavd.doctor.examination import Examination
 
-    examination = Examination(config_path, source, is_service=config_path == SERVICE_CONFIG)
+    examination = Examination(
+        config_path, {"source": source, "data_dir": data_dir}, _status, config_path == SERVICE_CONFIG
+    )
     findings = []
     for finding in examination.findings():
         findings.append(finding)
@@ -48,3 +57,10 @@ def command(bundle: Path | None, force: bool, source: str | None, as_json: bool,
             write_bundle(cast(TextIO, file).buffer, examination, findings)
         click.echo(f"Wrote {bundle}. It holds no token and no pictures.", err=True)
     sys.exit(failed)
+
+
+def _status(config: "Config") -> dict[str, Any] | None:
+    try:
+        return Client.local(config).status()
+    except NotRunningError:
+        return None

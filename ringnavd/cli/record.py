@@ -12,10 +12,11 @@ from typing import Any
 import click
 
 from ringnavd.cli.client import Client
-from ringnavd.cli.options import service_config_option
+from ringnavd.cli.options import data_dir_option, service_config_option
 from ringnavd.cli.remote import connect, json_option, url_option
 from ringnavd.common.text import printable
 from ringnavd.errors import InputError
+from ringnavd.recorder.settings import OLD_AFTER_S
 from ringnavd.telemetry.wording import recording_text
 
 POLL_PERIOD_S = 0.5
@@ -27,9 +28,15 @@ ROUTES = {"start": "start", "stop": "stop", "save": "save-recent"}
 @click.option("--seconds", type=click.FloatRange(0, min_open=True), help="With no action: stop after this long.")
 @json_option
 @url_option
+@data_dir_option
 @service_config_option
 def command(
-    action: str | None, seconds: float | None, as_json: bool, url: str | None, config_path: Path | None
+    action: str | None,
+    seconds: float | None,
+    as_json: bool,
+    url: str | None,
+    data_dir: Path | None,
+    config_path: Path | None,
 ) -> None:
     """Have the running daemon record its frames, until Ctrl-C.
 
@@ -38,9 +45,11 @@ def command(
     """
     if action and seconds:
         raise click.UsageError(f"--seconds does not go with {action}: use `ringnavd record --seconds {seconds:g}`")
-    client = connect(config_path, url)
+    client = connect(config_path, url, data_dir)
     recording = client.recording(ROUTES[action]) if action else _record_for(client, seconds or math.inf)
     click.echo(json.dumps(recording, indent=2) if as_json else printable(recording_text(recording)))
+    if action == "save" and recording["recent_age_s"] > OLD_AFTER_S:
+        click.echo(f"Its last frame is {recording['recent_age_s']:.0f} s old: none has come since.", err=True)
     if recording["problem"]:
         sys.exit(1)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from ringnavd.cli.options import service_config_option
+from ringnavd.cli.options import data_dir_option, service_config_option
 from ringnavd.cli.output import output_file
 from ringnavd.cli.remote import json_option
 from ringnavd.common.text import printable
@@ -29,8 +29,11 @@ from ringnavd.telemetry.wording import duration_text
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="[default: run-NUMBER.html]")
 @click.option("--force", is_flag=True, help="Replace the output if it exists.")
 @json_option
+@data_dir_option
 @service_config_option
-def command(run: str | None, out: Path | None, force: bool, as_json: bool, config_path: Path | None) -> None:
+def command(
+    run: str | None, out: Path | None, force: bool, as_json: bool, data_dir: Path | None, config_path: Path | None
+) -> None:
     """List the logged runs, or turn one into a single HTML file with charts and a summary.
 
     RUN is a number, `latest`, `previous`, a run's folder, or the .tar of one from the dashboard. A folder of runs is
@@ -38,13 +41,16 @@ def command(run: str | None, out: Path | None, force: bool, as_json: bool, confi
     """
     from ringnavd.config import load_config
 
+    def own_logs() -> Path:
+        return logs_folder(load_config(config_path, {"data_dir": data_dir}).data_dir)
+
     try:
         if run and Path(run).exists() and not run.isdecimal():
             _from_path(Path(run), out, force, as_json)
         elif run or out:
-            _report(_chosen(logs_folder(load_config(config_path).data_dir), run or "latest"), out, force, as_json)
+            _report(_chosen(own_logs(), run or "latest"), out, force, as_json)
         else:
-            _list(logs_folder(load_config(config_path).data_dir), as_json)
+            _list(own_logs(), as_json)
     except BrokenPipeError:
         raise
     except OSError as error:

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from ringnavd.cli.options import config_option, estimator_options, footage_options
+from ringnavd.cli.options import config_option, data_dir_option, estimator_options, footage_options
 
 # A thread keeps the interpreter for this long when another wants it. The default, 5 ms, is the whole latency budget.
 # It holds for the whole process, so it is set here, and never inside a pilot's script.
@@ -30,7 +30,7 @@ SWITCH_INTERVAL_S = 0.0005
 @click.option("--mavlink", "links__mavlink", metavar="ADDRESS", help="Read an autopilot's tilt and yaw.")
 @click.option("--forward", "links__forward", is_flag=True, default=None, help="Also send it our yaw.")
 @click.option("--fake-vehicle", is_flag=True, help="The vehicle is simulated, so sim or footage may be forwarded.")
-@click.option("--data-dir", metavar="FOLDER", help="For logs and recordings. ~/.local/state/ringnavd unless given.")
+@data_dir_option
 @config_option
 def command(config_path: Path | None, fake_vehicle: bool, **options: Any) -> None:
     """Run the daemon: live heading, dashboard, logs and links. Ctrl-C or SIGTERM stops it."""

@@ -3,7 +3,6 @@
 import contextlib
 import io
 import json
-import os
 import socket
 import sys
 import time
@@ -14,12 +13,12 @@ from typing import Any
 import click
 
 from ringnavd.cli.client import Client
-from ringnavd.cli.options import service_config_option
+from ringnavd.cli.options import data_dir_option, service_config_option
 from ringnavd.cli.remote import connect, json_option, url_option
 from ringnavd.common.text import printable
 from ringnavd.errors import InputError
 from ringnavd.server.token import read_token, sign_in_link, view_token
-from ringnavd.telemetry.wording import doubt_text, duration_text, figure_text, link_text, recording_text
+from ringnavd.telemetry.wording import doubt_text, duration_text, figure_text, heading_text, link_text, recording_text
 
 WATCH_PERIOD_S = 1.0
 EVERY_ADDRESS = ("::", "0.0.0.0")
@@ -31,15 +30,22 @@ EVERY_ADDRESS = ("::", "0.0.0.0")
 @click.option("--view-only", is_flag=True, help="Show only the link and QR code that can look but change nothing.")
 @json_option
 @url_option
+@data_dir_option
 @service_config_option
 def command(
-    watch: bool, sign_in: bool, view_only: bool, as_json: bool, url: str | None, config_path: Path | None
+    watch: bool,
+    sign_in: bool,
+    view_only: bool,
+    as_json: bool,
+    url: str | None,
+    data_dir: Path | None,
+    config_path: Path | None,
 ) -> None:
     """Show what the running daemon is doing and, on a terminal, the link that signs a browser in."""
     if sign_in or view_only:
-        _show_sign_in(config_path, url, view_only, as_json)
+        _show_sign_in(config_path, data_dir, url, view_only, as_json)
         return
-    client = connect(config_path, url)
+    client = connect(config_path, url, data_dir)
     if watch:
         with contextlib.suppress(KeyboardInterrupt):
             _watch(client, as_json)
@@ -48,7 +54,7 @@ def command(
     else:
         click.echo(_status_text(client.status(), client))
         if client.token and not url and sys.stdout.isatty():  # a secret is not written unasked to a file or a pipe
-            _show_sign_in(config_path, url, view_only, as_json)
+            _show_sign_in(config_path, data_dir, url, view_only, as_json)
 
 
 def _watch(client: Client, as_json: bool) -> None:
@@ -90,12 +96,14 @@ def _heading_rows(estimate: dict[str, Any] | None) -> Iterator[tuple[str, str]]:
     stale = estimate["age_ms"] > FRESH_S * 1000
     state = f"no news for {estimate['age_ms'] / 1000:.1f} s; it was {estimate['state']}" if stale else estimate["state"]
     yield "State", f"{state}: {estimate['problem']}" if estimate["problem"] else state
-    heading = f"{round(estimate['heading_deg'], 1) % 360:.1f}° {doubt_text(estimate['sigma_deg'])}"
+    heading = f"{heading_text(estimate['heading_deg'])} {doubt_text(estimate['sigma_deg'])}"
     if stale or estimate["state"] != "tracking":
         yield "Heading", f"unknown; it was {heading}"
     else:
         north = "north is set" if estimate["north_set"] else "north is not set"
-        yield "Heading", f"{heading}, turning {estimate['rate_dps']:.0f}°/s counter-clockwise, {north}"
+        rate_dps = round(estimate["rate_dps"])
+        turning = f"turning {'left' if rate_dps > 0 else 'right'} at {abs(rate_dps)}°/s" if rate_dps else "not turning"
+        yield "Heading", f"{heading}, {turning}, {north}"
 
 
 def _deck_rows(deck: dict[str, Any] | None) -> Iterator[tuple[str, str]]:
@@ -130,30 +138,29 @@ def _telemetry_rows(telemetry: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def _link_rows(link: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    yield f"Link {link['name']}", link_text(link)
+    yield f"Link {link['name']}", ("ALARM, " if link["alarm"] else "") + link_text(link)
     if link["connected"]:
         armed = {True: "armed", False: "disarmed", None: "arming unknown"}[link["armed"]]
-        vehicle, ours = (figure_text(link[f"{whose}_yaw_deg"], "°") for whose in ("vehicle", "our"))
+        vehicle, ours = (heading_text(link[f"{whose}_heading_deg"]) for whose in ("vehicle", "our"))
         check = "passed" if link["gyro_checked"] else "not passed yet"
-        yield "", f"{armed}, its yaw {vehicle}, ours {ours}, gyro check {check}"
+        yield "", f"{armed}, its heading {vehicle}, ours {ours}, gyro check {check}"
 
 
-def _show_sign_in(config_path: Path | None, url: str | None, view_only: bool, as_json: bool) -> None:
+def _show_sign_in(
+    config_path: Path | None, data_dir: Path | None, url: str | None, view_only: bool, as_json: bool
+) -> None:
     """Asks nobody: it reads this machine's token, and `url` only names the address that the links use."""
     import segno
 
-    from ringnavd.common.option_files import read_toml
     from ringnavd.config import load_config
+    from ringnavd.server.listening import running_settings
 
-    config = load_config(config_path)
-    host_is_set = config_path and "host" in read_toml(config_path).get("server", {})
-    server, token_path = config.server, config.server.token_path(config.data_dir)
-    # If the config says nothing that calls for a token, one that is there was made by `ringnavd run --host`.
-    host_was_a_flag = not (server.needs_token or host_is_set) and os.access(token_path, os.R_OK)
-    on_every_address = server.host in EVERY_ADDRESS or host_was_a_flag
+    config = load_config(config_path, {"data_dir": data_dir})
+    server, token_path = running_settings(config.server, config.data_dir), config.server.token_path(config.data_dir)
+    on_every_address = server.host in EVERY_ADDRESS
     by_name = f"http://{socket.gethostname().partition('.')[0]}.local:{server.port}"
     address = Client.at(url).url if url else by_name if on_every_address else server.local_url()
-    if not (server.needs_token or on_every_address):
+    if not server.needs_token:
         click.echo(json.dumps({"control": address, "view": None}) if as_json else f"{address} needs no signing in.")
         return
     token = read_token(token_path)

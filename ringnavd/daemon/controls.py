@@ -1,5 +1,6 @@
 """What the server may ask of the daemon."""
 
+from pathlib import Path
 from typing import Any, Protocol
 
 from ringnavd.errors import InputError
@@ -57,3 +58,6 @@ class Controls(Protocol):
 
     def save_recent(self) -> dict[str, Any]:
         """Save the last ten seconds as a recording of their own. The status names and counts that one."""
+
+    def stored_duration_s(self, path: Path) -> float | None:
+        """The length of the log or recording in this folder, if it can be told quickly."""

@@ -28,7 +28,7 @@ UNANNOUNCED = Setup(
     "deck", "deck", True, "gap8", drift_correction=False, never_forward="the deck has not said that it is calibrated"
 )
 FAULTS = {
-    "camera": "the AI-deck cannot set up its camera: check the camera's ribbon, and power it off and on",
+    "camera": "the AI-deck's camera does not answer: check its ribbon, and power the Crazyflie off and on",
     "memory": "the AI-deck's firmware ran out of memory",
     "cluster": "the AI-deck cannot start its cluster of cores",
 }

@@ -2,14 +2,19 @@
 
 import logging
 import math
+import shlex
 from collections.abc import Callable
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
-from ringnavd.common.data_folder import Listening, note_address, owning
+from ringnavd.common.option_files import default_data_dir
+from ringnavd.common.table_span import time_span_s
+from ringnavd.common.text import printable
 from ringnavd.config import Config
 from ringnavd.daemon.camera_loop import CameraLoop
 from ringnavd.daemon.controls import RefusedError
+from ringnavd.daemon.data_folder import owning
 from ringnavd.daemon.deck_loop import DeckLoop
 from ringnavd.daemon.loop import Loop
 from ringnavd.errors import InputError
@@ -21,6 +26,7 @@ from ringnavd.server.serve import serve
 from ringnavd.server.services import Services
 from ringnavd.telemetry.monitor import Telemetry
 from ringnavd.telemetry.notify import Notifier
+from ringnavd.telemetry.runs import Run, logs_folder
 from ringnavd.version import VERSION
 
 log = logging.getLogger("ringnavd")
@@ -51,13 +57,11 @@ class Daemon:
             # A second daemon must fail before it touches the first one's files, links or camera.
             parts.enter_context(owning(config.data_dir))
             url = parts.enter_context(serve(config.server, services))
-            note_address(config.data_dir, Listening(config.server.host, int(url.rpartition(":")[2])))
             for part in (telemetry, self._recorder, self._links, self._loop):
                 parts.enter_context(part)
             parts.callback(notifier.stopping)
             notifier.ready()
-            sign_in = " (`ringnavd status` prints the sign-in link)" if config.server.needs_token else ""
-            log.info("Dashboard: %s%s", url, sign_in)
+            log.info("Dashboard: %s%s", url, _how_to_sign_in(config))
             started(url)
             while not (reason := stop_reason()):
                 self._loop.step()
@@ -99,9 +103,20 @@ class Daemon:
     def save_recent(self) -> dict[str, Any]:
         return self._recorder.save_recent()
 
+    def stored_duration_s(self, path: Path) -> float | None:
+        if path.parent == logs_folder(self._config.data_dir):
+            return Run.at(path).duration_s
+        span_s = time_span_s(path / "frames.csv")
+        return round(span_s[1] - span_s[0], 1) if span_s else None
+
     def _refuse_if_locked(self, what: str) -> None:
         if reason := self._links.locked():
             raise RefusedError(f"the {what} cannot be changed now: {reason}")
+
+
+def _how_to_sign_in(config: Config) -> str:
+    elsewhere = "" if config.data_dir == default_data_dir() else f" --data-dir {shlex.quote(str(config.data_dir))}"
+    return printable(f" (`ringnavd status --sign-in{elsewhere}` prints its link)") if config.server.needs_token else ""
 
 
 def _new_loop(config: Config, cf: Crazyflie) -> Loop:

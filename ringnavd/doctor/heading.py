@@ -1,28 +1,22 @@
 """Checks of the camera, the lens, the model and the speed: by asking the daemon or, if none runs, by trying them."""
 
-import statistics
-import time
+import sys
 from collections.abc import Iterator
-from contextlib import closing
 from typing import Any
 
-from ringnavd.calibration.saved import SavedLenses
 from ringnavd.config import Config
 from ringnavd.daemon.feed import FRESH_S
-from ringnavd.doctor.finding import Finding, failed, ok, skipped, warning
+from ringnavd.doctor.finding import Finding, Verdict, failed, ok, skipped, warning
 from ringnavd.errors import InputError
 from ringnavd.heading.estimate import State
 from ringnavd.heading.lens.camera import Camera
-from ringnavd.sources import open_source
-from ringnavd.sources.base import STRAIGHT_AHEAD, Capture, NoCameraError
+from ringnavd.sources.base import STRAIGHT_AHEAD
 from ringnavd.sources.lens import LensChoice
-from ringnavd.telemetry.redact import redacted
+from ringnavd.telemetry.frames import PAPER_RATE_HZ, holds_paper_rate
 from ringnavd.telemetry.wording import figure_text
 
-TRIAL_FRAMES = 30
-TRIAL_S = 3.0
-CAMERA_OPENS_WITHIN_S = 10.0
-SENSIBLE_FOV_DEG = (40, 130)
+TRIAL_S = 2.2  # so that one of the telemetry's seconds lies wholly within it
+SENSIBLE_FOV_DEG = (40, 160)
 TOLERATED_DROP_SHARE = 0.05
 SLOWEST_SAFE_FPS = 10
 
@@ -35,7 +29,8 @@ BLIND_FIXES: dict[str, str] = {
 }
 
 
-def ask_daemon(status: dict[str, Any]) -> Iterator[Finding]:
+def ask_daemon(status: dict[str, Any], frame_ms: float | None = None) -> Iterator[Finding]:
+    """`frame_ms` is the daemon's processor time for a frame, if it is better known than from its telemetry."""
     estimate, setup, telemetry = status["estimate"], status["setup"], status["telemetry"] or {}
     if estimate is None:
         yield warning("camera", "no frame has come yet", "try again in a few seconds")
@@ -57,75 +52,50 @@ def ask_daemon(status: dict[str, Any]) -> Iterator[Finding]:
     else:
         yield skipped("model", "it is not in use until the camera gives a frame")
     if telemetry.get("processed_fps"):
-        yield _judge_rates(telemetry)
+        yield _judge_rates(telemetry, frame_ms)
     else:
         yield skipped("speed", "no frames were processed in the last second")
 
 
 def try_here(config: Config) -> Iterator[Finding]:
-    captures: list[Capture] = []
+    """Runs the whole daemon for a few seconds, if its lens and its model allow."""
+    findings = {
+        "camera": skipped("camera", "it needs a usable lens and model"),
+        "lens": skipped("lens", "it is not known until the camera gives a frame"),
+        "model": _try_model(config),
+        "speed": skipped("speed", "it needs frames; `ringnavd bench` measures it without a camera"),
+    }
     try:
         LensChoice(config)
     except InputError as error:
-        lens = failed("lens", str(error), "correct camera in the config, or remove it")
-        camera = skipped("camera", "it needs a usable lens")
-    else:
-        camera, lens = _try_camera(config, captures)
+        findings["lens"] = failed("lens", str(error), "correct camera in the config, or remove it")
+    if config.source is None:
+        findings["camera"] = skipped("camera", "no source is set: give --source or --config")
+    elif config.source == "deck":
+        findings["camera"] = skipped("camera", "an AI-deck is checked with `ringnavd deck read URI`")
+    elif not any(finding.verdict == Verdict.FAILED for finding in findings.values()):
+        findings |= {finding.check: finding for finding in _try_daemon(config)}
+    yield from findings.values()
 
+
+def _try_model(config: Config) -> Finding:
     try:
         from ringnavd.daemon.estimators import new_estimator  # here, because ONNX Runtime may be what is broken
 
-        frame_lens = captures[0].lens.camera if captures else Camera.from_fov(320, 240, 60)
-        estimator = new_estimator(config, frame_lens, config.mount or STRAIGHT_AHEAD)
-        states, times_ms = [], []
-        for capture in captures:
-            began_s = time.perf_counter()
-            states.append(estimator.update(capture.frame.pixels, capture.frame.t).state)
-            times_ms.append((time.perf_counter() - began_s) * 1000)
+        estimator = new_estimator(config, Camera.from_fov(320, 240, 60), config.mount or STRAIGHT_AHEAD)
     except (InputError, ImportError) as error:
-        model = failed("model", str(error), "correct model in the config, or install ringnavd again")
-        yield from (camera, lens, model, skipped("speed", "it needs the model"))
-        return
-
-    yield _judge_picture(camera.detail, statistics.mode(states[1:])) if len(states) > 1 else camera
-    yield lens
-    yield _judge_model(estimator.model_name, estimator.model_sha256)
-    if len(captures) < 2:
-        yield skipped("speed", "it needs frames; `ringnavd bench` measures it without a camera")
-        return
-    took_ms = statistics.median(times_ms)
-    period_ms = 1000 * (captures[-1].frame.t - captures[0].frame.t) / (len(captures) - 1)
-    detail = f"an estimate takes {took_ms:.1f} ms, and a frame comes every {period_ms:.0f} ms"
-    yield ok("speed", detail) if took_ms < period_ms else failed("speed", detail, SPEED_FIX)
+        return failed("model", str(error), "correct model in the config, or install ringnavd again")
+    return _judge_model(estimator.model_name, estimator.model_sha256)
 
 
-def _try_camera(config: Config, captures: list[Capture]) -> tuple[Finding, Finding]:
-    """The findings on the camera and the lens. What frames it gives go into `captures`."""
-    no_lens = skipped("lens", "it is not known until the camera gives a frame")
-    if config.source is None:
-        return skipped("camera", "no source is set: give --source or --config"), no_lens
-    if config.source == "deck":
-        return skipped("camera", "an AI-deck is checked with `ringnavd deck read URI`"), no_lens
-    problem = "no frames are arriving"
+def _try_daemon(config: Config) -> list[Finding]:
+    from ringnavd.evaluation.daemon_timing import time_daemon
+
     try:
-        with closing(open_source(config)) as source:
-            source.start(colour=False, warn=lambda _: None)
-            end_s = time.monotonic() + CAMERA_OPENS_WITHIN_S
-            while len(captures) < TRIAL_FRAMES and time.monotonic() < end_s:
-                try:
-                    if capture := source.read(timeout_s=0.25):
-                        end_s = end_s if captures else time.monotonic() + TRIAL_S
-                        captures.append(capture)
-                except NoCameraError as error:
-                    problem = str(error)
-                    if not problem.startswith("waiting"):
-                        break
+        timing = time_daemon(config, sys.maxsize, TRIAL_S)
     except InputError as error:
-        problem = str(error)
-    if len(captures) < 2:
-        return failed("camera", problem, CAMERA_FIX), no_lens
-    camera, origin = SavedLenses(config.data_dir, config.source).instead_of(captures[0].lens, lambda _: None)
-    return ok("camera", redacted(config.source)), _judge_lens(camera.width, camera.height, camera.fov_deg, origin)
+        return [failed("camera", str(error), CAMERA_FIX)]
+    return list(ask_daemon(timing.status, timing.frame_ms))
 
 
 def _judge_picture(source: str, state: str) -> Finding:
@@ -155,10 +125,19 @@ def _judge_model(name: str, sha256: str) -> Finding:
     return ok("model", f"{name} ({sha256[:12]})")
 
 
-def _judge_rates(telemetry: dict[str, Any]) -> Finding:
+def _judge_rates(telemetry: dict[str, Any], frame_ms: float | None) -> Finding:
     processed_fps, camera_fps = telemetry["processed_fps"], telemetry["camera_fps"]
     latency = figure_text(telemetry["latency_p99_ms"], " ms")
     detail = f"{processed_fps:.0f} of {camera_fps:.0f} frames a second are processed, 99% of them within {latency}"
+    if frame_ms is None and telemetry.get("cpu_percent"):
+        frame_ms = 10 * telemetry["cpu_percent"] / processed_fps
+    if frame_ms:
+        # Its threads may be spread over several cores, so a rate that it does reach counts too.
+        holds = processed_fps >= PAPER_RATE_HZ or holds_paper_rate(frame_ms)
+        verdict = "holds" if holds else "does not hold"
+        detail += f"; the whole daemon takes {frame_ms:.1f} ms a frame, and {verdict} {PAPER_RATE_HZ} Hz"
+        if not holds:
+            return warning("speed", detail, SPEED_FIX)
     if processed_fps < SLOWEST_SAFE_FPS:
         return warning("speed", detail, f"fast turns need more: raise fps in the config, or {SPEED_FIX}")
     if telemetry["dropped_fps"] > TOLERATED_DROP_SHARE * camera_fps:

@@ -10,12 +10,11 @@ from ringnavd.daemon.controls import RefusedError
 from ringnavd.daemon.feed import Feed, Reading, Setup
 from ringnavd.heading.estimate import State
 from ringnavd.recorder.recent import RecentShots
-from ringnavd.recorder.settings import RecordingSettings
+from ringnavd.recorder.settings import OLD_AFTER_S, RecordingSettings
 from ringnavd.recorder.shelf import MB, Shelf
 from ringnavd.recorder.shot import Caption, Shot
 from ringnavd.recorder.take import Take
 
-OLD_AFTER_S = 2.0
 LOSS_LASTS_S = 0.5  # a shorter one is a glitch
 LOSS_SAVES_APART_S = 60.0
 LOSS_SHARE_OF_CAP = 0.5  # what is saved unasked must leave room for what is asked for

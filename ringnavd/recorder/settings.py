@@ -6,6 +6,8 @@ from pydantic import Field
 
 from ringnavd.common.option_files import Section
 
+OLD_AFTER_S = 2.0  # whoever saves the last seconds is told if they ended longer ago than this
+
 
 class RecordingSettings(Section):
     cap_mb: Annotated[float, Field(ge=1, le=1e7)] = 4000.0  # of all recordings together; none is ever deleted

@@ -16,6 +16,7 @@ REOPEN_AFTER_S = 1.0
 STUCK_AFTER_S = 60.0
 CLOSE_WAIT_S = 2.0
 SMALLEST_STEP_S = 1e-3
+OPENING = "waiting for the camera to open"
 
 # Opens the camera, in colour or not, and yields its frames, timed by any clock. It raises InputError when it fails.
 Connect = Callable[[bool], Generator[Capture]]
@@ -62,7 +63,7 @@ class LiveCamera:
         if problem:
             raise NoCameraError(problem)
         if now_s - self._last_frame_s > self._overdue_after_s:
-            raise NoCameraError("waiting for the camera to open" if self._last_t is None else "no frames are arriving")
+            raise NoCameraError(OPENING if self._last_t is None else "no frames are arriving")
         return None
 
     def close(self) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ringnavd.common.folder_lock import is_locked
+from ringnavd.common.table_span import time_span_s
 from ringnavd.errors import InputError
 
 FORMAT = "ringnavd-log"
@@ -71,13 +72,8 @@ class Run:
 
     @property
     def duration_s(self) -> float | None:
-        try:
-            with (self.folder / "stats.csv").open("rb") as file:
-                file.seek(max(0, file.seek(0, os.SEEK_END) - BLOCK_BYTES))
-                last_whole_row = file.read().split(b"\n")[-2]
-            return round(max(0, float(last_whole_row.split(b",")[0]) - self.header.get("started_uptime_s", 0)), 1)
-        except (OSError, IndexError, ValueError, TypeError):
-            return None
+        span_s, started_s = time_span_s(self.folder / "stats.csv"), self.header.get("started_uptime_s", 0)
+        return round(max(0, span_s[1] - started_s), 1) if span_s and isinstance(started_s, int | float) else None
 
     def as_json(self) -> dict[str, Any]:
         setup = self.header.get("setup")

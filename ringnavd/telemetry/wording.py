@@ -11,6 +11,11 @@ def figure_text(value: object, unit: str, decimals: int = 1) -> str:
     return f"{value:z,.{decimals}f}{unit}" if isinstance(value, int | float) else "not measured"
 
 
+def heading_text(heading_deg: float | None) -> str:
+    """As on a compass, where 359.97 is 0.0."""
+    return "unknown" if heading_deg is None else f"{round(heading_deg, 1) % 360:.1f}°"
+
+
 def doubt_text(sigma_deg: float) -> str:
     """What follows a heading. Every ± that people read is two sigma, as on the dashboard."""
     return f"± {min(2 * sigma_deg, 180):.1f}° (2 sigma)" if sigma_deg < UNKNOWN_SIGMA_DEG else "(accuracy unknown)"

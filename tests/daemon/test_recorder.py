@@ -1,21 +1,25 @@
+import re
+import shutil
 import threading
 import tomllib
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from harness import column, read_csv
-from sources.films import pictures
 
 from ringnavd import Camera, State
 from ringnavd.daemon.controls import RefusedError
 from ringnavd.daemon.feed import Feed, Reading, Setup
 from ringnavd.daemon.publisher import BEFORE_ANY_FRAME
+from ringnavd.recorder import recent, shelf
 from ringnavd.recorder.recent import RecentShots
 from ringnavd.recorder.recorder import Recorder
 from ringnavd.recorder.settings import RecordingSettings
-from ringnavd.recorder.shot import Shot
+from ringnavd.recorder.shot import Caption, Shot
 from ringnavd.recorder.take import QUEUED_FRAMES
 from ringnavd.recorder.writer import RecordingWriter
 from ringnavd.sources import open_footage
@@ -119,6 +123,59 @@ def test_at_the_cap_recording_stops_says_so_and_deletes_nothing(rig, wait_until,
     assert (tmp_path / "0007" / "old").exists()
     with pytest.raises(RefusedError, match="cap"):
         rig.recorder.start()
+    shutil.rmtree(tmp_path / "0007")
+    wait_until(lambda: rig.recorder.status()["problem"] is None)
+
+
+def test_a_name_is_never_given_twice(rig, tmp_path):
+    (tmp_path / "0010-loss").mkdir()  # from a release that kept no count
+    first = rig()
+    (tmp_path / "0010-loss").rmdir()
+    for name in ("0011-recent", "0012-recent"):
+        assert first.recorder.save_recent()["name"] == name
+        shutil.rmtree(tmp_path / name)
+    assert rig().recorder.save_recent()["name"] == "0013-recent"
+    (tmp_path / shelf.INDEX_FILE).write_text('{"last_number": "many"')
+    assert rig().recorder.save_recent()["name"] == "0014-recent"
+
+
+def test_stored_frames_are_counted_once_and_never_hold_up_a_start(rig, tmp_path, monkeypatch, wait_until):
+    (tmp_path / "0001/frames").mkdir(parents=True)
+    (tmp_path / "0001/frames/0.png").write_bytes(bytes(900_000))
+    counted, slow_card, size_bytes = [], threading.Event(), shelf._size_bytes
+    monkeypatch.setattr(
+        shelf, "_size_bytes", lambda path: slow_card.wait(60) and (counted.append(path) or size_bytes(path))
+    )
+    first = rig()
+    assert first.recorder.start()["active"]
+    first.play(1)
+    first.recorder.stop()
+    assert not counted
+    slow_card.set()
+    wait_until(lambda: "0001" in (tmp_path / shelf.INDEX_FILE).read_text())
+    counted.clear()
+    with pytest.raises(RefusedError, match="cap"):
+        rig(cap_mb=1).recorder.start()
+    assert not counted
+
+
+def test_saving_old_frames_says_how_old_they_are(rig, monkeypatch):
+    rig, now_s = rig(), recent.time.monotonic()
+    monkeypatch.setattr(recent, "time", SimpleNamespace(monotonic=lambda: now_s + 60))
+    assert rig.recorder.save_recent()["recent_age_s"] >= 60
+    assert re.search(r"last frame was 6\d s old", rig.feed.events()[-1].message)
+
+
+def test_a_control_character_in_a_name_reaches_neither_a_file_nor_the_console(start_daemon, recording, tmp_path):
+    (source := tmp_path / "a\x1b[2J\x7f\nb").symlink_to(recording)
+    (lens := tmp_path / "c\x1b[2J.yaml").symlink_to(recording / "camera.yaml")
+    daemon = start_daemon("--source", source, "--camera", lens)
+    daemon.wait_for_state("tracking")
+    folder = Path(daemon.request("POST", "/api/recording/save-recent").json()["path"])
+    assert tomllib.loads((folder / "recording.toml").read_text())["source"].endswith("a [2J  b")
+    daemon.stop()
+    assert "c [2J.yaml" in daemon.output()
+    assert "\x1b" not in daemon.output()
 
 
 def test_a_disk_that_is_full_or_cannot_be_written_is_a_refusal(rig, tmp_path):
@@ -147,14 +204,23 @@ def test_the_last_ten_seconds_are_kept_within_their_cap(rig, settings, kept):
     assert rig.saved(rig.recorder.save_recent()["name"]) == list(np.arange(401 - kept, 401))
 
 
-def test_the_buffer_is_packed_without_loss(recording, wait_until):
-    setup, originals = Setup("sim", "sim", False, "default"), pictures(recording, 60)
-    with RecentShots(setup, span_s=10, cap_bytes=45 * originals[0].nbytes) as recent:
-        for index, picture in enumerate(originals):
-            recent.add(Shot(picture, CAMERA, replace(BEFORE_ANY_FRAME, t=index / 30), None, None), setup)
-            if index % 15 == 14:
-                wait_until(lambda: recent.snapshot()[0][-1].size_bytes < originals[0].nbytes)
-        assert np.array_equal([shot.pixels() for shot in recent.snapshot()[0]], originals)
+@pytest.mark.parametrize("seed", range(5))
+def test_the_ring_never_writes_over_what_is_being_saved_and_loses_no_slot(seed):
+    chance, numbers = np.random.default_rng(seed), iter(range(256))
+    ring = RecentShots(Setup("sim", "sim", False, "default"), (1,), span_s=8, cap_bytes=chance.integers(8, 12))
+
+    def add(count):
+        for number in islice(numbers, count):
+            ring.add(Shot(np.uint8([number]), Caption(CAMERA, replace(BEFORE_ANY_FRAME, t=number), None, None)))
+
+    for _ in range(4):
+        add(12)
+        assert ring.held_s() == 7
+        with ring.lent() as loan:
+            assert loan.length == 8
+            for shot in islice(loan.shots, chance.integers(1, 10)):  # a full disk ends a save early
+                add(chance.integers(6))
+                assert shot.picture[0] == shot.caption.estimate.t
 
 
 def test_a_lasting_loss_saves_itself_but_not_over_and_over(rig, tmp_path):
@@ -164,5 +230,5 @@ def test_a_lasting_loss_saves_itself_but_not_over_and_over(rig, tmp_path):
         if rig.count == 62:
             rig.recorder._loss_saver.join()
     rig.recorder.__exit__()
-    assert [path.name for path in tmp_path.iterdir()] == ["0001-loss"]
+    assert [path.name for path in tmp_path.glob("0*")] == ["0001-loss"]
     assert rig.saved("0001-loss") == list(range(1, 63))

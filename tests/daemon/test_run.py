@@ -11,10 +11,10 @@ from harness import column, read_csv
 from websockets.sync.client import connect
 
 from ringnavd import Camera, InputError
-from ringnavd.common.data_folder import owners_address, owning
 from ringnavd.config import load_config
 from ringnavd.daemon.camera_loop import CameraLoop
 from ringnavd.daemon.controls import RefusedError
+from ringnavd.daemon.data_folder import owning
 from ringnavd.daemon.service import Daemon
 from ringnavd.links.configured import Links
 
@@ -157,13 +157,12 @@ def test_a_second_daemon_leaves_the_first_ones_data_folder_alone(start_daemon, r
     first.wait_for(lambda status: status["telemetry"]["run"])
     done = ringnavd("run", "--source", "sim", "--port", 0, "--data-dir", first.data_dir, timeout=60)
     assert done.returncode == 1
-    assert f"another ringnavd has the data folder {first.data_dir}, on port {first.port}" in done.stderr
+    assert f"another ringnavd is using the data folder {first.data_dir}" in done.stderr
     assert [path.name for path in (first.data_dir / "logs").iterdir()] == ["run-000001"]
-    assert owners_address(first.data_dir) == ("127.0.0.1", first.port)
+    assert ringnavd("status", "--data-dir", first.data_dir).returncode == 0
     first.stop(signal.SIGKILL)
-    assert owners_address(first.data_dir) is None
-    with owning(first.data_dir):
-        assert owners_address(first.data_dir) is None
+    with owning(first.data_dir):  # a daemon that was killed leaves no lock behind
+        pass
 
 
 def test_a_port_in_use_stops_the_start_before_anything_is_written(ringnavd, tmp_path):

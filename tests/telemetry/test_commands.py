@@ -11,8 +11,9 @@ from pathlib import Path
 import harness
 import pytest
 
-from ringnavd.cli.client import Client, printable
+from ringnavd.cli.client import Client
 from ringnavd.cli.status import _heading_rows, _link_rows
+from ringnavd.common.text import printable
 from ringnavd.errors import InputError
 from ringnavd.links.link_status import LinkStatus
 
@@ -87,6 +88,16 @@ def test_the_links_sign_in_and_are_shown_only_to_a_person(start_daemon, ringnavd
         assert any(links["view"] in line for line in shown)
 
 
+def test_the_data_folder_is_enough_to_find_a_daemon_on_any_port(start_daemon, ringnavd):
+    daemon = start_daemon(config=f"[server]\n{GUARDED}")
+    daemon.wait_for(lambda status: status["telemetry"]["run"] and status["estimate"]["state"] == "tracking")
+    folder = "--data-dir", daemon.data_dir
+    assert "tracking" in ringnavd("status", *folder).stdout
+    assert ringnavd("record", "save", *folder).stdout.startswith("saved ")
+    assert "still running" in ringnavd("report", *folder).stdout
+    assert f"answers at {daemon.url}" in ringnavd("doctor", *folder).stdout
+
+
 def test_the_qr_code_is_the_link_to_the_hosts_local_name(ringnavd, idle_config, tmp_path):
     import segno
 
@@ -107,10 +118,11 @@ def test_a_bad_address_is_refused_before_anything_is_sent(url):
 
 
 def test_a_connected_link_shows_what_a_bench_check_needs():
-    link = LinkStatus("mavlink", "/dev/serial0", True, True, "sending", False, 12.0, 12.5, gyro_checked=True)
+    yaws = {"vehicle_yaw_deg": 130.0, "our_yaw_deg": 0.01}
+    link = LinkStatus("mavlink", "", True, sending=True, reason="sending", armed=False, gyro_checked=True, **yaws)
     assert [text for _, text in _link_rows(link.as_json())] == [
         "sending",
-        "disarmed, its yaw 12.0°, ours 12.5°, gyro check passed",
+        "disarmed, its heading 230.0°, ours 0.0°, gyro check passed",
     ]
 
 

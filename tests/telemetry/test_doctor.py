@@ -42,7 +42,7 @@ def test_with_no_daemon_it_tries_the_source_itself(doctor, idle_config):
     found = doctor(*idle_config('source = "sim"'))
     assert found.keys() >= CHECKS
     assert [found[check]["verdict"] for check in ("camera", "lens", "model", "permissions")] == ["ok"] * 4
-    assert "an estimate takes" in found["speed"]["detail"]
+    assert "the whole daemon takes" in found["speed"]["detail"]
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,8 @@ def test_a_running_daemons_camera_is_left_alone_even_when_it_cannot_be_asked(sta
 
         assert examine(daemon.data_dir, daemon.port)["camera"]["detail"].startswith("sim gives frames")
         assert "token" in examine(tmp_path / "without-the-token", daemon.port)["service"]["detail"]
-        assert "is logging" in examine(daemon.data_dir, unused.getsockname()[1])["service"]["detail"]
+        (daemon.data_dir / "listening.toml").unlink()  # as if the disk had been full when it started
+        assert "has the data folder" in examine(daemon.data_dir, unused.getsockname()[1])["service"]["detail"]
         camera.setblocking(False)
         with pytest.raises(BlockingIOError):
             camera.accept()
@@ -151,5 +152,9 @@ def test_a_full_disk_a_hot_processor_and_dropped_frames(tmp_path, monkeypatch):
         return [finding.check for finding in ask_daemon(status) if finding.verdict == "warning"]
 
     assert warnings() == ["camera", "speed"]
+    status["telemetry"] = {"camera_fps": 15, "processed_fps": 15, "dropped_fps": 0, "latency_p99_ms": 9}
+    for cpu_percent, verdict in ((30, "20.0 ms a frame, and holds"), (60, "40.0 ms a frame, and does not hold")):
+        status["telemetry"]["cpu_percent"] = cpu_percent
+        assert verdict in list(ask_daemon(status))[-1].detail
     status["deck"] = {"firmware": {"calibrated": False}}
     assert warnings() == ["camera", "lens", "speed"]
