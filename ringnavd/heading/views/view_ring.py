@@ -17,6 +17,7 @@ from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.sight import NO_MATCH, Sight
 from ringnavd.heading.tracking.turn_model import TurnModel
 from ringnavd.heading.tracking.wide_search import likely_jumps
+from ringnavd.heading.views.landmarks import shares_landmarks
 from ringnavd.heading.views.view_store import ViewStore
 from ringnavd.heading.yaw_filter import YawFilter
 
@@ -54,14 +55,19 @@ class _Suspicion:
     """A large correction that waits for more frames."""
 
     match: _Match
+    landmarks: bool = False
     agreed: int = 1
     failed: int = 0
+
+
+def _is_relock(match: _Match) -> bool:
+    return abs(match.surprise_deg) > RELOCK_DEG or match.expected_sigma_deg > ADRIFT_SIGMA_DEG
 
 
 class ViewRing:
     def __init__(self, model: TurnModel, camera: Camera, yaw: YawFilter, capacity: int) -> None:
         self.store = ViewStore(yaw, capacity)
-        self._model, self._yaw = model, yaw
+        self._model, self._camera, self._yaw = model, camera, yaw
         self._reach_deg = min(0.4 * camera.fov_deg, 30.0)
         self._anchor: int | None = None
         self._anchor_yaw_deg, self._period_s = 0.0, 1.0
@@ -190,15 +196,16 @@ class ViewRing:
             match.sigma_deg + first.sigma_deg
         ):
             suspicion.agreed += 1
+            if _is_relock(match) and not suspicion.landmarks:
+                suspicion.landmarks = shares_landmarks(self._model, self._camera, self.store.sight(match.slot), sight)
             suspicion.match = min(first, match, key=lambda one: one.sigma_deg)
         else:
             suspicion.failed += 1
         if suspicion.agreed < CONFIRMATIONS and suspicion.failed < 2:
             return None
         match = suspicion.match
-        relock = abs(match.surprise_deg) > RELOCK_DEG or match.expected_sigma_deg > ADRIFT_SIGMA_DEG
         confirmed = suspicion.agreed == CONFIRMATIONS and not (
-            relock and self._has_look_alike(sight, match.surprise_deg, older)
+            _is_relock(match) and (not suspicion.landmarks or self._has_look_alike(sight, match.surprise_deg, older))
         )
         self._suspicion = None
         self._next_match_t = sight.t + MATCH_INTERVAL_S
