@@ -83,6 +83,11 @@ class ViewRing:
         self._next_match_t = sight.t + (0 if self.store.views else MATCH_INTERVAL_S)
         self._drop_anchor(sight)
 
+    def interrupt(self, sight: Sight) -> None:
+        """This frame was the last one tracked. Call before the filter is told of the gap that followed it."""
+        if self.store.views and self.store.views[self._anchor or 0].t != sight.t:
+            self._drop_anchor(sight)
+
     def observe(self, sight: Sight, rate_dps: float, period_s: float) -> float | None:
         """Call for each tracked frame, once the filter has its turn. Returns its change of yaw, after a match."""
         self._period_s = period_s
