@@ -6,6 +6,7 @@ umask 022
 checkout=$(realpath "$(dirname "$0")/..")
 prefix=/opt/ringnavd
 config_dir=/etc/ringnavd
+config=$config_dir/config.toml
 data_dir=/var/lib/ringnavd
 unit=/etc/systemd/system/ringnavd.service
 udev_rule=/etc/udev/rules.d/99-ringnavd.rules
@@ -13,12 +14,13 @@ command=/usr/local/bin/ringnavd
 
 usage() {
     cat << END
-usage: sudo $0 [--wheel FILE]
+usage: sudo $0 [--wheel FILE] [--network]
        sudo $0 --uninstall [--purge]
 
 Installs the service and starts it. Run it again to upgrade: the config, token, logs and recordings are kept.
 
   --wheel FILE  install this wheel, from scripts/build-pi-wheel.sh, and compile nothing here
+  --network     serve the dashboard on every network, over plain HTTP, and do not ask. An existing config is kept
   --uninstall   remove the program and the service, but keep $config_dir and $data_dir
   --purge       with --uninstall: delete those too
 END
@@ -51,7 +53,7 @@ install_packages() {
     apt-get update -qq
     if ! apt-cache show python3-picamera2 > /dev/null 2>&1; then
         unset 'missing[-1]'
-        notes+=("This is not Raspberry Pi OS, so there is no picamera2. Choose a source in $config_dir/config.toml.")
+        notes+=("This is not Raspberry Pi OS, so there is no picamera2. Choose a source in $config.")
     fi
     DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends -o DPkg::Lock::Timeout=300 \
         "${missing[@]}" > /dev/null
@@ -89,10 +91,38 @@ make_release() {
     cp "$checkout/systemd/ringnavd.service" "$release/"
 }
 
+# Only for a new config: one that exists has made its choice.
+ask_about_network() {
+    if [ -e $config ]; then
+        ! $network || notes+=("$config is kept as it is, so --network changed nothing. Its [server] host decides.")
+    elif ! $network && [ -t 0 ]; then
+        local answer=''
+        echo "The dashboard can be opened to phones and laptops on every network that this computer joins."
+        echo "They need a token, but the connection is plain HTTP, which others on that network can read."
+        read -r -p "Open it to the network? [y/N] " answer || true
+        [[ ${answer,,} != y && ${answer,,} != yes ]] || network=true
+    fi
+}
+
+write_config() {
+    local host=127.0.0.1
+    if $network; then
+        host=::
+    else
+        notes+=("The dashboard is open only to this computer. To reach it from a phone or a laptop, set host = \"::\""
+            "in $config, then run: sudo systemctl restart ringnavd && sudo ringnavd status --sign-in")
+    fi
+    sed "s/^host = \"[^\"]*\"/host = \"$host\"/" "$checkout/systemd/config.toml" > "$scratch/config.toml"
+    install -D -m 640 "$scratch/config.toml" $config
+}
+
 set_up_system() {
     id ringnavd > /dev/null 2>&1 ||
         useradd --system --user-group --home-dir $data_dir --no-create-home --shell /usr/sbin/nologin ringnavd
-    [ -e $config_dir/config.toml ] || install -D -m 644 "$checkout/systemd/config.toml" $config_dir/config.toml
+    [ -e $config ] || write_config
+    # It may hold a stream's password. The folder is closed too, for the copies that editors leave there.
+    chgrp ringnavd $config_dir $config
+    chmod g+rX,o= $config_dir $config
     install -d -m 750 $data_dir
     chown -R --no-dereference ringnavd: $data_dir
     install -D -m 644 "$checkout/systemd/99-ringnavd.rules" $udev_rule
@@ -142,6 +172,7 @@ install_service() {
     trap clean_up EXIT
     trap 'exit 130' INT TERM HUP
 
+    ask_about_network
     install_packages
     if [ -n "$previous" ] && systemd_runs; then
         systemctl stop ringnavd  # frees its memory for pip and the compiler
@@ -160,7 +191,7 @@ install_service() {
     if systemd_runs; then
         $command status --sign-in
     fi
-    printf '%s\n' "" "${notes[@]}" "Settings: $config_dir/config.toml. Next, run: sudo ringnavd doctor"
+    printf '%s\n' "" "${notes[@]}" "Settings: $config. Next, run: sudo ringnavd doctor"
 }
 
 uninstall_service() {
@@ -179,7 +210,7 @@ uninstall_service() {
     fi
 }
 
-wheel='' uninstall=false purge=false
+wheel='' network=false uninstall=false purge=false
 while [ $# -gt 0 ]; do
     case $1 in
         --wheel)
@@ -187,6 +218,7 @@ while [ $# -gt 0 ]; do
             wheel=$(realpath "$2")
             shift
             ;;
+        --network) network=true ;;
         --uninstall) uninstall=true ;;
         --purge) purge=true ;;
         -h | --help) usage; exit ;;

@@ -5,10 +5,9 @@ import threading
 import time
 from collections.abc import Callable, Generator
 from contextlib import closing
-from dataclasses import replace
 
 from ringnavd.errors import InputError
-from ringnavd.sources.base import STRAIGHT_AHEAD, Capture, NoCameraError
+from ringnavd.sources.base import STRAIGHT_AHEAD, Capture, Frame, NoCameraError
 from ringnavd.sources.lens import Lens
 from ringnavd.sources.settings import DEFAULT_FPS, SourceSettings
 
@@ -93,10 +92,10 @@ class LiveCamera:
                 if self._closing.is_set():
                     return
                 t = self._next_t(capture, offset_s)
-                offset_s = t - capture.frame.t
+                offset_s, frame = t - capture.frame.t, Frame(capture.frame.pixels, t)
                 with self._arrived:
                     unread = self._newest.dropped + 1 if self._newest else 0
-                    self._newest = replace(capture, frame=replace(capture.frame, t=t), dropped=capture.dropped + unread)
+                    self._newest = Capture(frame, capture.lens, capture.captured_s, capture.dropped + unread)
                     self._problem, self._last_t, self._last_captured_s = None, t, capture.captured_s
                     self._last_frame_s = self._last_progress_s = time.monotonic()
                     self._arrived.notify()

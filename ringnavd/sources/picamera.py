@@ -13,7 +13,7 @@ from ringnavd.errors import InputError
 from ringnavd.sources.base import Capture, Frame, NoCameraError
 from ringnavd.sources.lens import Lens, LensChoice
 from ringnavd.sources.live import frame_timeout_s
-from ringnavd.sources.sensors import SENSORS, Crop, Sensor, Size, frame_size
+from ringnavd.sources.sensors import GLOBAL_SHUTTERS, SENSORS, Crop, Sensor, Size, frame_size
 from ringnavd.sources.settings import DEFAULT_FPS, SourceSettings
 
 BUFFER_COUNT = 4
@@ -52,7 +52,7 @@ class PiCamera:
         self._options, self._fps = settings.picamera, settings.fps or DEFAULT_FPS
         self._timeout_s = frame_timeout_s(settings)
         self._choice = LensChoice(settings)
-        self._left_garbage = False
+        self._left_garbage = self._was_missing = False
 
     def connect(self, colour: bool) -> Generator[Capture]:
         picamera2, libcamera = _libraries()
@@ -68,7 +68,7 @@ class PiCamera:
                 self._choice.require(f"this {model} camera")
             size = self._configure(camera, libcamera, sensor, colour)
             camera.start()
-            yield from self._captures(camera, model, sensor, size)
+            yield from self._captures(picamera2, camera, model, sensor, size)
         except TimeoutError:
             raise NoCameraError(f"the camera stopped delivering frames: {CABLE}") from None
         finally:
@@ -79,7 +79,10 @@ class PiCamera:
                 camera.close()
 
     def _acquire(self, picamera2: Any) -> Any:
+        if self._was_missing:  # picamera2 keeps the list from its first look, and has no public way to renew it
+            picamera2.Picamera2._cm.reset()
         count = len(picamera2.Picamera2.global_camera_info())
+        self._was_missing = self._options.index >= count
         if not count:
             raise NoCameraError(f"no camera was found: with the power off, {CABLE}")
         if self._options.index >= count:
@@ -108,14 +111,14 @@ class PiCamera:
             camera.create_video_configuration(
                 main={"format": "BGR888" if colour else "YUV420", "size": frame_size(array_px)},  # BGR888 is R, G, B
                 sensor=mode,
+                raw=None,  # or megabytes that we never read are synchronised with the cache at every frame
                 colour_space=libcamera.ColorSpace.Sycc(),  # Y from 0 to 255
                 buffer_count=BUFFER_COUNT,
             )
         )
         available = camera.camera_controls
         period_us = round(1e6 / self._fps)
-        shortest_us = available["FrameDurationLimits"][0] if "FrameDurationLimits" in available else 0
-        if period_us < shortest_us:
+        if period_us < (shortest_us := _shortest_frame_us(camera)):
             raise InputError(
                 f"this camera gives at most {1e6 // shortest_us:g} frames a second in full view: lower fps"
             )
@@ -131,26 +134,33 @@ class PiCamera:
         width, height = camera.camera_configuration()["main"]["size"]
         return width, height
 
-    def _captures(self, camera: Any, model: str, sensor: Sensor | None, size: Size) -> Generator[Capture]:
+    def _captures(
+        self, picamera2: Any, camera: Any, model: str, sensor: Sensor | None, size: Size
+    ) -> Generator[Capture]:
         exposure = ExposureCap(camera, round(self._options.max_exposure_ms * 1000))
         timeout_s = max(FIRST_FRAME_TIMEOUT_S, self._timeout_s)
+        # A sensor at its fastest does little but read its rows, so that frame time is how long they take.
+        rows_us = 0 if model.partition("_")[0] in GLOBAL_SHUTTERS else _shortest_frame_us(camera)
         lens, crop, previous_ns = None, None, None
         while True:
             request = camera.capture_request(wait=timeout_s)
             try:
-                padded, metadata = request.make_array("main"), request.get_metadata()
+                metadata = request.get_metadata()
+                with picamera2.MappedArray(request, "main", write=False) as mapped:
+                    pixels = mapped.array[: size[1], : size[0]].copy()  # without the padding or the colour planes
             finally:
                 request.release()
             if lens is None or metadata.get("ScalerCrop") != crop:
                 crop = metadata.get("ScalerCrop")
                 lens = self._lens(model, sensor, crop, size)
             readout_ns = metadata["SensorTimestamp"]
-            t = (readout_ns - 500 * metadata.get("ExposureTime", 0)) / 1e9  # the middle of the exposure
+            # The stamp is the end of the top row's exposure, and we want the middle of the middle row's.
+            t = readout_ns / 1e9 + (rows_us - metadata.get("ExposureTime", 0)) / 2e6
             dropped = max(0, round((readout_ns - previous_ns) / 1e9 * self._fps) - 1) if previous_ns else 0
             exposure.follow(metadata, t)
             # The sensor's clock is the time since boot, which on a Pi, never suspended, is time.monotonic().
             captured_s = min(t, time.monotonic())
-            yield Capture(Frame(np.ascontiguousarray(padded[: size[1], : size[0]]), t), lens, captured_s, dropped)
+            yield Capture(Frame(pixels, t), lens, captured_s, dropped)
             timeout_s, previous_ns = self._timeout_s, readout_ns
 
     def _lens(self, model: str, sensor: Sensor | None, crop: Crop | None, size: Size) -> Lens:
@@ -158,6 +168,10 @@ class PiCamera:
         if self._choice.given or not (sensor and focal_px):
             return self._choice.fit(*size, f"this {model} camera")
         return Lens(sensor.camera(focal_px, crop or (0, 0, *sensor.array_px), size), f"the {model}'s specification")
+
+
+def _shortest_frame_us(camera: Any) -> int:
+    return int(camera.camera_controls.get("FrameDurationLimits", [0])[0])
 
 
 def _libraries() -> tuple[Any, Any]:

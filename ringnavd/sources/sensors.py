@@ -39,6 +39,7 @@ SENSORS = {
     "imx477": Sensor((4056, 3040), 1.55, (2028, 1520), 12, None),
     "imx296": Sensor((1456, 1088), 3.45, (1456, 1088), 10, None),
 }
+GLOBAL_SHUTTERS = {"imx296", "ov9281", "ov7251"}  # the other sensors for a Pi expose one row after another
 
 
 def frame_size(array_px: Size) -> Size:

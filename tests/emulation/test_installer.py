@@ -51,16 +51,23 @@ def wheel_of_this_build(replaced):
     return packed.getvalue()
 
 
+def listening(pi):
+    return tomllib.loads(pi.run("cat /var/lib/ringnavd/listening.toml"))["host"]
+
+
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="Bookworm needs modules compiled for Python 3.11")
 def test_install_upgrade_and_uninstall():
     with Machine("bookworm") as pi:
 
-        def install(replaced, check=True):
+        def install(replaced, check=True, options=""):
             pi.write(WHEEL, wheel_of_this_build(replaced))
-            return pi.install(f"--wheel {WHEEL}", check)
+            return pi.install(f"--wheel {WHEEL} {options}", check)
 
         pi.run(OFFER_PICAMERA2)
-        assert "cflib needs numpy 2" in install({})
+        printed = install({})
+        assert "cflib needs numpy 2" in printed
+        assert 'open only to this computer. To reach it from a phone or a laptop, set host = "::"' in printed
+        assert listening(pi) == "127.0.0.1"
         assert "install ok installed" in pi.run("dpkg --status python3-picamera2")
         python = "/opt/ringnavd/current/bin/python"
         assert pi.run(f"{python} -c 'import pymavlink, serial, numpy; print(numpy.__version__)'").strip() == "1.24.2"
@@ -69,14 +76,18 @@ def test_install_upgrade_and_uninstall():
         assert pi.wait_for()["estimate"]["state"] == "no-camera"
 
         pi.run("sed -i s/picamera/sim/ /etc/ringnavd/config.toml; systemctl stop ringnavd")
+        pi.write("/var/lib/ringnavd/token", "t" * 32)
         pi.write("/var/lib/ringnavd/recordings/flight/frames.csv", "t,file\n")
         kept = pi.run(KEPT)
 
-        install({"ringnavd/version.py": 'VERSION = "99.0"'})
+        pi.run("chown root: /etc/ringnavd{,/config.toml}; chmod o+rX /etc/ringnavd{,/config.toml}")  # as 0.2.0 left it
+        assert "--network changed nothing" in install({"ringnavd/version.py": 'VERSION = "99.0"'}, options="--network")
+        assert listening(pi) == "127.0.0.1"
+        assert "denied" in pi.run("setpriv --reuid nobody cat /etc/ringnavd/config.toml", check=False)
         assert pi.wait_for(lambda status: status["estimate"]["state"] == "tracking")["version"] == "99.0"
         assert pi.run(KEPT) == kept
 
-        refusal = install({"ringnavd/daemon.py": "raise SystemExit('a bad release')"}, check=False)
+        refusal = install({"ringnavd/daemon/service.py": "raise SystemExit('a bad release')"}, check=False)
         assert "a bad release" in refusal
         assert "the version that was here stays" in refusal
         assert pi.wait_for()["version"] == "99.0"
@@ -103,6 +114,17 @@ def test_a_wrong_option_or_system_is_refused_before_anything_is_done():
         pi.run("sed -i s/bookworm/bullseye/ /usr/lib/os-release")
         assert "this system is bullseye" in pi.install(check=False)
         assert pi.run("ls /opt") == ""
+
+
+@pytest.mark.parametrize(("answer", "host"), [("y", "::"), ("", "127.0.0.1")])
+def test_on_a_terminal_it_asks_before_it_opens_the_network(answer, host):
+    """The installer's own functions, up to the point where it would start on the packages."""
+    functions = (CHECKOUT / "scripts/install.sh").read_text().partition("\nwheel='' ")[0]
+    steps = "checkout=/checkout scratch=/tmp network=false notes=(); ask_about_network; write_config"
+    with Machine("bookworm") as pi:
+        pi.write("/root/ask.sh", f"{functions}\n{steps}")
+        assert "plain HTTP" in pi.run("script -qec 'bash /root/ask.sh' /dev/null", stdin=f"{answer}\n".encode())
+        assert tomllib.loads(pi.run("cat /etc/ringnavd/config.toml"))["server"]["host"] == host
 
 
 def test_the_scripts_pass_shellcheck():

@@ -14,7 +14,8 @@ PYTHON = "/opt/ringnavd/current/bin/python"
 @pytest.fixture(scope="module")
 def installed():
     with Machine("trixie") as machine:
-        machine.printed = machine.install()
+        machine.printed = machine.install("--network")
+        machine.run(f"cp {CONFIG} /root/as-installed.toml")
         yield machine
 
 
@@ -22,8 +23,8 @@ def installed():
 def pi(installed):
     """With the service running as it was installed, whatever the last test did."""
     yield installed
-    if installed.run(f"cmp {CONFIG} /checkout/systemd/config.toml; ls {DROP_IN} 2> /dev/null", check=False):
-        installed.run(f"cp /checkout/systemd/config.toml {CONFIG}; rm -f {DROP_IN}; systemctl daemon-reload")
+    if installed.run(f"cmp {CONFIG} /root/as-installed.toml; ls {DROP_IN} 2> /dev/null", check=False):
+        installed.run(f"cp /root/as-installed.toml {CONFIG}; rm -f {DROP_IN}; systemctl daemon-reload")
         installed.run("systemctl restart ringnavd")
 
 
@@ -56,6 +57,13 @@ def test_the_printed_link_opens_it_and_nothing_else_does(pi):
     assert [http_code(pi, "/api/status", offered) for offered in (token, view_token, None)] == [200, 200, 401]
     assert token not in pi.run("journalctl; cat /var/lib/ringnavd/logs/*/*")
     assert "sudo" in pi.run("setpriv --reuid nobody --regid nogroup --clear-groups ringnavd status", check=False)
+
+
+def test_only_root_and_the_service_can_read_the_config(pi):
+    assert pi.run(f"stat -c '%U %G %a' {CONFIG} /etc/ringnavd").splitlines() == [
+        "root ringnavd 640",
+        "root ringnavd 750",
+    ]
 
 
 def test_the_links_libraries_are_there_on_the_systems_numpy(pi):

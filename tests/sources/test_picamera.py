@@ -61,6 +61,7 @@ def test_the_whole_field_is_seen_and_the_padding_is_not(pi, model, size, fov_deg
     assert capture.lens.camera.fov_deg == pytest.approx(fov_deg, abs=0.1)
     assert capture.lens.camera.fy == pytest.approx(capture.lens.camera.fx, rel=2e-3)
     assert pi.calls("configure")[0]["colour_space"] == "sYCC"
+    assert pi.calls("configure")[0]["raw"] is None
     assert len(pi.calls("close")) == 1
 
 
@@ -93,6 +94,24 @@ def test_a_calibration_replaces_the_sensors_lens(pi, tmp_path):
 def test_frames_are_timed_by_the_sensor_and_gaps_are_counted(pi):
     for before, after in pairwise(captures(10, fps=40)):
         assert after.frame.t - before.frame.t == pytest.approx((after.dropped + 1) / 40, abs=1e-6)
+
+
+@pytest.mark.parametrize(("model", "middle_row_s"), [("imx219", 616 * 18.9e-6), ("imx296_mono", 0)])
+def test_a_frame_is_stamped_half_way_through_the_exposure_of_its_middle_row(pi, model, middle_row_s):
+    pi.set(model=model, exposure_needed_us=6000)
+    [capture] = captures(fov_deg=60)
+    top_row_read_s = pi.calls("frame")[0]["SensorTimestamp"] / 1e9
+    assert capture.captured_s == capture.frame.t == pytest.approx(top_row_read_s - 0.003 + middle_row_s, abs=5e-4)
+
+
+def test_a_camera_that_was_absent_at_the_first_look_is_found_later(pi):
+    pi.set(fault="missing")
+    camera = PiCamera(SourceSettings())
+    with pytest.raises(InputError, match="no camera was found"):
+        next(camera.connect(colour=False))
+    pi.set()
+    with closing(camera.connect(colour=False)) as connection:
+        assert next(connection).frame.pixels.any()
 
 
 def test_a_rate_over_the_sensors_limit_is_refused(pi):

@@ -24,6 +24,7 @@ def test_the_real_picamera2_captures_and_recovers():
     assert done.returncode == 0, done.stderr
     assert "Traceback" not in done.stderr, done.stderr
     seen = json.loads(done.stdout)
+    assert "ribbon" in seen["absent"]
     assert "virtual camera" in seen["unknown_sensor"]
     assert "another program" in seen["busy"]
     assert "stopped delivering" in seen["hung"]

@@ -81,7 +81,10 @@ def main():
     frames_complete(True)
     seen = {}
 
+    os.environ["LIBCAMERA_PIPELINES_MATCH_LIST"] = "uvcvideo"  # hides the virtual camera
     source = started()
+    seen["absent"] = read_until(source, "no camera was found")
+    del os.environ["LIBCAMERA_PIPELINES_MATCH_LIST"]
     seen["unknown_sensor"] = read_until(source, "--fov")
     source.close()
 

@@ -8,6 +8,7 @@ import os
 import threading
 import time
 from collections import deque
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import numpy as np
@@ -39,22 +40,41 @@ if "import_error" in world():
 
 class Request:
     def __init__(self, camera, array, metadata):
-        self._camera, self._array, self._metadata = camera, array, metadata
-
-    def make_array(self, stream):
-        return self._array
+        self._camera, self.buffer, self._metadata = camera, array.copy(), metadata
 
     def get_metadata(self):
         return self._metadata
 
     def release(self):
         self._camera.held -= 1
+        self.buffer[:] = 0  # the camera has it again
+
+
+class MappedArray(AbstractContextManager):
+    def __init__(self, request, stream, reshape=True, write=True):
+        self.array = request.buffer
+
+    def __exit__(self, *_):
+        self.array = None
+
+
+class CameraManager:
+    """It lists the cameras once, when it is first asked."""
+
+    listed = None
+
+    def reset(self):
+        self.listed = None
 
 
 class Picamera2:
-    @staticmethod
-    def global_camera_info():
-        return [] if world().get("fault") == "missing" else [{"Num": 0}]
+    _cm = CameraManager()
+
+    @classmethod
+    def global_camera_info(cls):
+        if cls._cm.listed is None:
+            cls._cm.listed = [] if world().get("fault") == "missing" else [{"Num": 0}]
+        return cls._cm.listed
 
     def __init__(self, camera_num=0):
         note("open")
@@ -122,6 +142,8 @@ class Picamera2:
             "AnalogueGain": max(1.0, needed_us / exposure_us),
             "ScalerCrop": self._crop,
         }
+        note("frame", **metadata)
+        time.sleep(max(0, self._started_ns + elapsed_ns + SHORTEST_FRAME_US * 1000 - time.monotonic_ns()) / 1e9)
         self.held += 1
         if world().get("fault") == "stale":
             self._buffers.rotate(-1)
