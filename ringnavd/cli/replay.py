@@ -71,7 +71,7 @@ def _write(estimates: Iterable[Estimate], file: IO[str], on_row: Callable[[], ob
 
 
 def _refuse_to_replace_an_input(out: Path, path: Path, config: "Config", config_path: Path | None) -> None:
-    from ringnavd.sources.pictures import SUFFIXES
+    from ringnavd.sources.image_files import SUFFIXES
 
     if out.suffix.lower() in SUFFIXES:
         raise InputError(f"{out} is a picture's name, and may be part of the input: the output is a CSV file")

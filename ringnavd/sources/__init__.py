@@ -59,7 +59,7 @@ def open_footage(path: Path, settings: "SourceSettings") -> "Footage":
 def _footage(path: Path, settings: "SourceSettings") -> "Footage":
     from ringnavd.sources.data_sets import open_data_set
     from ringnavd.sources.folder import ImageFolder
-    from ringnavd.sources.pictures import SUFFIXES
+    from ringnavd.sources.image_files import SUFFIXES
     from ringnavd.sources.recording import Recording
 
     path.stat()

@@ -4,15 +4,18 @@ from typing import Any
 
 import av
 import numpy as np
+import psutil
 from av.container import InputContainer
 from av.sidedata.sidedata import Type as SideDataType
 from av.video.reformatter import VideoReformatter
 
-from ringnavd.common.arrays import Pixels
 from ringnavd.errors import InputError
 from ringnavd.heading.lens.intrinsics import MAX_SIDE_PX
+from ringnavd.sources.deep_pixels import Counts
 
-DECODER_OPTIONS = {"max_pixels": str(MAX_SIDE_PX**2)}
+MEMORY_BYTES_A_PIXEL = 80  # a decoder may hold 16 reference frames, and more are on their way through
+MAX_VIDEO_PIXELS = min(8192 * 4352, psutil.virtual_memory().total // MEMORY_BYTES_A_PIXEL)
+DECODER_OPTIONS = {"max_pixels": str(MAX_VIDEO_PIXELS)}
 TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg draws a text file as a film
 
 
@@ -23,8 +26,11 @@ def video_stream(container: InputContainer) -> av.VideoStream:
     stream = streams[0]
     if stream.codec_context is None:
         raise InputError("there is no decoder for its video")
+    size = f"its frames are {stream.width}x{stream.height}"
     if max(stream.width, stream.height) > MAX_SIDE_PX:
-        raise InputError(f"its frames are {stream.width}x{stream.height}, and each side may be up to {MAX_SIDE_PX}")
+        raise InputError(f"{size}, and each side may be up to {MAX_SIDE_PX}")
+    if stream.width * stream.height > MAX_VIDEO_PIXELS:
+        raise InputError(f"{size}, and this machine can decode {MAX_VIDEO_PIXELS / 1e6:.1f} megapixels: shrink them")
     stream.codec_context.options = dict(DECODER_OPTIONS)
     if stream.codec_context.name == "mjpeg":  # or else the missing part of a frame is an older one's, in silence
         stream.codec_context.options["err_detect"] = "explode"
@@ -55,13 +61,16 @@ class Converter:
         """A pixel's width over its height, in the arrays."""
         return 1 / self._stored_aspect if self._turned else self._stored_aspect
 
-    def pixels(self, frame: av.VideoFrame) -> Pixels:
+    def counts(self, frame: av.VideoFrame) -> Counts:
+        """Grey video of over 8 bits, as from a thermal camera, comes out with 16."""
         if not self._oriented:
             self._orient(frame)
-        pixels = self._reformatter.reformat(frame, format=self._format).to_ndarray()
+            if frame.format.name.startswith("gray1"):
+                self._format = "gray16le"
+        pixels: Any = self._reformatter.reformat(frame, format=self._format).to_ndarray()
         if self._turned:
             pixels = pixels.swapaxes(0, 1)
-        return np.ascontiguousarray(pixels[:: self._steps[0], :: self._steps[1]], np.uint8)
+        return np.ascontiguousarray(pixels[:: self._steps[0], :: self._steps[1]])
 
     def _orient(self, frame: av.VideoFrame) -> None:
         """The whole display matrix is used, not only its rotation: a mirrored picture would reverse the yaw."""

@@ -9,8 +9,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from ringnavd.errors import InputError
+from ringnavd.sources.image_files import SUFFIXES
 from ringnavd.sources.lens import LensChoice
-from ringnavd.sources.pictures import SUFFIXES, Entry, Pictures
+from ringnavd.sources.pictures import Entry, Pictures
 from ringnavd.sources.settings import DEFAULT_FPS, SourceSettings
 
 DIGITS = re.compile(r"([0-9]+)")

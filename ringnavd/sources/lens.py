@@ -1,14 +1,18 @@
 """Chooses the lens: the user's, else the source's own. It is never guessed."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ringnavd.common.arrays import Floats
 from ringnavd.errors import InputError
 from ringnavd.heading.lens.camera import Camera
+from ringnavd.heading.lens.camera_file import Calibration, read_calibration
+from ringnavd.sources.bars import NO_BARS, Crop
 from ringnavd.sources.settings import SourceSettings
 
-HOW_TO_GIVE_A_LENS = "give its horizontal field of view with --fov DEG, or a calibration with --camera YAML"
+HOW_TO_GIVE_A_LENS = "give its horizontal field of view with --fov DEG, or a calibration with --camera FILE"
 
 
 class Lens(NamedTuple):
@@ -17,7 +21,12 @@ class Lens(NamedTuple):
 
     @classmethod
     def from_file(cls, path: Path) -> "Lens":
-        return cls(Camera.from_yaml(path), path.name)
+        return cls.from_calibration(read_calibration(path), path)
+
+    @classmethod
+    def from_calibration(cls, calibration: Calibration, path: Path) -> "Lens":
+        origin = f"{calibration.name} of {path.name}" if calibration.other_names else path.name
+        return cls(Camera(**vars(calibration.intrinsics)), origin)
 
     def resized(self, width: int, height: int) -> "Lens":
         try:
@@ -25,12 +34,31 @@ class Lens(NamedTuple):
         except InputError as error:
             raise InputError(f"{self.origin}: {error}") from None
 
+    def between_bars(self, width: int, height: int, bars: Crop) -> "Lens":
+        """The calibration may be of the picture alone, or may have been made from frames with their bars."""
+        inner_width, inner_height = bars.size(width, height)
+        if (self.camera.width, self.camera.height) != (width, height):
+            with suppress(InputError):
+                return self.resized(inner_width, inner_height)
+        whole = self.resized(width, height).camera
+        cx, cy = whole.cx - bars.across_px, whole.cy - bars.down_px
+        return Lens(replace(whole, width=inner_width, height=inner_height, cx=cx, cy=cy), self.origin)
+
 
 class LensChoice:
     """What --camera or --fov say. The calibration is read at once, so that a bad one stops the start."""
 
-    def __init__(self, settings: SourceSettings) -> None:
-        self.calibration = Lens.from_file(settings.camera) if settings.camera else None
+    def __init__(self, settings: SourceSettings, topic: str | None = None) -> None:
+        """`topic` is the ROS topic of the frames, by which a Kalibr chain knows their camera."""
+        self.calibration: Lens | None = None
+        self.imu_from_camera: Floats | None = None
+        self.notes: list[str] = []
+        if settings.camera:
+            read = read_calibration(settings.camera, settings.camera_name, topic)
+            self.calibration, self.imu_from_camera = Lens.from_calibration(read, settings.camera), read.imu_from_camera
+            if read.other_names and not settings.camera_name:
+                others = ", ".join(read.other_names)
+                self.notes.append(f"using {read.name} of {settings.camera}; --camera-name chooses another: {others}")
         self.fov_deg = settings.fov_deg
         self.given = bool(self.calibration or self.fov_deg)
 
@@ -38,11 +66,13 @@ class LensChoice:
         if not self.given:
             raise InputError(f"the lens of {source_name} is not known: {HOW_TO_GIVE_A_LENS}")
 
-    def fit(self, width: int, height: int, source_name: object, pixel_aspect: float = 1.0) -> Lens:
+    def fit(
+        self, width: int, height: int, source_name: object, pixel_aspect: float = 1.0, bars: Crop = NO_BARS
+    ) -> Lens:
         """The user's lens for frames of this size, whose pixels are `pixel_aspect` times as wide as they are high."""
         self.require(source_name)
         if self.calibration:
-            return self.calibration.resized(width, height)
+            return self.calibration.between_bars(width, height, bars)
         assert self.fov_deg is not None
-        camera = Camera.from_fov(width, height, self.fov_deg)
+        camera = Camera.from_fov(*bars.size(width, height), self.fov_deg)
         return Lens(replace(camera, fy=camera.fy * pixel_aspect), "field of view")

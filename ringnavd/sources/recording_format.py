@@ -14,6 +14,7 @@ class Manifest(Section, extra="ignore"):
 
     format_version: int = FORMAT_VERSION
     mount: tuple[Angle, Angle, Angle] = (0.0, 0.0, 0.0)
+    recorded_by: str = ""
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -10,6 +10,7 @@ from ringnavd.common.option_files import Section
 DEFAULT_FPS = 30.0
 
 Angle = Annotated[float, Field(ge=-360, le=360)]
+Name = Annotated[str, Field(min_length=1)]
 
 
 class PicameraSettings(Section):
@@ -22,11 +23,14 @@ class PicameraSettings(Section):
 class SourceSettings(Section):
     source: Annotated[str, Field(min_length=1)] | None = None
     camera: Path | None = None
+    camera_name: Name | None = None  # in a Kalibr chain
     fov_deg: Annotated[float, Field(ge=5, le=165)] | None = None
     fps: Annotated[float, Field(ge=0.1, le=1000)] | None = None
     mount: tuple[Angle, Angle, Angle] | None = None  # None leaves it to a recording, and is otherwise (0, 0, 0)
     loop: bool = False
     skip_bad_frames: bool = False
+    image_topic: Name | None = None  # in a ROS bag
+    imu_topic: Name | None = None
     picamera: PicameraSettings = Field(default_factory=PicameraSettings)
     ffmpeg: dict[str, str] = Field(default_factory=dict)  # options for a video device or a stream
 

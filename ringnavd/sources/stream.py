@@ -10,9 +10,11 @@ from av.container import InputContainer
 from ringnavd.common.small_files import read_small_file
 from ringnavd.errors import InputError
 from ringnavd.sources.address import is_session_file, without_secrets
+from ringnavd.sources.bars import NO_BARS, BarWatch
 from ringnavd.sources.base import Capture, Frame, NoCameraError
 from ringnavd.sources.damage import IntactDecoder
 from ringnavd.sources.decoding import Converter, has_time_stamps, video_stream
+from ringnavd.sources.deep_pixels import ToneMap
 from ringnavd.sources.lens import Lens, LensChoice
 from ringnavd.sources.live import frame_timeout_s
 from ringnavd.sources.rtp_losses import RtpLosses
@@ -28,6 +30,7 @@ CLOCK_DRIFT = 1e-3  # how much slower than ours the sender's clock may run
 STREAM_OPTIONS = {"analyzeduration": "200000"}
 SESSION_OPTIONS = {"protocol_whitelist": "file,udp,rtp"}
 DEVICE_OPTIONS = {"fflags": "4"}  # AVFMT_FLAG_NONBLOCK: a blocking read of a hung device ignores every timeout
+LIVE_TONE_MAP = ToneMap()  # with no samples to learn from, it stretches each deep frame by itself
 NEEDS_SESSION_FILE = "RTP does not say what codec it carries: give an .sdp file that does, as in docs/sources.md"
 DEVICE_PROBLEMS = {
     "ENOENT": "it is missing: check the cable, and `v4l2-ctl --list-devices`",
@@ -64,6 +67,7 @@ class StreamCamera:
         self._timeout_s = max(SHORTEST_READ_TIMEOUT_S, frame_timeout_s(settings))
         self._choice = LensChoice(settings)
         self._choice.require(self._name)
+        self._bar_watch = BarWatch()
         if is_session_file(address):
             read_small_file(address, "the stream's description", max_mb=1)  # so that a wrong name stops the start
 
@@ -100,6 +104,7 @@ class StreamCamera:
         stream = video_stream(container)
         converter, clock, stamped = Converter(stream, colour), ArrivalClock(), has_time_stamps(container)
         lens: Lens | None = None
+        framing = 0, 0, NO_BARS
         decoder, decoded_s = IntactDecoder(stream, counts_packets=stamped), time.monotonic()
         for packet in self._packets(container, stream):
             arrived_s = time.monotonic()
@@ -108,11 +113,13 @@ class StreamCamera:
             for frame in decoder.decode(packet, losses.may_have_hit_packet()):
                 stamp_s = frame.time if stamped and frame.time is not None else arrived_s
                 captured_s = clock.captured_s(stamp_s, arrived_s)
-                pixels = converter.pixels(frame)
+                pixels = LIVE_TONE_MAP.applied(converter.counts(frame), colour)
+                bars = self._bar_watch.bars(pixels, arrived_s)
                 height, width = pixels.shape[:2]
-                if lens is None or (lens.camera.width, lens.camera.height) != (width, height):
-                    lens = self._choice.fit(width, height, self._name, converter.pixel_aspect)
-                yield Capture(Frame(pixels, stamp_s), lens, captured_s, decoder.dropped)
+                if lens is None or framing != (width, height, bars):
+                    lens = self._choice.fit(width, height, self._name, converter.pixel_aspect, bars)
+                    framing = width, height, bars
+                yield Capture(Frame(bars.applied(pixels), stamp_s), lens, captured_s, decoder.dropped)
                 decoder.dropped, decoded_s = 0, arrived_s
 
     def _packets(self, container: InputContainer, stream: av.VideoStream) -> Iterator["av.Packet[av.VideoStream]"]:

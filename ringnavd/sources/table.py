@@ -16,6 +16,7 @@ MAX_LINES_ABOVE_HEADER = 20
 MAX_HEADER_CHARACTERS = 4096
 DELIMITERS = ",;\t|"
 COMMENT = re.compile(r"#(?![A-Z#])")  # but not a spreadsheet's #VALUE! or #####
+UNKNOWN = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none"}  # as Python, C, R, spreadsheets and SQL write it
 NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
@@ -37,13 +38,16 @@ class Row:
             raise self.fault(f"{column} is {text[:40]!r}, which is not a finite number")
         return value
 
+    def number_if_known(self, column: str) -> float | None:
+        return None if self.cells.get(column, "").lower() in UNKNOWN else self.number(column)
+
 
 def timed_rows(path: Path, required: str, optional: Sequence[str] = ()) -> Iterator[Row]:
-    """The rows of a table with a column `t`, which must increase, and one other that is required."""
+    """The rows of a table with a column `t`, which may repeat but not fall, and one other that is required."""
     previous = None
     for row in _rows(path, ("t", required), optional):
         row.t = row.number("t")
-        if previous and row.t <= previous.t:
+        if previous and row.t < previous.t:
             raise row.fault(f"time must increase, but t is {row.cells['t']} after {previous.cells['t']}")
         yield (previous := row)
     if previous is None:
@@ -59,11 +63,12 @@ def _rows(path: Path, required: Sequence[str], optional: Sequence[str]) -> Itera
             for name in (*required, *optional):
                 if names.count(name) > 1:
                     raise InputError(f"{path} has two columns named {name}")
+            blanks = [""] * len(names)
             reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True)
             for cells in reader:
                 cells = [cell.strip() for cell in cells]
                 if any(cells) and not COMMENT.match(cells[0]):
-                    row = Row(path, header_line + reader.line_num, dict(zip(names, cells, strict=False)))
+                    row = Row(path, header_line + reader.line_num, dict(zip(names, cells + blanks, strict=False)))
                     if any(cells[len(names) :]):
                         raise row.fault(f"there are {len(cells)} values for {len(names)} columns")
                     yield row

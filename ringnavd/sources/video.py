@@ -2,23 +2,29 @@
 
 from collections import deque
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fractions import Fraction
+from itertools import chain, islice
 from pathlib import Path
 
 import av
 from av.container import InputContainer
 
 from ringnavd.errors import InputError
-from ringnavd.sources.base import Footage, Frame
+from ringnavd.sources.base import SAMPLED_FRAMES, Footage, Frame
 from ringnavd.sources.damage import Lineage
 from ringnavd.sources.decoding import DECODER_OPTIONS, Converter, has_time_stamps, video_stream
+from ringnavd.sources.deep_pixels import ToneMap
 from ringnavd.sources.lens import LensChoice
 from ringnavd.sources.settings import DEFAULT_FPS, SourceSettings
 
 MISSING_END_TOLERANCE_S = 0.2
 THREADED_FROM_PIXELS = 640 * 480
 DECODER_THREADS = 4  # with more, they would only wait for the estimator, and each holds frames
+UNSTATED_FPS = Fraction(30_001, 1000)  # what FFmpeg is told to assume, so that a header's own rate stands out
+FASTEST_HEADER_FPS = 480  # an encoder for a variable rate writes its clock's ticks there
+SAMPLE_EVERY_FRAMES = 15
+SAMPLE_WITHIN_FRAMES = 2000
 
 Stamped = tuple[av.VideoFrame, Fraction | None]
 
@@ -28,26 +34,31 @@ class VideoFile(Footage):
 
     def __init__(self, path: Path, settings: SourceSettings) -> None:
         super().__init__()
-        self._path, self._fps = path, settings.fps or DEFAULT_FPS
+        self._path, self._tone_map = path, ToneMap(least_bits=16)
         with self._opened() as (container, stream):
             self._stamped = has_time_stamps(container)
             likely_count = round(_promised_s(container, stream) * (stream.average_rate or 0))
-            self.frame_count = stream.frames or likely_count or None
+            self.frame_count = stream.frames or (likely_count if self._stamped else 0) or None
             decoded = self._stamped_frames(container, stream)
             first = next((item[0] for item in decoded if not isinstance(item, InputError)), None)
             if first is None:
                 raise InputError(f"{path} has no frame that can be decoded: it is damaged or cut short")
-            converter = Converter(stream, colour=False)
-            height, width = converter.pixels(first).shape
-        self.lens = LensChoice(settings).fit(width, height, path, converter.pixel_aspect)
+            header_fps = None if self._stamped else _header_fps(stream)
+            converter, choice = Converter(stream, colour=False), LensChoice(settings)
+            choice.require(path)
+            samples = chain([converter.counts(first)], map(converter.counts, _key_frames(container, stream)))
+            self._examine(samples, choice, path, pixel_aspect=converter.pixel_aspect)
+        self._fps = settings.fps or header_fps or DEFAULT_FPS
         if self._stamped and settings.fps:
             self.notes.append(f"{path} has its own time stamps, so --fps is not used")
         elif not self._stamped and not settings.fps:
-            self.notes.append(f"{path} has no time stamps: assuming {DEFAULT_FPS:g} frames a second (see --fps)")
+            rate = f"its header says {header_fps:g}" if header_fps else f"assuming {DEFAULT_FPS:g}"
+            self.notes.append(f"{path} has no time stamps: {rate} frames a second (see --fps)")
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         options = DECODER_OPTIONS | {"protocol_whitelist": "file"}  # a playlist must not reach the network
+        options["framerate"] = str(UNSTATED_FPS)
         try:
             with av.open(f"file:{self._path}", options=options, metadata_errors="replace") as container:
                 try:
@@ -83,10 +94,9 @@ class VideoFile(Footage):
                     else:
                         first_s = stamp_s if first_s is None else first_s
                         t = float(stamp_s - first_s)
-                    if t <= previous_t:
+                    if t < previous_t:
                         raise InputError(f"time must increase, but {name} is at {t:.3f} s, after {previous_t:.3f} s")
-                    pixels = converter.pixels(frame)
-                    self._check_size(pixels.shape[1], pixels.shape[0], name)
+                    pixels = self._finished(converter.counts(frame), colour, name)
                 except InputError as fault:
                     yield fault
                 else:
@@ -122,6 +132,24 @@ class VideoFile(Footage):
         promised_s, period_s = _promised_s(container, stream), (end_s - start_s) / max(1, packet_count - 1)
         if self._stamped and end_s + period_s + MISSING_END_TOLERANCE_S < promised_s:
             yield InputError(f"{self._path} is cut short: it ends at {end_s:.1f} s of {promised_s:.1f} s")
+
+
+def _header_fps(stream: av.VideoStream) -> float | None:
+    rate = stream.codec_context.framerate
+    return float(rate) if rate and rate != UNSTATED_FPS and rate <= FASTEST_HEADER_FPS else None
+
+
+def _key_frames(container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+    """A few more frames from where the container stands, at the cost of decoding only those."""
+    decoder, last_index, count = stream.codec_context, 0, 1
+    with suppress(av.FFmpegError):  # damage is named when its turn comes
+        for index, packet in enumerate(islice(container.demux(stream), SAMPLE_WITHIN_FRAMES)):
+            if packet.is_keyframe and index - last_index >= SAMPLE_EVERY_FRAMES:
+                decoder.flush_buffers()
+                yield from [*decoder.decode(packet), *decoder.decode(None)][:1]
+                last_index, count = index, count + 1
+                if count == SAMPLED_FRAMES:
+                    return
 
 
 def _judged(decoded: Iterator[Stamped | InputError]) -> Iterator[tuple[Stamped, bool] | InputError]:

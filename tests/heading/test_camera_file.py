@@ -1,4 +1,4 @@
-"""Calibrations, laid out as OpenCV, ROS and Kalibr save them."""
+"""Calibrations, laid out as OpenCV, ROS, Kalibr and Gyroflow save them."""
 
 import contextlib
 import random
@@ -7,6 +7,8 @@ from dataclasses import replace
 import pytest
 
 from ringnavd import Camera, InputError
+from ringnavd.sources.lens import LensChoice
+from ringnavd.sources.settings import SourceSettings
 
 LENS = Camera(320, 240, 250.5, 251.75, 161.25, 118.5, "plumb_bob", (-0.2, 0.05, 0.001, -0.002))
 FISHEYE = replace(LENS, distortion_model="equidistant")
@@ -79,6 +81,16 @@ distortion
   resolution: [320, 240]
   rostopic: /cam0/image_raw
 """,
+    "gyroflow.json": """{
+  "camera_model": "HERO8 Black", "calib_dimension": {"w": 320, "h": 240}, "orig_dimension": {"w": 320, "h": 240},
+  "input_horizontal_stretch": 1.0, "input_vertical_stretch": 0.0, "digital_lens": null,
+  "fisheye_params": {
+    "camera_matrix": [[250.5, 0.0, 161.25], [0.0, 251.75, 118.5], [0.0, 0.0, 1.0]],
+    "distortion_coeffs": [-0.2, 0.05, 0.001, -0.002]
+  },
+  "distortion_model": "opencv_standard"
+}
+""",
 }
 
 
@@ -103,6 +115,41 @@ def test_every_tools_fisheye_is_a_fisheye(read):
     assert read("opencv.xml", "<fisheye_model>0", "<fisheye_model>1") == FISHEYE
     assert read("camchain.yaml", "radtan", "equidistant") == FISHEYE
     assert read("ost.yaml", "distortion_model: plumb_bob", "camera_model: fisheye") == FISHEYE
+    assert read("gyroflow.json", '"opencv_standard"', "null") == FISHEYE
+
+
+def test_a_gyroflow_profile_of_squeezed_footage_describes_it_as_it_is_stored(read):
+    camera = read("gyroflow.json", 'horizontal_stretch": 1.0', 'horizontal_stretch": 2.0')
+    assert camera == replace(LENS, width=160, fx=125.25, cx=80.625)
+
+
+@pytest.mark.parametrize(
+    ("name", "topic", "fx", "note"),
+    [(None, None, 250.5, "using cam0"), ("cam1", None, 260, ""), (None, "/cam1/image_raw", 260, "using cam1")],
+)
+def test_the_camera_of_a_chain_is_the_named_one_else_the_topics_else_the_first(tmp_path, name, topic, fx, note):
+    second = FILES["camchain.yaml"].replace("cam0", "cam1").replace("250.5", "260")
+    (chain := tmp_path / "chain.yaml").write_text(second + FILES["camchain.yaml"])
+    choice = LensChoice(SourceSettings(camera=chain, camera_name=name), topic)
+    assert (choice.calibration.camera.fx, "".join(choice.notes)[:10]) == (fx, note)
+    with pytest.raises(InputError, match="no camera cam2: it holds cam1, cam0"):
+        LensChoice(SourceSettings(camera=chain, camera_name="cam2"))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("%YAML:1.0\n# intrinsics\nCamera.fx: 435.2\nViewer.PointSize:2\nViewer.CameraSize: 0.08\n", "ORB-SLAM's"),
+        ("%YAML:1.0\n---\nmodel_type: MEI\nimage_width: 752\nprojection_parameters:\n   gamma1: 2e+03\n", "VINS's"),
+        ('{"value0": {"intrinsics": [{"camera_type": "ds"}], "resolution": [[512, 512]]}}', "Basalt's"),
+        ("Pinhole 0.5 0.6 0.5 0.5 0\n640 480\ncrop\n", "no camera_matrix"),
+        ("[lens]\nfocal = 3: 4\n", "no camera_matrix"),
+    ],
+)
+def test_another_tools_file_is_told_what_is_read(tmp_path, text, cause):
+    (tmp_path / "lens.yaml").write_text(text)
+    with pytest.raises(InputError, match=f"{cause}.*ROS, OpenCV, Kalibr and Gyroflow.*--fov"):
+        Camera.from_yaml(tmp_path / "lens.yaml")
 
 
 @pytest.mark.parametrize(
@@ -118,7 +165,9 @@ def test_every_tools_fisheye_is_a_fisheye(read):
         ("opencv.json", "[ -0.2, 0.05, 0.001, -0.002, 0.0 ]", '"$base64$MWQgICAg"', "without BASE64"),
         ("ost.txt", "-0.002000 0.000000", "-0.002000", "give the ost.yaml"),
         ("ost.txt", "[narrow_stereo]", "[image]\nwidth\n320", "two cameras"),
-        ("camchain.yaml", "cam0:", "cam1: {}\ncam0:", r"several cameras \(cam1, cam0\)"),
+        ("camchain.yaml", "cam_overlaps: []", f"T_cam_imu: {[1] * 16}", "not a rotation"),
+        ("gyroflow.json", '"digital_lens": null', '"digital_lens": "gopro_superview"', "cannot undo"),
+        ("gyroflow.json", '"opencv_standard"', '"ptlens"', "no distortion_model 'ptlens'"),
         ("camchain.yaml", "pinhole", "`pinhole`", "line 3: found character '`'"),
         ("camchain.yaml", "pinhole", "ds", "no ds camera model"),
         ("camchain.yaml", "radtan", "fov", "no distortion_model 'fov'"),

@@ -6,6 +6,7 @@ import json
 import random
 import shutil
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -21,11 +22,22 @@ FRAMES = 8
 PERIOD_S = 0.1
 EPOCH_S = 1403636579
 LENSES = {
-    "tartanair": Camera.from_fov(640, 480, 90),
+    "tartanair": replace(Camera.from_fov(640, 480, 90), sigmas=None),
     "euroc": Camera(376, 240, 229.0, 228.0, 183.0, 124.0, coefficients=(-0.28, 0.07, 2e-4, 2e-5)),
     "tum": Camera(640, 480, 535.4, 539.2, 320.1, 247.6),
+    "vi": (FISHEYE := Camera(256, 256, 95.5, 95.4, 127.4, 128.2, "equidistant", (0.003, 0.0007, -0.002, 0.0002))),
+    "fpv": FISHEYE,
 }
+CAMCHAIN = [
+    "cam0:",
+    "  T_cam_imu: [[0, 1, 0, 0.04], [-1, 0, 0, -0.07], [0, 0, 1, 0], [0, 0, 0, 1]]",
+    "  distortion_coeffs: [0.003, 0.0007, -0.002, 0.0002]\n  distortion_model: equidistant",
+    "  intrinsics: [95.5, 95.4, 127.4, 128.2]\n  resolution: [256, 256]",
+    "cam1: {camera_model: pinhole}",
+]
+FPV = "fpv/indoor_forward_3_snapdragon_with_gt"
 LAYOUTS = ["tartanair/P000", "tartanair/v2", "tartanair/mono/MH003", "euroc/MH_01", "euroc/MH_01/mav0", "tum/desk"]
+LAYOUTS += ["vi/room1", FPV, "fpv/davis"]
 
 
 def pose_at(t):
@@ -105,12 +117,39 @@ def write_tum(root):
     write(root / "groundtruth.txt", ["# ground truth trajectory", poses[0], *poses])
 
 
+def write_tum_vi(root, euroc):
+    shutil.copytree(euroc / "state_groundtruth_estimate0", root / "mav0/mocap0")
+    shutil.copytree(euroc / "cam0", root / "mav0/cam0", ignore=shutil.ignore_patterns("sensor.yaml"))
+    film(FISHEYE, paths := sorted((root / "mav0/cam0/data").iterdir()))
+    for path in paths:
+        Image.fromarray(np.asarray(Image.open(path)).astype(np.uint16) << 8).save(path, compress_level=0)
+    write(root / "dso/camchain.yaml", CAMCHAIN)
+
+
+def write_uzh_fpv(root):
+    film(FISHEYE, [root / FPV / f"img/image_0_{index}.png" for index in range(FRAMES)])
+    shutil.copytree(root / FPV, root / "fpv/davis")
+    frames = [f"{index} {4908 + index * PERIOD_S:.12f} img/image_0_{index}.png" for index in range(FRAMES)]
+    poses = [
+        " ".join(map(str, (4908 + t, 1, 2, 3, *np.roll(optical(t, ("z", -90)), -1))))
+        for t in np.arange(-0.013, 0.8, 0.01)
+    ]
+    write(root / FPV / "left_images.txt", ["# id timestamp image_name", *frames])
+    write(root / FPV / "groundtruth.txt", ["# timestamp tx ty tz qx qy qz qw", *poses])
+    write(root / "fpv/indoor_forward_calib_snapdragon/camchain-imucam-..indoor_forward_imu.yaml", CAMCHAIN)
+    write(root / "fpv/davis/images.txt", frames)
+    write(root / "fpv/davis/groundtruth.txt", [f"{index} {pose}" for index, pose in enumerate(poses)])
+    write(root / "fpv/davis/camchain-imucam.yaml", CAMCHAIN)
+
+
 @pytest.fixture(scope="module")
 def downloads(tmp_path_factory):
     root = tmp_path_factory.mktemp("downloads")
     write_tartanair(root / "tartanair")
     write_euroc(root / "euroc/MH_01/mav0")
     write_tum(root / "tum/desk")
+    write_tum_vi(root / "vi/room1", root / "euroc/MH_01/mav0")
+    write_uzh_fpv(root)
     return root
 
 
@@ -141,8 +180,9 @@ def test_replay_follows_the_turn(ringnavd, downloads):
 
 
 def test_eval_finds_every_sequence_under_one_folder(ringnavd, downloads):
+    names = ["MH_01", "davis", FPV[4:], "P000", "MH003", "v2", "desk", "room1"]
     scores = json.loads(ringnavd("eval", downloads, "--json").stdout)["conditions"]["clean"]
-    assert list(scores["default"]["recordings"]) == ["MH_01", "P000", "MH003", "v2", "desk"]
+    assert list(scores["default"]["recordings"]) == names
     for name, baseline in scores["no turn"]["recordings"].items():
         assert baseline["turn_mae_deg"] == pytest.approx(2.5, abs=0.01)
         assert scores["default"]["recordings"][name]["turn_mae_deg"] < 0.5
@@ -155,6 +195,22 @@ def test_nothing_is_made_up_where_motion_capture_has_a_gap(tum):
     known = [True, True, False, False, False, True, True, False]
     assert [footage.truth()(frame.t) is not None for frame in footage.frames()] == known
     assert [frame.tilt is not None for frame in footage.frames()] == known
+
+
+def test_a_pose_that_is_nan_is_unknown(tum):
+    lines = (tum / "groundtruth.txt").read_text().splitlines()
+    write(tum / "groundtruth.txt", lines[:16] + [line.split()[0] + " nan" * 7 for line in lines[16:50]] + lines[50:])
+    assert [frame.tilt is None for frame in opened(tum).frames()] == [False] * 2 + [True] * 3 + [False] * 3
+
+
+def test_a_lens_stands_in_for_a_missing_sensor_file_and_tilt_needs_the_imus_place(downloads, tmp_path):
+    folder = shutil.copytree(downloads / "vi/room1/mav0", tmp_path / "mav0")
+    with pytest.raises(InputError, match="--fov"):
+        opened(folder)
+    rough, calibrated = opened(folder, fov_deg=150), opened(folder, camera=downloads / "vi/room1/dso/camchain.yaml")
+    assert next(rough.frames()).tilt is None and "no tilt" in rough.notes[0]
+    assert rough.truth()(0.7) - rough.truth()(0) == pytest.approx(17.5, abs=1)
+    assert next(calibrated.frames()).tilt == pytest.approx((5, 10), abs=0.02)
 
 
 def test_a_sequence_with_no_poses_still_plays(tum):
@@ -185,7 +241,7 @@ def test_tables_saved_on_windows_read_the_same(tum):
     ("line", "message"),
     [
         ("1403636580 1 2 3 0 0", "line 2: expected 8 values"),
-        ("1403636570 1 2 3 nan 0 0 1", "line 2: 'nan' is not a usable number"),
+        ("1403636570 1 2 3 inf 0 0 1", "line 2: 'inf' is not a usable number"),
         ("1403636570 1 2 3 4 5 6 7", "pose 1 has no unit quaternion"),
         ("1403636599 1 2 3 0 0 0 1", "line 3: time must increase"),
     ],

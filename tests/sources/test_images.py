@@ -93,6 +93,40 @@ def test_each_kind_of_pixel_gives_the_same_picture(tmp_path, originals, convert,
     assert_same_pictures(frames_of(write_images(tmp_path, map(convert, originals[:3]), name)), originals[:3])
 
 
+@pytest.mark.parametrize(("floor", "drift", "dead"), [(22000, 0, 0), (7000, 300, 0), (22000, 0, 65535), (0, 0, 65535)])
+def test_counts_in_a_narrow_range_keep_their_contrast(tmp_path, originals, floor, drift, dead):
+    frames = [grey.astype(np.uint16) + floor + drift * index for index, grey in enumerate(originals[:4])]
+    for counts in frames:
+        counts[5, 5] = dead
+    for frame, grey in zip(frames_of(write_images(tmp_path, frames)), originals, strict=False):
+        assert frame.pixels.std() > 30 and np.corrcoef(frame.pixels.ravel(), grey.ravel())[0, 1] > 0.99
+
+
+def test_a_closed_shutters_noise_is_not_stretched_into_a_scene(tmp_path, originals):
+    shutter = np.random.default_rng(0).integers(22100, 22104, (240, 320), np.uint16)
+    assert frames_of(write_images(tmp_path, [originals[0].astype(np.uint16) + 22000, shutter]))[1].pixels.std() < 3
+
+
+def test_a_very_large_jpeg_is_read_at_half_size_and_other_large_pictures_are_refused(tmp_path, monkeypatch, originals):
+    monkeypatch.setattr("ringnavd.sources.image_files.MAX_PICTURE_PIXELS", 160 * 120)
+    picture = Image.fromarray(originals[0])
+    picture.save(tmp_path / "0.jpg", quality=98)
+    assert_same_pictures(frames_of(tmp_path), [np.asarray(picture.reduce(2))], within=2)
+    assert open_footage(tmp_path, FOV).lens.camera == Camera.from_fov(160, 120, 70)
+    for name, options in (("1.jpg", {"progressive": True}), ("1.png", {}), ("1.pgm", {})):
+        picture.save(tmp_path / name, **options)
+        with pytest.raises(InputError, match=f"{name}: it is too large"):
+            frames_of(tmp_path)
+        (tmp_path / name).unlink()
+
+
+def test_a_pgm_that_is_cut_short_is_named(tmp_path, originals):
+    path = write_images(tmp_path, originals[:2], "{}.pgm") / "1.pgm"
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(InputError, match=r"1\.pgm.*truncated"):
+        frames_of(tmp_path)
+
+
 @pytest.mark.parametrize(("mode", "options"), [("RGB", {}), ("RGB", {"keep_rgb": True}), ("CMYK", {})])
 def test_a_colour_jpeg_gives_its_brightness_or_its_colours(tmp_path, originals, mode, options):
     colours = Image.fromarray(np.dstack([originals[0], originals[0] // 2, 200 - originals[0] // 2]))
@@ -118,6 +152,7 @@ def test_an_exif_rotation_is_obeyed(tmp_path, originals, orientation, quarter_tu
         (lambda path: path.write_bytes(path.read_bytes()[:2000]), "truncated"),
         (lambda path: path.write_bytes(b""), "damaged"),
         (lambda path: Image.new("L", (64, 48)).save(path), "is 64x48, and the first frame is 320x240"),
+        (lambda path: Image.new("1", (8192, 8192)).save(path), "over 16.8 megapixels"),
         (lambda path: Image.new("1", (9000, 100)).save(path), "up to 8192 pixels"),
     ],
 )

@@ -3,6 +3,7 @@ import random
 import re
 
 import pytest
+from sources.films import assert_same_pictures
 
 from ringnavd import InputError
 from ringnavd.sources import open_footage
@@ -64,18 +65,43 @@ def test_the_truth_is_not_interpolated_back_round_the_circle(copy, rows, t, yaw_
     assert opened(copy).truth()(t) == pytest.approx(yaw_deg)
 
 
-def test_tilt_may_be_missing_from_some_rows(copy):
-    (copy / "frames.csv").write_text("file,pitch_deg,t,roll_deg\nframes/000000.png,2,0,1\nframes/000001.png,,0.5,\n")
+@pytest.mark.parametrize(("pitch", "roll"), [("", ""), ("nan", "nan"), ("NaN", "3"), ("3", ""), ("#N/A", "NA")])
+def test_tilt_may_be_unknown_in_some_rows(copy, pitch, roll):
+    rows = f"file,pitch_deg,t,roll_deg\nframes/000000.png,2,0,1\nframes/000001.png,{pitch},0.5,{roll}\n"
+    (copy / "frames.csv").write_text(rows)
     assert [(frame.t, frame.tilt) for frame in opened(copy).frames()] == [(0, (1, 2)), (0.5, None)]
+
+
+def test_nothing_is_made_up_in_a_hole_in_the_truth(copy):
+    (copy / "truth.csv").write_text("t,yaw_deg\n0,170\n0.1,174\n0.1,175\n0.2,nan\n0.3,\n0.4,-174\n0.5,-170\n")
+    yaws_deg = [opened(copy).truth()(t) for t in (0.05, 0.1, 0.15, 0.3, 0.35, 0.4, 0.45, 0.6)]
+    assert yaws_deg == [pytest.approx(172), 174, None, None, None, 186, pytest.approx(188), None]
+
+
+def test_a_repeated_time_leaves_that_frame_out_with_a_note(copy, originals):
+    rows = [f"{t},frames/{index:06}.png" for index, t in enumerate([0, 0.1, 0.1, 0.2, 0.2])]
+    (copy / "frames.csv").write_text("\n".join(["t,file", *rows]))
+    notes = []
+    assert_same_pictures(list(opened(copy).frames(note=notes.append)), [originals[index] for index in (0, 1, 3)])
+    assert "at 0.100 s" in notes[0] and "2 frames in all" in notes[1]
+
+
+def test_many_missing_first_frames_can_be_skipped_and_are_not_all_named(copy, originals):
+    rows = [f"{index / 30},frames/{index - 100:06}.png" for index in range(103)]
+    (copy / "frames.csv").write_text("\n".join(["t,file", *rows]))
+    with pytest.raises(InputError, match=r"No such file.*--skip-bad-frames"):
+        list(opened(copy).frames())
+    skipped = []
+    assert_same_pictures(list(opened(copy).frames(skip=skipped.append)), originals[:3])
+    assert skipped[10:] == ["left out the next 90 frames too"]
 
 
 @pytest.mark.parametrize(
     ("row", "message"),
     [
         ("0.01,frames/000002.png,0,0", "line 4: time must increase, but t is 0.01 after 0.1"),
-        ("0.1,frames/000002.png,0,0", "line 4: time must increase"),
-        ("0.2,frames/000002.png,NaN,0", "line 4: roll_deg is 'NaN'"),
-        ("0.2,frames/000002.png,0,", "line 4: pitch_deg is ''"),
+        ("nan,frames/000002.png,0,0", "line 4: t is 'nan'"),
+        ("0.2,frames/000002.png,inf,0", "line 4: roll_deg is 'inf'"),
         ("0.2,frames/000002.png,1e300,0", "line 4: .* are not degrees"),
         ("1e999,frames/000002.png,0,0", "line 4: t is '1e999'"),
         ("#VALUE!,frames/000002.png,0,0", "line 4: t is '#VALUE!'"),
@@ -99,6 +125,8 @@ def test_a_bad_row_is_named_before_any_work(copy, row, message):
         (b"t,file,t\n0,a,1\n", "two columns named t"),
         ("t,file\n0,a\n".encode("utf-16"), "UTF-8"),
         (b"t,file\n0,frames/000000.png\n33,frames/000001.png\n", "t must be in seconds"),
+        (b"t,file\n" + b"0,frames/000000.png\n" * 9, "8 of its 9 times repeat"),
+        (b"t,file,roll_deg\n0,frames/000000.png,3\n", "give both roll_deg and pitch_deg"),
         (b"t,file\n0,absent.png\n", "absent.png: No such file"),
     ],
 )

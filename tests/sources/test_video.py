@@ -32,15 +32,38 @@ def test_a_variable_frame_rate_keeps_its_own_times(tmp_path, originals):
     assert "--fps is not used" in footage.notes[0]
 
 
-@pytest.mark.parametrize(("name", "codec"), [("a.h264", "libx264"), ("a.mjpeg", "mjpeg")])
-def test_a_bare_stream_is_timed_by_fps_and_says_so(tmp_path, originals, name, codec):
-    path = write_video(tmp_path / name, originals, codec=codec, options={} if codec == "mjpeg" else WITH_B_FRAMES)
-    assumed, told = open_footage(path, FOV), open_footage(path, SourceSettings(fov_deg=70, fps=10))
-    assert "assuming 30 frames a second" in assumed.notes[0]
+@pytest.mark.parametrize(
+    ("name", "codec", "options", "note", "fps"),
+    [
+        ("a.h264", "libx264", WITH_B_FRAMES, "its header says 25", 25),
+        ("a.hevc", "libx265", {"crf": "8", "x265-params": "log-level=none"}, "its header says 25", 25),
+        ("a.hevc", "libx265", {"crf": "8", "x265-params": "log-level=none:vui-timing-info=0"}, "assuming 30", 30),
+        ("a.mjpeg", "mjpeg", {}, "assuming 30", 30),
+    ],
+)
+def test_a_bare_stream_is_timed_by_fps_else_by_its_header(tmp_path, originals, name, codec, options, note, fps):
+    path = write_video(tmp_path / name, originals[:5], codec=codec, options=options)
+    untold, told = open_footage(path, FOV), open_footage(path, SourceSettings(fov_deg=70, fps=10))
+    assert f"{note} frames a second" in untold.notes[0]
     assert not told.notes
-    assert [frame.t for frame in assumed.frames()] == pytest.approx(np.arange(len(originals)) / 30)
-    assert [frame.t for frame in told.frames()] == pytest.approx(np.arange(len(originals)) / 10)
-    assert_same_pictures(list(assumed.frames()), originals, within=2.5)
+    assert [frame.t for frame in untold.frames()] == pytest.approx(np.arange(5) / fps)
+    assert [frame.t for frame in told.frames()] == pytest.approx(np.arange(5) / 10)
+    assert_same_pictures(list(untold.frames()), originals[:5], within=2.5)
+
+
+def test_a_thermal_cameras_video_keeps_its_contrast(tmp_path, originals):
+    with av.open(str(tmp_path / "a.mkv"), "w") as container:
+        stream = container.add_stream("ffv1", rate=9, width=320, height=240, pix_fmt="gray16le")
+        counts = originals[0].astype(np.uint16) + 22000
+        container.mux([*stream.encode(av.VideoFrame.from_ndarray(counts, "gray16le")), *stream.encode()])
+    pixels = frames_of(tmp_path / "a.mkv")[0].pixels
+    assert pixels.std() > 30 and np.corrcoef(pixels.ravel(), originals[0].ravel())[0, 1] > 0.99
+
+
+def test_frames_that_the_memory_cannot_hold_are_refused_undecoded(tmp_path, originals, monkeypatch):
+    monkeypatch.setattr("ringnavd.sources.decoding.MAX_VIDEO_PIXELS", 70_000)
+    with pytest.raises(InputError, match=r"320x240, and this machine can decode 0\.1 megapixels"):
+        open_footage(write_video(tmp_path / "a.mp4", originals[:2]), FOV)
 
 
 @pytest.mark.parametrize("mirrored", [False, True])

@@ -1,13 +1,15 @@
-"""Reads the calibrations of ROS, OpenCV and Kalibr, and writes the ROS camera_info format."""
+"""Reads the calibrations of ROS, OpenCV, Kalibr and Gyroflow, and writes the ROS camera_info format."""
 
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
+import numpy as np
 import yaml
 
+from ringnavd.common.arrays import Floats
 from ringnavd.common.small_files import read_small_file
 from ringnavd.errors import InputError
 from ringnavd.heading.lens.intrinsics import COEFFICIENT_COUNTS, Intrinsics, LensSigmas
@@ -30,6 +32,8 @@ FIELD_NAMES = {
     "fisheye_model": ("fisheyemodel",),
     "xi": ("xi",),
     "lens_sigmas": ("lenssigmas",),
+    "T_cam_imu": ("tcamimu",),
+    "T_imu_cam": ("timucam", "tbs"),
 }
 MODELS = {name: name for name in COEFFICIENT_COUNTS} | {
     "radtan": "plumb_bob",
@@ -37,22 +41,62 @@ MODELS = {name: name for name in COEFFICIENT_COUNTS} | {
     "none": "plumb_bob",
     "fisheye": "equidistant",
     "equi": "equidistant",
+    "kannala_brandt": "equidistant",
+    "opencv_fisheye": "equidistant",
 }
 OTHER_PROJECTIONS = ("omni", "ds", "eucm")  # Kalibr's
 MOST_ROWS = 14  # OpenCV's longest column of coefficients
 CALIBRATE_AGAIN = "calibrate it as a pinhole or an equidistant fisheye, or use `ringnavd calibrate`"
+OTHER_TOOLS = {
+    "ORB-SLAM": re.compile(rb"^Camera\d?\.fx", re.MULTILINE),
+    "VINS": re.compile(rb"^(projection_parameters|cam0_calib) *:", re.MULTILINE),
+    "Basalt": re.compile(rb'"value0"'),
+}
+LENS_FIELD = re.compile(rb"camera.?matrix|intrinsics|fisheye_params|\b(mtx|K|M1)\b", re.IGNORECASE)
+WHAT_IS_READ = (
+    "ringnavd reads the calibrations of ROS, OpenCV, Kalibr and Gyroflow. "
+    "Without one, --fov with the horizontal field of view will do"
+)
 
 Fields = dict[str, Any]
 
 
+class Calibration(NamedTuple):
+    intrinsics: Intrinsics
+    name: str  # in a Kalibr chain, and otherwise empty
+    other_names: list[str]
+    imu_from_camera: Floats | None
+
+
+class _ForeignError(InputError):
+    """The file describes no lens in any way that is known here."""
+
+
 def read_camera(path: str | os.PathLike[str]) -> Intrinsics:
+    return read_calibration(path).intrinsics
+
+
+def read_calibration(path: str | os.PathLike[str], name: str | None = None, topic: str | None = None) -> Calibration:
+    """Of a Kalibr chain: the camera of this name, else the one with this ROS topic, else the first."""
     if Path(path).suffix.lower() in PACKED_SUFFIXES:
         raise InputError(f"{path} is packed: give the calibration as a YAML, XML or JSON file")
     content = read_small_file(path, "the calibration", max_mb=1)
     try:
-        return _camera(_known_fields(_only_camera(parse_calibration(content))))
+        cameras = _cameras(_parse(content))
+        chosen = name or next((key for key in cameras if topic and cameras[key].get("rostopic") == topic), min(cameras))
+        if chosen not in cameras:
+            raise InputError(f"it has no camera {chosen}: it holds {', '.join(cameras) or 'only one, with no name'}")
+        others = [other for other in cameras if other != chosen]
+        camera = cameras[chosen]
+        return Calibration(intrinsics_from(camera), chosen, others, _imu_from_camera(_known_fields(camera)))
     except (yaml.YAMLError, ElementTree.ParseError, ValueError, LookupError, RecursionError) as error:
-        raise InputError(f"{path} is not a usable calibration: {' '.join(str(error).split())}") from None
+        if tool := next((tool for tool, sign in OTHER_TOOLS.items() if sign.search(content)), None):
+            problem = f"it is {tool}'s. {WHAT_IS_READ}"
+        elif isinstance(error, _ForeignError) or not LENS_FIELD.search(content):
+            problem = f"it has no camera_matrix or intrinsics. {WHAT_IS_READ}"
+        else:
+            problem = " ".join(str(error).split())
+        raise InputError(f"{path} is not a usable calibration: {problem}") from None
 
 
 def camera_text(camera: Intrinsics) -> str:
@@ -75,7 +119,7 @@ def camera_text(camera: Intrinsics) -> str:
     return yaml.safe_dump(info, sort_keys=False, default_flow_style=None, width=200)
 
 
-def parse_calibration(content: bytes) -> Any:
+def _parse(content: bytes) -> Any:
     """Every number is left as text, for float() to read."""
     if b"<opencv_storage" in content:
         return _xml_value(ElementTree.fromstring(content))
@@ -111,16 +155,47 @@ def _ros_text_fields(text: str) -> Fields:
     return fields
 
 
-def _only_camera(document: Any) -> Fields:
+def _cameras(document: Any) -> dict[str, Fields]:
     """Kalibr lists its cameras as cam0, cam1 and so on, and OpenCV's stereo sample as M1 and M2."""
     if not isinstance(document, dict):
-        raise InputError("expected the fields that ROS, OpenCV or Kalibr saves, such as camera_matrix")
-    names = [name for name in document if re.fullmatch(r"cam\d+|M[12]", name)]
-    if "camera_matrix" in document or not names:
-        return document
-    if len(names) > 1:
-        raise InputError(f"it holds several cameras ({', '.join(names[:4])}): make a copy with only the one that flies")
-    return _only_camera(document[names[0]])
+        raise _ForeignError
+    if "fisheye_params" in document:
+        return {"": _gyroflow_fields(document)}
+    if "camera_matrix" not in document and {"M1", "M2"} <= document.keys():
+        raise InputError("it holds several cameras (M1, M2): make a copy with only the one that flies")
+    chain = {name: one for name, one in document.items() if re.fullmatch(r"cam\d+", name) and isinstance(one, dict)}
+    return chain if chain and "camera_matrix" not in document else {"": document}
+
+
+def _gyroflow_fields(profile: Fields) -> Fields:
+    """Its matrix is for frames that have been stretched to square pixels, and the footage has not been."""
+    profile = {name: value for name, value in profile.items() if value not in ("null", "")}
+    if warp := _word(profile, "digital_lens"):
+        raise InputError(f"ringnavd cannot undo the digital lens {warp[:40]!r}: film in a plain wide mode")
+    lens, size = profile.get("fisheye_params"), profile.get("calib_dimension")
+    if not (isinstance(lens, dict) and isinstance(size, dict)):
+        raise InputError("a Gyroflow profile needs fisheye_params and calib_dimension")
+    names = ("input_horizontal_stretch", "input_vertical_stretch")
+    stretches = (_numbers(profile, name, 1)[0] if name in profile else 1 for name in names)
+    across, down = (stretch if stretch > 0.01 else 1 for stretch in stretches)  # Gyroflow writes 0 for none
+    fx, _, cx, _, fy, cy, *last_row = _numbers(lens, "camera_matrix", 9)
+    model = _word(profile, "distortion_model") or "opencv_fisheye"
+    return {
+        "resolution": np.rint([_numbers(size, "w", 1)[0] / across, _numbers(size, "h", 1)[0] / down]).tolist(),
+        "camera_matrix": [fx / across, 0, cx / across, 0, fy / down, cy / down, *last_row],
+        "distortion_coefficients": _numbers(lens, "distortion_coeffs"),
+        **({"fisheye_model": "0"} if model == "opencv_standard" else {"distortion_model": model}),
+    }
+
+
+def _imu_from_camera(fields: Fields) -> Floats | None:
+    """Kalibr gives the IMU's pose in the camera's axes, and EuRoC and OpenVINS the camera's in the IMU's."""
+    if not (name := next((name for name in ("T_cam_imu", "T_imu_cam") if name in fields), None)):
+        return None
+    rotation = np.reshape(_numbers(fields, name, 16), (4, 4))[:3, :3]
+    if not (np.abs(rotation).max() < 2 and np.allclose(rotation @ rotation.T, np.eye(3), atol=0.01)):
+        raise InputError("the transform between its camera and its IMU is not a rotation")
+    return rotation.T if name == "T_cam_imu" else rotation
 
 
 def _known_fields(camera: Fields) -> Fields:
@@ -128,7 +203,11 @@ def _known_fields(camera: Fields) -> Fields:
     return {field: values[name] for field, names in FIELD_NAMES.items() for name in reversed(names) if name in values}
 
 
-def _camera(fields: Fields) -> Intrinsics:
+def intrinsics_from(camera: Fields) -> Intrinsics:
+    """From the fields of one camera, under any tool's names for them."""
+    fields = _known_fields(camera)
+    if not fields.keys() & {"camera_matrix", "intrinsics"}:
+        raise _ForeignError
     if (projection := "omni" if "xi" in fields else _word(fields, "camera_model")) in OTHER_PROJECTIONS:
         raise InputError(f"ringnavd has no {projection} camera model: {CALIBRATE_AGAIN}")
     if "intrinsics" in fields and "camera_matrix" not in fields:
