@@ -1,22 +1,27 @@
 // The lens in use, and the guide to calibrating it.
 
 import { command } from "./api.js";
-import { byId, facts, setChildren, setText } from "./dom.js";
-import { sentence } from "./words.js";
+import { byId, facts, pressOnce, setChildren, setText } from "./dom.js";
+import { sentence, signedText } from "./words.js";
 
 const INSTRUCTIONS =
   "Calibrate if a full turn does not read 360°. Hold the vehicle level, two metres or more from things to look at. " +
   "Turn it slowly on the spot through a full circle, nodding it up and down a little.";
+const BLIND_ADVICE = {
+  "no-camera": "Stop turning: the camera gives no picture. Check its cable.",
+  frozen: "Stop turning: the picture is frozen. Check the camera's cable.",
+  dark: "Stop turning: it is too dark. Add light, or uncover the lens.",
+};
 const STEPS = { collecting: "Turning", solving: "Solving" };
 
 export function wireCalibration() {
   for (const step of ["start", "apply", "cancel"]) {
-    byId(`calibration-${step}`).onclick = () => command("POST", `api/calibration/${step}`);
+    pressOnce(byId("calibration"), byId(`calibration-${step}`), () => command("POST", `api/calibration/${step}`));
   }
 }
 
 /** `barred` is null, or why this page can change nothing at all. */
-export function showCalibration({ setup, calibration, locked }, barred) {
+export function showCalibration({ setup, calibration, locked, estimate }, barred) {
   const { camera, lens_origin } = setup;
   const unknown = setup.kind === "deck" ? "The lens is set in the AI-deck's firmware." : "The lens is not known yet.";
   const lens = camera && `${camera.fov_deg.toFixed(1)}° wide at ${camera.width}×${camera.height}`;
@@ -24,7 +29,8 @@ export function showCalibration({ setup, calibration, locked }, barred) {
   byId("calibration").hidden = !calibration;
   if (!calibration) return;
 
-  const { phase, progress, advice, result } = calibration;
+  const { phase, progress, result } = calibration;
+  const advice = (phase === "collecting" && BLIND_ADVICE[estimate?.state]) || calibration.advice;
   const [busy, done] = [phase in STEPS, phase === "done"];
   const lock = done && locked && `It cannot be applied now: ${locked}`;
   const words = phase === "idle" ? [INSTRUCTIONS] : [phase === "failed" && "No lens was found", advice, lock];
@@ -37,17 +43,18 @@ export function showCalibration({ setup, calibration, locked }, barred) {
 
   setText("calibration-start", phase === "idle" ? "Calibrate" : "Calibrate again");
   setText("calibration-cancel", done ? "Discard" : "Cancel");
+  const focused = byId("calibration").querySelector(":focus");
   Object.assign(byId("calibration-start"), { hidden: busy || done, disabled: Boolean(barred) });
   Object.assign(byId("calibration-apply"), { hidden: !done, disabled: Boolean(barred ?? locked) });
   Object.assign(byId("calibration-cancel"), { hidden: !busy && !done, disabled: Boolean(barred) });
+  if (focused?.hidden) byId("calibration").querySelector("button:not([hidden], :disabled)")?.focus();
 }
 
 function resultFacts({ fov_deg, fov_sigma_deg, fx, cx, cy, width, height }, present) {
-  const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(1)}`;
   return {
     "Field of view": `${fov_deg.toFixed(1)}° ± ${(2 * fov_sigma_deg).toFixed(1)}° (2σ)`,
-    ...(present && { Change: `${signed(fov_deg - present.fov_deg)}°` }),
+    ...(present && { Change: `${signedText(fov_deg - present.fov_deg)}°` }),
     "Focal length": `${fx.toFixed(1)} px`,
-    "Off centre by": `${signed(cx - (width - 1) / 2)}, ${signed(cy - (height - 1) / 2)} px`,
+    "Off centre by": `${signedText(cx - (width - 1) / 2)}, ${signedText(cy - (height - 1) / 2)} px`,
   };
 }

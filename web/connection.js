@@ -6,6 +6,7 @@ import { DaemonClock } from "./clock.js";
 const GIVE_UP_AFTER_S = 4;
 const RETRY_MS = 1000;
 const TOLERATED_REFUSALS = 2;
+const SESSION_ENDED = 1008;
 
 export class Connection {
   role = null;
@@ -30,12 +31,13 @@ export class Connection {
   }
 
   async connect() {
-    const attempt = this.#drop();
+    const attempt = this.disconnect();
     const role = await roleOf().catch(() => null);
     if (attempt !== this.#attempt) return;
     if (role) this.#handlers.onRole((this.role = role));
-    if (!role) this.#retryIn(RETRY_MS);
-    else if (role !== "none") this.#open();
+    // Another tab may sign this browser in.
+    if (!role || role === "none") this.#retryIn(RETRY_MS);
+    else this.#open();
   }
 
   #open() {
@@ -46,7 +48,8 @@ export class Connection {
       this.#refusals = 0;
       this.#handlers.onOpen();
     };
-    socket.onclose = () => {
+    socket.onclose = ({ code }) => {
+      if (code === SESSION_ENDED) return this.connect();
       // A browser hides the reason for a refusal. Once may only mean that the daemon has just stopped.
       if (++this.#refusals > TOLERATED_REFUSALS) this.#handlers.onRefused();
       this.#retryIn(RETRY_MS);
@@ -69,7 +72,7 @@ export class Connection {
     this.#retryTimer = setTimeout(() => this.connect(), delayMs);
   }
 
-  #drop() {
+  disconnect() {
     clearTimeout(this.#retryTimer);
     if (this.#socket) discardSocket(this.#socket);
     this.#socket = null;

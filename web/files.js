@@ -1,39 +1,71 @@
 // Recordings and logs: list, download and delete.
 
 import { command, request } from "./api.js";
-import { byId, element, setChildren, setText } from "./dom.js";
-import { sizeText } from "./words.js";
+import { clockText } from "./chart.js";
+import { confirmDelete, withdrawQuestion } from "./confirm.js";
+import { byId, element, setChildren, toast } from "./dom.js";
+import { ageText, sizeText } from "./words.js";
 
-const KIND_NAMES = { recordings: "Recording", logs: "Log" };
+const KINDS = ["recordings", "logs"];
+const JUST_NOW_S = 90;
+const CLOCK_TOLERANCE_S = 300;
 
 const pathOf = ({ kind, name }) => `api/files/${kind}/${encodeURIComponent(name)}`;
 
-export async function loadFiles(mayDelete) {
-  const files = await request("GET", "api/files");
-  const ordered = Object.keys(KIND_NAMES).flatMap((kind) => files.filter((file) => file.kind === kind));
-  const items = ordered.map((file) => fileItem(file, mayDelete));
-  setChildren("files", items.length ? items : [element("li", { class: "note" }, "Nothing is stored yet.")]);
-}
+export class FileList {
+  #files = null;
+  #loadedMs = 0;
+  #loads = 0;
+  #barred = null;
+  #askedAbout = null;
 
-function fileItem(file, mayDelete) {
-  const size = file.in_use ? "being written" : sizeText(file.size_bytes);
-  const details = element("span", { class: "note" }, `${KIND_NAMES[file.kind]} · ${size}`);
-  const title = element("span", {}, file.name, details);
-  const link = { class: "button quiet", href: pathOf(file), download: "", "aria-label": `Download ${file.name}` };
-  const remove = element("button", { class: "quiet", "aria-label": `Delete ${file.name}` }, "Delete");
-  remove.disabled = file.in_use || !mayDelete;
-  remove.onclick = () => askToDelete(file);
-  return element("li", {}, title, element("a", link, "Download"), remove);
-}
+  async load() {
+    const load = ++this.#loads;
+    const files = await request("GET", "api/files");
+    if (load !== this.#loads) return;
+    [this.#files, this.#loadedMs] = [files, Date.now()];
+    if (this.#askedAbout && !files.some((file) => pathOf(file) === pathOf(this.#askedAbout))) {
+      toast(`${this.#askedAbout.name} has been deleted by someone else.`);
+      withdrawQuestion();
+    }
+    this.show(this.#barred);
+  }
 
-function askToDelete(file) {
-  const dialog = byId("confirm");
-  setText("confirm-question", `Delete ${file.name} (${sizeText(file.size_bytes)})? This cannot be undone.`);
-  dialog.returnValue = "no";
-  dialog.onclose = async () => {
-    if (dialog.returnValue !== "yes") return;
-    byId("files").focus();
+  /** `barred` is null, or why this page can change nothing at all. */
+  show(barred) {
+    this.#barred = barred;
+    for (const kind of this.#files ? KINDS : []) {
+      const items = this.#files.filter((file) => file.kind === kind).map((file) => this.#item(file));
+      setChildren(kind, items.length ? items : [element("li", { class: "note" }, "None is stored.")]);
+    }
+  }
+
+  #item(file) {
+    const title = element("span", {}, file.name, element("span", { class: "note" }, this.#details(file)));
+    const link = { class: "button quiet", href: pathOf(file), download: "", "aria-label": `Download ${file.name}` };
+    const remove = element("button", { class: "quiet", "aria-label": `Delete ${file.name}` }, "Delete");
+    remove.disabled = file.in_use || Boolean(this.#barred);
+    remove.onclick = () => this.#askToDelete(file);
+    return element("li", {}, title, element("a", link, "Download"), remove);
+  }
+
+  #details({ in_use, duration_s, size_bytes, age_s, written_unix_s }) {
+    if (in_use) return "Being written";
+    const ageS = age_s + (Date.now() - this.#loadedMs) / 1000;
+    // A Pi's clock stops with its power, and is then behind this browser's. What it calls an age is only the least.
+    const behind = this.#loadedMs / 1000 - (written_unix_s + age_s) > CLOCK_TOLERANCE_S;
+    const recent = behind ? "age unknown" : "just now";
+    const age = age_s < -1 ? "age unknown" : ageS < JUST_NOW_S ? recent : `${behind ? "over " : ""}${ageText(ageS)} ago`;
+    const length = duration_s === null ? null : `${clockText(duration_s)} long`;
+    return [length, sizeText(size_bytes), age].filter(Boolean).join(" · ");
+  }
+
+  async #askToDelete(file) {
+    this.#askedAbout = file;
+    const agreed = await confirmDelete(`Delete ${file.name} (${this.#details(file)})? This cannot be undone.`);
+    this.#askedAbout = null;
+    if (!agreed) return;
+    byId(file.kind).focus();
     await command("DELETE", pathOf(file));
-  };
-  dialog.showModal();
+  }
 }

@@ -3,12 +3,14 @@
 import { command, request, signIn } from "./api.js";
 import { showCalibration, wireCalibration } from "./calibration.js";
 import { CameraView } from "./camera.js";
+import { showQuestion } from "./confirm.js";
 import { Connection } from "./connection.js";
-import { showControls, wireControls } from "./controls.js";
+import { showControls, showRecordingChip, wireControls } from "./controls.js";
 import { byId, setText, toast } from "./dom.js";
-import { loadFiles } from "./files.js";
-import { EventList, showDeck, showLinks, showSource, showSystem } from "./panels.js";
-import { buildRing, showReadout, showViews, turnRing } from "./ring.js";
+import { FileList } from "./files.js";
+import { showLinks } from "./links.js";
+import { EventList, showDeck, showSource, showSystem } from "./panels.js";
+import { buildRing, showHeading, showReadout, showState, showViews } from "./ring.js";
 import { wireTheme } from "./theme.js";
 import { Trends } from "./trends.js";
 import { ageText } from "./words.js";
@@ -23,17 +25,21 @@ const SOCKET_REFUSED =
 let estimate = null;
 let status = null;
 let refreshedMs = 0;
+let shownLiveness = null;
 
 // A failed load needs no message: the connection has gone too, and everything is loaded again when it returns.
 const quietly = (loading) => loading.catch(() => {});
-const reloadFiles = () => quietly(loadFiles(connection.role === "control"));
+const reloadFiles = () => quietly(files.load());
 
+const files = new FileList();
 const trends = new Trends();
 const events = new EventList((kinds) => kinds.some((kind) => ["recording", "files"].includes(kind)) && reloadFiles());
 const connection = new Connection({
   onRole(role) {
+    // Nothing that was seen while signed in may stay behind.
+    if (role === "none" && status) return location.reload();
     byId("sign-in").hidden = role !== "none";
-    byId("dashboard").hidden = role === "none";
+    byId("dashboard").hidden = byId("glance").hidden = role === "none";
     byId("view-only").hidden = role !== "view";
   },
   onOpen() {
@@ -44,9 +50,10 @@ const connection = new Connection({
   },
   onRefused: () => toast(SOCKET_REFUSED),
   onEstimate(message) {
-    turnRing((estimate = message));
-    // A busy browser puts messages before timers, which would leave the number behind the ring.
-    if (performance.now() - refreshedMs > REFRESH_MS) refresh();
+    const changed = message.state !== estimate?.state;
+    showHeading((estimate = message));
+    // A busy browser puts messages before timers, which would leave the words behind the ring.
+    if (changed || performance.now() - refreshedMs > REFRESH_MS) refresh();
   },
   onStatus(message) {
     status = message;
@@ -59,29 +66,40 @@ const connection = new Connection({
 });
 const camera = new CameraView(connection);
 
+function liveness() {
+  const silent = !connection.isOpen || (connection.messageAge() ?? Infinity) > STALE_AFTER_S;
+  const stale = silent || (connection.estimateAge() ?? Infinity) > STALE_AFTER_S;
+  return { silent, stale, tracking: !stale && estimate.state === "tracking" };
+}
+
 function showWhatMayChange() {
-  const barred = !connection.isOpen ? "Not connected" : connection.role === "view" ? "This link is view-only" : null;
-  showControls(status, barred);
+  const { silent, tracking } = (shownLiveness = liveness());
+  const barred = silent ? "Not connected" : connection.role === "view" ? "This link is view-only" : null;
+  showControls(status, barred, tracking);
+  showRecordingChip(status.recording, silent);
   showCalibration(status, barred);
+  showQuestion(barred);
+  files.show(barred);
 }
 
 function refresh() {
   refreshedMs = performance.now();
+  const { silent, stale, tracking } = liveness();
   const silentS = connection.messageAge();
-  const silent = silentS === null || silentS > STALE_AFTER_S;
   document.body.toggleAttribute("data-silent", silent);
+  byId("recordings").inert = byId("logs").inert = silent;
   if (connection.role === "none") setText("connection", "Not signed in", "idle");
   else if (silentS === null) setText("connection", "Connecting", "idle");
-  else setText("connection", silent ? `No data for ${ageText(silentS)}` : "Connected", silent ? "bad" : "good");
+  else setText("connection", silent ? `No data for ${ageText(silentS)}` : "Connected", silent ? "bad" : "idle");
 
-  const ageS = connection.estimateAge();
-  if (estimate) showReadout(estimate, ageS > STALE_AFTER_S ? ageS : null, !silent);
-  else if (status) setText("state", silent ? "Not live" : "Starting", silent ? "bad" : "idle");
-  if (status && !connection.isOpen) showWhatMayChange();
+  if (estimate) showReadout(estimate, stale ? connection.estimateAge() : null, !silent);
+  else if (status) showState(silent ? "Not live" : "Starting", silent ? "bad" : "idle");
+  if (status && (silent !== shownLiveness.silent || tracking !== shownLiveness.tracking)) showWhatMayChange();
   camera.refresh(STALE_AFTER_S, estimate?.state === "frozen");
 }
 
 async function enter(link) {
+  connection.disconnect();
   const problem = await signIn(link).then(
     (accepted) => (accepted ? "" : WRONG_LINK),
     () => "ringnavd did not answer. Open the link again.",
@@ -104,12 +122,12 @@ byId("sign-in-form").onsubmit = (event) => {
   enter(byId("token").value);
   event.target.reset();
 };
-byId("sign-out").onclick = async () => (await command("DELETE", "api/session")) && location.reload();
+byId("sign-out").onclick = () => command("DELETE", "api/session");
 window.onhashchange = start;
 document.onvisibilitychange = refresh;
 
 wireTheme(() => trends.draw());
-wireControls();
+wireControls(() => estimate.seq);
 wireCalibration();
 buildRing();
 setInterval(refresh, REFRESH_MS);

@@ -1,47 +1,17 @@
-// The panels that only show: the source, the links, the AI-deck, the events and the machine.
+// The panels that only show: the source, the AI-deck, the events and the machine.
 
 import { request } from "./api.js";
 import { clockText } from "./chart.js";
 import { byId, element, facts, setChildren, setText } from "./dom.js";
-import { ageText, sentence, sizeText, wrapDeg } from "./words.js";
+import { ageText, known, sentence, sizeText } from "./words.js";
 
 const SHOWN_EVENTS = 50;
-const LINK_NAMES = { crazyflie: "Crazyflie", mavlink: "MAVLink" };
 const EVENT_TONES = { info: "idle", warning: "warn", error: "bad" };
-
-const known = (value, describe, otherwise = "–") => ((value ?? null) === null ? otherwise : describe(value));
-const degrees = (value) => known(value, (deg) => `${deg.toFixed(1)}°`);
 
 export function showSource({ setup }) {
   byId("source").hidden = setup.live;
   setText("source", setup.kind === "sim" ? "Simulated" : "Replay", "warn");
   byId("source").title = "This heading does not come from a live camera";
-}
-
-export function showLinks({ links }) {
-  const none = "None is linked, so nothing is sent. Name one under [links] in the config.";
-  setChildren("links", links.length ? links.map(linkItem) : [element("li", { class: "note" }, none)]);
-}
-
-function linkItem(link) {
-  const connected = link.sending ? ["good", "Sending yaw"] : ["idle", "Not sending"];
-  const [tone, state] = link.connected ? connected : ["bad", "Not connected"];
-  const bothKnown = link.our_yaw_deg !== null && link.vehicle_yaw_deg !== null;
-  const values = {
-    Vehicle: known(link.armed, (armed) => (armed ? "Armed" : "Disarmed"), "State unknown"),
-    "Its yaw": degrees(link.vehicle_yaw_deg),
-    "Our yaw": degrees(link.our_yaw_deg),
-    Difference: degrees(bothKnown ? wrapDeg(link.our_yaw_deg - link.vehicle_yaw_deg) : null),
-    "Yaw sent": degrees(link.sent_yaw_deg),
-    "Gyro check": link.gyro_checked ? "Passed" : "Not passed yet",
-  };
-  const title = [
-    element("strong", { class: "signal", "data-tone": tone }, `${LINK_NAMES[link.name] ?? link.name}: ${state}`),
-    element("span", { class: "note" }, link.address),
-  ];
-  const reason = element("p", {}, sentence(link.reason));
-  const table = element("dl", { class: "facts" }, ...facts(values));
-  return element("li", {}, element("p", { class: "row" }, ...title), reason, table);
 }
 
 export function showDeck({ deck }) {

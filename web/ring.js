@@ -1,7 +1,7 @@
 // The compass: a card that turns under a fixed pointer, as in an aircraft.
 
 import { byId, element, setChildren, setText } from "./dom.js";
-import { ageText, hasSigma, headingText, isUnknown, rateText, verdict, wrapDeg } from "./words.js";
+import { ageText, countText, headingSigmaDeg, headingText, isUnknown, rateText, verdict, wrapDeg } from "./words.js";
 
 const TRACK_RADIUS = 155;
 const VIEW_RADIUS = 123;
@@ -39,7 +39,11 @@ export function buildRing() {
   byId("ring-card").append(track, ...everyDeg(2).map(tick), ...layers);
 }
 
-export function turnRing(estimate) {
+/** For every estimate, or the number would lag in a fast turn. */
+export function showHeading(estimate) {
+  for (const id of ["heading", "glance-heading"]) {
+    setText(id, isUnknown(estimate) ? "?" : headingText(estimate.heading_deg));
+  }
   cardDeg += wrapDeg(estimate.heading_deg - cardDeg);
   byId("ring-card").style.transform = `rotate(${-cardDeg}deg)`;
 }
@@ -48,22 +52,32 @@ export function turnRing(estimate) {
 export function showReadout(estimate, staleS, connected) {
   byId("compass").toggleAttribute("data-stale", staleS !== null);
   const [tone, title, advice] = staleS === null ? verdict(estimate) : staleVerdict(staleS, connected);
-  setText("state", title, tone);
+  showState(title, tone);
   setText("advice", advice);
 
   const [tracking, unknown] = [estimate.state === "tracking", isUnknown(estimate)];
-  const doubtDeg = Math.min(180, DOUBT_SIGMAS * estimate.sigma_deg);
-  byId("ring").toggleAttribute("data-held", tone !== "good");
+  const doubtDeg = Math.min(180, DOUBT_SIGMAS * headingSigmaDeg(estimate));
+  for (const id of ["ring", "glance"]) byId(id).toggleAttribute("data-held", tone !== "good");
   byId("ring-doubt").setAttribute("d", arc(TRACK_RADIUS, 0, Math.max(0.4, doubtDeg)));
-  const doubt = hasSigma(estimate) ? `± ${doubtDeg.toFixed(doubtDeg < 10 ? 1 : 0)}° (2σ)` : "Accuracy unknown";
-  setText("north", estimate.north_set ? "North is set" : "North not set");
-  setText("heading", unknown ? "?" : headingText(estimate.heading_deg));
+  const doubt = `± ${doubtDeg.toFixed(doubtDeg < 10 ? 1 : 0)}° (2σ)`;
+  setText("north", northText(estimate));
   setText("doubt", unknown ? "Heading unknown" : doubt);
   setText("rate", staleS !== null ? `${ageText(staleS)} old` : tracking ? rateText(estimate.rate_dps) : "Held");
   if (labelledForNorth !== estimate.north_set) {
     labelledForNorth = estimate.north_set;
     setChildren("ring-labels", everyDeg(30).map((deg) => label(deg, estimate.north_set)));
   }
+}
+
+/** Under the ring, and more briefly in the header. */
+export function showState(title, tone) {
+  setText("state", title, tone);
+  setText("glance-state", title.replace("Tracking, heading", "Heading"), tone);
+}
+
+function northText({ north_set, north }) {
+  if (!north_set) return "North not set";
+  return north?.confirmed === false ? "North restored" : "North is set";
 }
 
 function staleVerdict(ageS, connected) {
@@ -83,7 +97,7 @@ export function showViews({ views, setup, estimate }) {
   };
   setChildren("ring-views", views.map(mark));
 
-  const count = `${views.length} ${views.length === 1 ? "view" : "views"} remembered`;
+  const count = `${countText(views.length, "view")} remembered`;
   const earlier = Number.isFinite(lastLockS) ? `last lock ${ageText(lastLockS)} ago` : "no lock yet";
   const lock = lockedNow ? "locked on one now" : earlier;
   const corrected = setup.drift_correction && setup.kind !== "deck";

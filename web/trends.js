@@ -12,10 +12,10 @@ const CHARTS = [
     unit: "°",
     wrap: 360,
     height: 170,
-    columns: { heading_deg: "ringnavd", true_heading_deg: "Truth", vehicle_heading_deg: "Flight controller" },
+    columns: { heading_deg: "ringnavd", true_heading_deg: "Truth", vehicle_heading_deg: "Vehicle, from our zero" },
   },
   { title: "Turn rate, left positive", unit: "°/s", digits: 0, minSpan: 10, columns: { rate_dps: "" } },
-  { title: "Uncertainty, one sigma", unit: "°", min: 0, columns: { sigma_deg: "" } },
+  { title: "Uncertainty since the start, 1σ", unit: "°", min: 0, columns: { sigma_deg: "" } },
   {
     title: "Frames/s",
     min: 0,

@@ -1,5 +1,7 @@
 // Numbers and states, as an operator reads them.
 
+import { fixedText } from "./chart.js";
+
 const UNKNOWN_SIGMA_DEG = 180;
 const DOUBTFUL_SIGMA_DEG = 10;
 const STILL_DPS = 1;
@@ -13,9 +15,9 @@ const STATES = {
   "no-camera": ["bad", "No camera", "Check the camera and its cable."],
 };
 
-// Sigma is yaw's, so it stays unknown when the heading is set afterwards. `north_set` then vouches for the heading.
-export const hasSigma = (estimate) => estimate.sigma_deg < UNKNOWN_SIGMA_DEG;
-export const isUnknown = (estimate) => !hasSigma(estimate) && !estimate.north_set;
+// The estimate's own sigma is yaw's, since the start. Once north is set, the heading has one of its own.
+export const headingSigmaDeg = (estimate) => estimate.north?.sigma_deg ?? estimate.sigma_deg;
+export const isUnknown = (estimate) => headingSigmaDeg(estimate) >= UNKNOWN_SIGMA_DEG;
 
 /** [tone, the state in words, what to do about it] */
 export function verdict(estimate) {
@@ -23,7 +25,7 @@ export function verdict(estimate) {
   if (estimate.state !== "tracking") {
     return [tone, title, `${estimate.problem ? sentence(estimate.problem) : advice} Do not steer by this.`];
   }
-  if (estimate.sigma_deg < DOUBTFUL_SIGMA_DEG) return [tone, title, advice];
+  if (headingSigmaDeg(estimate) < DOUBTFUL_SIGMA_DEG) return [tone, title, advice];
   const remedy = estimate.north_set
     ? "Check it against a landmark. Facing a remembered view makes it sure again."
     : "Turns are measured. Face a remembered view, or land and set the heading.";
@@ -36,8 +38,14 @@ export function sentence(text) {
   return /[.!?]$/.test(text) ? capitalised : `${capitalised}.`;
 }
 
-/** Rounded before it is wrapped, so that 359.97 reads 0.0 and not 360.0. */
-export const headingText = (deg) => `${((Math.round(deg * 10) % 3600) / 10).toFixed(1)}°`;
+export const known = (value, describe, otherwise = "–") => ((value ?? null) === null ? otherwise : describe(value));
+export const headingText = (deg) => `${fixedText(deg, 1, 360)}°`;
+export const countText = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+export function signedText(value) {
+  const size = fixedText(Math.abs(value), 1);
+  return Number(size) ? `${value < 0 ? "−" : "+"}${size}` : size;
+}
 
 export function rateText(rateDps) {
   const speed = `${Math.abs(rateDps).toFixed(0)}°/s`;
@@ -47,7 +55,8 @@ export function rateText(rateDps) {
 
 export function ageText(seconds) {
   if (seconds < 90) return `${Math.round(seconds)} s`;
-  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+  if (seconds < 5400) return `${Math.round(seconds / 60)} min`;
+  return seconds < 172800 ? `${(seconds / 3600).toFixed(1)} h` : `${Math.round(seconds / 86400)} days`;
 }
 
 export function sizeText(bytes) {

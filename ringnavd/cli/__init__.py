@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from ringnavd.common.text import printable
 from ringnavd.errors import InputError
 from ringnavd.version import VERSION
 
@@ -42,7 +43,7 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            raise click.ClickException(str(error)) from None
+            raise click.ClickException("\n".join(map(printable, str(error).split("\n")))) from None
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

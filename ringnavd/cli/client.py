@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import parse_qs, urlsplit
 
+from ringnavd.common.text import printable
 from ringnavd.errors import InputError
 from ringnavd.server.token import TOKEN_PATTERN, read_token
 
@@ -107,11 +108,6 @@ class Client:
             ) from None
         except (OSError, http.client.HTTPException, UnicodeError) as error:
             raise InputError(f"no answer from {self.url}: {printable(error)}") from None
-
-
-def printable(text: object) -> str:
-    """Text from a device or a file, with nothing left that a terminal would obey."""
-    return "".join(character if character.isprintable() else " " for character in str(text))
 
 
 def _hidden(path: Path) -> bool:

@@ -144,6 +144,7 @@ def add_file_routes(app: FastAPI, services: Services) -> None:
         return {
             "name": path.name,
             "size_bytes": files.size_bytes(path),
+            "duration_s": services.controls.stored_duration_s(path),
             "written_unix_s": round(written_unix_s, 1),
             "age_s": round(time.time() - written_unix_s, 1),
         }

@@ -46,7 +46,9 @@ class Recording(BaseModel):
     duration_s: float
     problem: Annotated[str | None, Field(description="Why it stopped by itself")]
     saving: Annotated[str | None, Field(description="The recording that the last seconds are being saved to")]
+    saving_progress: Annotated[float | None, Field(description="0 to 1")]
     recent_s: Annotated[float, Field(description="How much the buffer in memory holds")]
+    recent_age_s: Annotated[float | None, Field(description="The age of the newest frame in that buffer")]
 
 
 class Status(BaseModel):
@@ -86,6 +88,7 @@ class StoredFile(BaseModel):
     kind: FileKind
     name: str
     size_bytes: int
+    duration_s: float | None
     written_unix_s: Annotated[float, Field(description="When it was last added to, by the daemon's clock")]
     age_s: Annotated[float, Field(description="Since then. Too small if that clock stops with the power")]
     in_use: Annotated[bool, Field(description="Still being written, so it cannot be deleted")]

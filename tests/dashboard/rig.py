@@ -11,6 +11,7 @@ from ringnavd.daemon.controls import RefusedError
 from ringnavd.daemon.feed import Feed, Reading, Setup
 from ringnavd.heading.estimate import Estimate, State
 from ringnavd.heading.lens.camera import Camera
+from ringnavd.heading.north import NorthFix
 from ringnavd.server.serve import serve
 from ringnavd.server.services import Services
 from ringnavd.server.settings import ServerSettings
@@ -29,7 +30,9 @@ IDLE_RECORDER = {
     "duration_s": 0,
     "problem": None,
     "saving": None,
+    "saving_progress": None,
     "recent_s": 0,
+    "recent_age_s": None,
 }
 
 
@@ -123,3 +126,11 @@ class Rig(ExitStack):
         if self.locked:
             raise RefusedError(self.locked)
         self.show(heading_deg=heading_deg % 360, north_set=True)
+        self.reading = replace(self.reading, north=NorthFix(1, None, True, 0.5))
+
+    def start_recording(self):
+        self.recording = self.recording | {"active": True, "name": "0001"}
+        return self.recording
+
+    def save_recent(self):
+        return self.recording | {"name": "0002-recent", "frames": 300}

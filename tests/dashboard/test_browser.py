@@ -1,60 +1,24 @@
-"""The dashboard in real Chromium. Any error or warning on the console fails the test."""
+"""The dashboard in real Chromium."""
 
 import re
-import shutil
 import signal
 import tarfile
 from dataclasses import asdict, replace
 
 import pytest
+from dashboard.browsing import FEW_FRAMES, PHONE, button, excuse, expect, shows
 from harness import DEADLINE_S, wait_until
 
 from ringnavd.deck.lines import Announcement
 from ringnavd.deck.receiver import Counts
 from ringnavd.heading.estimate import RememberedView, State
+from ringnavd.heading.north import NorthFix
 from ringnavd.links.link_status import LinkStatus
 from ringnavd.server import limits
 from ringnavd.server.token import sign_in_link, view_token
 
-playwright = pytest.importorskip("playwright.sync_api", reason="install the browser-test extra")
-expect = playwright.expect
-expect.set_options(timeout=DEADLINE_S * 1000)
-
-FEW_FRAMES = ("--fps", 10)  # so that the browser keeps up on a busy machine
 MARKUP = "<img src=x onerror=alert(1)>"
 HEADING = re.compile(r"^\d+\.\d°$")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or pytest.skip("install chromium")
-    with (
-        playwright.sync_playwright() as driver,
-        driver.chromium.launch(executable_path=path, args=["--disable-gpu"]) as browser,
-    ):
-        yield browser
-
-
-@pytest.fixture
-def page(browser, start_rig, start_daemon):
-    """It depends on the servers' fixtures so that it closes before they do."""
-    with browser.new_context(viewport={"width": 900, "height": 700}, reduced_motion="reduce") as context:
-        page = context.new_page()
-        page.set_default_timeout(DEADLINE_S * 1000)
-        page.complaints = []
-        page.on("console", lambda line: line.type in ("error", "warning") and page.complaints.append(line.text))
-        page.on("pageerror", lambda error: page.complaints.append(str(error)))
-        yield page
-        assert page.complaints == []
-
-
-def shows(page, **texts):
-    for name, text in texts.items():
-        expect(page.locator(f"#{name.replace('_', '-')}")).to_contain_text(text)
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
 
 
 def test_an_operator_watches_sets_the_heading_and_records(page, start_daemon):
@@ -65,6 +29,7 @@ def test_an_operator_watches_sets_the_heading_and_records(page, start_daemon):
     expect(page.locator("#picture-note")).to_be_empty()
 
     page.fill("#new-heading", "123.5")
+    expect(button(page, "Set")).to_be_enabled()
     page.keyboard.press("Enter")
     shows(page, north="North is set", ring_labels="N3060E", events="set to 123.5°")
     button(page, "Zero").click()
@@ -77,7 +42,7 @@ def test_an_operator_watches_sets_the_heading_and_records(page, start_daemon):
     button(page, "Stop").click()
     expect(page.locator("#recording-chip")).to_be_hidden()
     button(page, "Save last 10 s").click()
-    shows(page, files="-recent")
+    shows(page, recordings="-recent")
 
     with page.expect_download() as download:
         page.get_by_role("link", name=f"Download {name}", exact=True).click()
@@ -120,8 +85,7 @@ def test_the_page_goes_stale_and_comes_back_when_the_daemon_restarts(page, start
     expect(page.locator("#ring")).to_have_css("filter", "none")
     expect(page.locator("#picture-note")).to_be_empty()
     expect(button(page, "Zero")).to_be_enabled()
-    # Chromium itself reports each attempt to reach a server that is down.
-    page.complaints = [text for text in page.complaints if not re.search("net::ERR_|WebSocket connection", text)]
+    excuse(page, "net::ERR_|WebSocket connection")
 
 
 def test_values_grey_out_within_a_second_of_the_pages_own_time(page, rig):
@@ -178,7 +142,10 @@ def test_each_state_has_words_and_the_ring_follows(page, rig):
     rig.show(state=State.TRACKING, sigma_deg=180.0)
     shows(page, state="heading unknown", heading="?")
     button(page, "Zero").click()
-    shows(page, state="heading uncertain", heading="0.0°", doubt="Accuracy unknown")
+    shows(page, heading="0.0°", doubt="± 1.0°")
+    expect(page.locator("#state")).to_have_text("Tracking")
+    rig.reading = replace(rig.reading, north=NorthFix(2, "yard", False, 12.0))
+    shows(page, state="heading uncertain", doubt="± 24°", north="North restored")
 
     rig.feed.setup = replace(rig.feed.setup, kind="video", live=False)
     shows(page, source="Replay")
@@ -214,19 +181,21 @@ def test_the_picture_is_fetched_only_while_it_is_shown(page, rig):
     expect(page.locator("#picture-note")).to_be_empty()
     page.locator("#system").scroll_into_view_if_needed()
     wait_until(lambda: page.title() and reopened.value.is_closed())
-    page.complaints = [text for text in page.complaints if "willReadFrequently" not in text]  # this test's own reads
+    excuse(page, "willReadFrequently")  # this test's own reads
 
 
 def test_links_lock_the_controls_and_foreign_text_stays_text(page, rig):
-    rig.links = [LinkStatus("mavlink", MARKUP, True, True, "sending", True, 179.0, -179.0, -179.0)]
+    rig.links = [LinkStatus("mavlink", MARKUP, True, True, armed=True, vehicle_yaw_deg=179.0, our_yaw_deg=-179.0)]
     rig.locked = "the vehicle is armed"
     rig.feed.report("camera", MARKUP, "error")
     (rig.data_dir / "logs" / MARKUP).mkdir(parents=True)
-    page.set_viewport_size({"width": 360, "height": 700})
+    page.set_viewport_size(PHONE)
     page.goto(rig.url)
-    shows(page, links=re.compile("MAVLink: Sending yaw.*Armed.*Difference2.0°"), heading_note="the vehicle is armed")
+    shows(
+        page, links=re.compile("MAVLink: Sending yaw.*Armed.*Difference\u22122.0°"), heading_note="the vehicle is armed"
+    )
     expect(button(page, "Zero")).to_be_disabled()
-    shows(page, links=MARKUP, events=MARKUP, files=MARKUP)
+    shows(page, links=MARKUP, events=MARKUP, logs=MARKUP)
     assert page.locator("main img").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
@@ -276,7 +245,7 @@ def test_a_page_that_finds_no_room_says_so(page, rig, monkeypatch):
     shows(page, toast="Close other dashboards")
     monkeypatch.undo()
     shows(page, state="Tracking")
-    page.complaints = [text for text in page.complaints if "503" not in text]
+    excuse(page, "503")
 
 
 def test_the_theme_follows_the_system_until_it_is_chosen(page, rig):
