@@ -109,7 +109,9 @@ class Recorder:
     def _keep(self, reading: Reading) -> None:
         """On the frame loop's thread."""
         if reading.picture is not None and reading.picture_camera is not None:
-            caption = Caption(reading.picture_camera, reading.estimate, reading.tilt, reading.true_yaw_deg)
+            caption = Caption(
+                reading.picture_camera, reading.estimate, reading.tilt, reading.true_yaw_deg, reading.north
+            )
             shot, setup, take = Shot(reading.picture, caption), self._feed.setup, self._take
             if self._settings.recent_s:
                 self._ring_for(setup, shot).add(shot)

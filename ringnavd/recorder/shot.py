@@ -5,6 +5,7 @@ from typing import NamedTuple
 from ringnavd.common.arrays import Pixels
 from ringnavd.heading.estimate import Estimate
 from ringnavd.heading.lens.camera import Camera
+from ringnavd.heading.north import NorthFix
 from ringnavd.sources.tilt import Tilt
 
 
@@ -15,6 +16,7 @@ class Caption(NamedTuple):
     estimate: Estimate
     tilt: Tilt | None
     true_yaw_deg: float | None
+    north: NorthFix | None = None
 
 
 class Shot(NamedTuple):

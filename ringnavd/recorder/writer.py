@@ -22,6 +22,7 @@ COMMIT_AFTER_S = 1.0
 COMMIT_AFTER_FRAMES = 60  # each holds a file open
 HEADERS = {  # in the order of writing, so that whatever frames.csv names is in the others
     "truth.csv": "t,yaw_deg\n",
+    "north.csv": "t,heading_deg\n",
     "estimates.csv": estimate_table.HEADER,
     "frames.csv": "t,file,roll_deg,pitch_deg\n",
 }
@@ -35,6 +36,7 @@ class RecordingWriter:
         self.duration_s = 0.0
         self._folder, self._setup, self._spend = folder, setup, spend
         self._first: Caption | None = None
+        self._north_serial: int | None = None
         self._pending: list[Caption] = []
         self._unsynced: list[BinaryIO] = []
 
@@ -46,7 +48,7 @@ class RecordingWriter:
             (self._folder / "frames").mkdir()
             self._write("camera.yaml", caption.camera.to_yaml().encode())
             self._write("recording.toml", self._manifest().encode())
-            self._first = caption
+            self._first, self._north_serial = caption, caption.north and caption.north.serial
         image = io.BytesIO()
         # Run-length coding is the quickest on noise.
         Image.fromarray(shot.picture).save(image, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
@@ -75,6 +77,9 @@ class RecordingWriter:
             t, (roll_deg, pitch_deg) = caption.estimate.t, caption.tilt or ("", "")
             lines["frames.csv"].append(f"{t},{_image_name(index)},{roll_deg},{pitch_deg}\n")
             lines["estimates.csv"].append(estimate_table.csv_line(caption.estimate))
+            if caption.north and caption.north.serial != self._north_serial:
+                self._north_serial = caption.north.serial
+                lines["north.csv"].append(f"{t},{caption.estimate.heading_deg}\n")
             if caption.true_yaw_deg is not None and first.true_yaw_deg is not None:
                 lines["truth.csv"].append(f"{t},{caption.true_yaw_deg - first.true_yaw_deg:.5f}\n")
         return lines

@@ -15,6 +15,7 @@ from ringnavd import Camera, State
 from ringnavd.daemon.controls import RefusedError
 from ringnavd.daemon.feed import Feed, Reading, Setup
 from ringnavd.daemon.publisher import BEFORE_ANY_FRAME
+from ringnavd.heading.angles import wrap_deg
 from ringnavd.recorder import recent, shelf
 from ringnavd.recorder.recent import RecentShots
 from ringnavd.recorder.recorder import Recorder
@@ -63,7 +64,10 @@ def rig(tmp_path):
 def test_a_replay_gives_exactly_the_turns_that_flew(start_daemon, ringnavd, tmp_path):
     daemon = start_daemon("--mount", 0, 20, 90, "--fov", 80)
     daemon.wait_for_state("tracking")
+    daemon.request("POST", "/api/heading", json={"heading_deg": 90}).raise_for_status()
     folder = Path(daemon.request("POST", "/api/recording/start").json()["path"])
+    daemon.wait_for(lambda status, seq=daemon.status()["estimate"]["seq"]: status["estimate"]["seq"] > seq + 3)
+    daemon.request("POST", "/api/heading", json={"heading_deg": 250}).raise_for_status()
     daemon.wait_for(lambda status: status["recording"]["frames"] >= 30)
     assert daemon.stop() == 0  # which must finish the recording
     assert tomllib.loads((folder / "recording.toml").read_text())["format_version"] == 1
@@ -71,6 +75,10 @@ def test_a_replay_gives_exactly_the_turns_that_flew(start_daemon, ringnavd, tmp_
     flown, replayed = read_csv(folder / "estimates.csv"), read_csv(tmp_path / "out.csv")
     assert column(replayed, "t") == column(flown, "t") == column(read_csv(folder / "truth.csv"), "t")
     assert column(replayed, "turn_deg")[1:] == column(flown, "turn_deg")[1:]
+    assert len(read_csv(folder / "north.csv")) == 1
+    for shown, again in zip(flown, replayed, strict=True):
+        assert wrap_deg(float(again["heading_deg"]) - float(shown["heading_deg"])) == pytest.approx(0, abs=1)
+        assert again["north_set"] == "True"
     assert all(column(replayed, "turn_deg")[1:])
     assert len(list((folder / "frames").iterdir())) == len(flown)
 
