@@ -17,6 +17,22 @@ RECORDING_FRAMES = 60
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """For `--dist loadgroup`. A file stays on one worker, so that its fixtures are made once.
+
+    The tests that share the emulation roots form one group. It is the longest, so it starts first.
+    """
+
+    def uses_roots(item):
+        return item.path.parent.name == "emulation" or item.path.name == "test_virtual_camera.py"
+
+    items.sort(key=lambda item: not uses_roots(item))
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group("roots" if uses_roots(item) else item.path.stem))
+
+
 def _failed_if_skipped_in_ci(report):
     if report.skipped and os.environ.get("CI") == "true":
         reason = report.longrepr[-1] if isinstance(report.longrepr, tuple) else report.longrepr

@@ -1,5 +1,6 @@
 """Options that several commands share. Each is named as in the config, and is None unless it was given."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,6 +10,13 @@ import click
 SERVICE_CONFIG = Path("/etc/ringnavd/config.toml")
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _service_config() -> Path | None:
+    """Someone who names a data folder, and may not read the service's config, means a daemon of their own."""
+    own_daemon = click.get_current_context().params.get("data_dir") and not os.access(SERVICE_CONFIG, os.R_OK)
+    return SERVICE_CONFIG if SERVICE_CONFIG.parent.is_dir() and not own_daemon else None
+
 
 config_option = click.option(
     "--config",
@@ -22,7 +30,7 @@ service_config_option = click.option(
     "--config",
     "config_path",
     type=click.Path(path_type=Path, readable=False),
-    default=lambda: SERVICE_CONFIG if SERVICE_CONFIG.parent.is_dir() else None,
+    default=_service_config,
     metavar="FILE",
     help=f"The daemon's config. Where the service is installed, {SERVICE_CONFIG} unless given.",
 )
@@ -31,6 +39,7 @@ data_dir_option = click.option(
     "--data-dir",
     type=click.Path(path_type=Path, readable=False),
     metavar="DIR",
+    is_eager=True,  # the default of --config depends on it
     help="The folder for logs, recordings, saved lenses and the token, if it is not where the config says.",
 )
 

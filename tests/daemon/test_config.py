@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from ringnavd import InputError
+from ringnavd.cli import options, status
 from ringnavd.common.option_files import option_names
 from ringnavd.config import Config, load_config
 
@@ -88,6 +89,14 @@ def test_a_fault_does_not_quote_a_streams_key(load, content):
 def test_bytes_on_the_command_line_that_are_not_utf_8_are_named():
     with pytest.raises(InputError, match="source is not UTF-8 text"):
         load_config(None, {"source": os.fsdecode(b"sp\xe4t.mp4")})
+
+
+def test_a_data_folder_of_ones_own_needs_no_access_to_the_services_config(tmp_path, monkeypatch):
+    def config_path(*args):
+        return status.command.make_context("status", list(args)).params["config_path"]
+
+    monkeypatch.setattr(options, "SERVICE_CONFIG", tmp_path / "unreadable.toml")
+    assert (config_path(), config_path("--data-dir", "mine")) == (options.SERVICE_CONFIG, None)
 
 
 def test_the_command_line_wins(load):

@@ -153,7 +153,7 @@ def test_nothing_looks_live_once_the_daemon_is_gone(page, rig):
 
 
 def test_a_phone_keeps_the_heading_its_state_and_an_alarm_in_view(page, rig):
-    rig.show(state=State.DARK, heading_deg=130.0)
+    rig.show(state=State.FROZEN, heading_deg=130.0)
     rig.feed.setup = replace(rig.feed.setup, kind="sim", live=False)
     rig.recording = rig.recording | {"active": True, "name": "0001", "duration_s": 754}
     listening = LinkStatus("mavlink", "udp", True, armed=True, vehicle_yaw_deg=-130.0, our_yaw_deg=-129.99)
@@ -165,7 +165,7 @@ def test_a_phone_keeps_the_heading_its_state_and_an_alarm_in_view(page, rig):
 
     rig.links = [replace(listening, alarm=True, reason="it is too dark: land")]
     page.locator("#system").scroll_into_view_if_needed()
-    shows(page, glance=re.compile(r"130.0°\s+Too dark"), alarm="MAVLink: It is too dark: land.")
+    shows(page, glance=re.compile(r"130.0°\s+Picture frozen"), alarm="MAVLink: It is too dark: land.")
     for name in ("glance", "alarm", "theme"):
         expect(page.locator(f"#{name}")).to_be_in_viewport(ratio=1)
     assert page.locator("header").bounding_box()["height"] < 60, "one line"
