@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import lru_cache
 from typing import Any, Generic, Literal, TypeVar
 
 from ringnavd.common.arrays import Pixels, Singles
@@ -28,6 +29,11 @@ Item = TypeVar("Item")
 log = logging.getLogger("ringnavd")
 
 
+@lru_cache(maxsize=4)  # a distorted lens's field of view takes as long to work out as a frame
+def camera_json(camera: Camera) -> dict[str, Any]:
+    return {field.name: getattr(camera, field.name) for field in fields(camera)} | {"fov_deg": camera.fov_deg}
+
+
 @dataclass(frozen=True, slots=True)
 class Setup:
     """What produces the estimates. A new one is published when the lens becomes known or changes."""
@@ -45,7 +51,7 @@ class Setup:
 
     def as_json(self) -> dict[str, Any]:
         described = {field.name: getattr(self, field.name) for field in fields(self)}
-        return described | {"camera": self.camera and vars(self.camera) | {"fov_deg": self.camera.fov_deg}}
+        return described | {"camera": self.camera and camera_json(self.camera)}
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
 
@@ -65,7 +64,8 @@ class Telemetry:
 
     def as_json(self) -> dict[str, Any]:
         """`telemetry` in /api/status."""
-        return asdict(self.newest)
+        sample = self.newest
+        return {name: getattr(sample, name) for name in tables.SAMPLE_FIELDS}
 
     def metrics(self) -> bytes:
         from ringnavd.telemetry.metrics import metrics_text  # prometheus_client costs memory, and few use it
