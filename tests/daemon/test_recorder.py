@@ -66,7 +66,8 @@ def test_a_replay_gives_exactly_the_turns_that_flew(start_daemon, ringnavd, tmp_
     daemon.wait_for_state("tracking")
     daemon.request("POST", "/api/heading", json={"heading_deg": 90}).raise_for_status()
     folder = Path(daemon.request("POST", "/api/recording/start").json()["path"])
-    daemon.wait_for(lambda status, seq=daemon.status()["estimate"]["seq"]: status["estimate"]["seq"] > seq + 3)
+    seq = daemon.status()["estimate"]["seq"]
+    daemon.wait_for(lambda status: status["estimate"]["seq"] > seq + 3)
     daemon.request("POST", "/api/heading", json={"heading_deg": 250}).raise_for_status()
     daemon.wait_for(lambda status: status["recording"]["frames"] >= 30)
     assert daemon.stop() == 0  # which must finish the recording
