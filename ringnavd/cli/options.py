@@ -14,7 +14,8 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 def _service_config() -> Path | None:
     """Someone who names a data folder, and may not read the service's config, means a daemon of their own."""
-    own_daemon = click.get_current_context().params.get("data_dir") and not os.access(SERVICE_CONFIG, os.R_OK)
+    data_dir = click.get_current_context().params.get("data_dir")
+    own_daemon = isinstance(data_dir, Path) and not os.access(SERVICE_CONFIG, os.R_OK)
     return SERVICE_CONFIG if SERVICE_CONFIG.parent.is_dir() and not own_daemon else None
 
 

@@ -166,7 +166,7 @@ def test_a_phone_keeps_the_heading_its_state_and_an_alarm_in_view(page, rig):
     rig.links = [replace(listening, alarm=True, reason="it is too dark: land")]
     page.locator("#system").scroll_into_view_if_needed()
     shows(page, glance=re.compile(r"130.0°\s+Picture frozen"), alarm="MAVLink: It is too dark: land.")
-    for name in ("glance", "alarm", "theme"):
+    for name in ("glance-heading", "glance-state", "alarm", "theme"):
         expect(page.locator(f"#{name}")).to_be_in_viewport(ratio=1)
     assert page.locator("header").bounding_box()["height"] < 60, "one line"
     assert page.locator("#glance-state").evaluate("(state) => state.scrollWidth <= state.clientWidth")
