@@ -16,7 +16,6 @@ from ringnavd.cli.options import data_dir_option, service_config_option
 from ringnavd.cli.remote import connect, json_option, url_option
 from ringnavd.common.text import printable
 from ringnavd.errors import InputError
-from ringnavd.recorder.settings import OLD_AFTER_S
 from ringnavd.telemetry.wording import recording_text
 
 POLL_PERIOD_S = 0.5
@@ -43,6 +42,8 @@ def command(
     `start` and `stop` return at once. `save` keeps the last ten seconds, after the fact.
     If the connection to the daemon drops, the recording goes on.
     """
+    from ringnavd.recorder.settings import OLD_AFTER_S
+
     if action and seconds:
         raise click.UsageError(f"--seconds does not go with {action}: use `ringnavd record --seconds {seconds:g}`")
     client = connect(config_path, url, data_dir)
