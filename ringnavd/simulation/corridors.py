@@ -10,7 +10,7 @@ import numpy as np
 from ringnavd.common.arrays import Floats
 from ringnavd.simulation import textures
 from ringnavd.simulation.scene import Scene, SceneBuilder
-from ringnavd.simulation.site import Pose, Sway, blank_paint, random_paint
+from ringnavd.simulation.site import Pose, Sway, blank_paint, random_paint, side_stream
 
 UP = np.array([0.0, 0, 1])
 SPEED_MPS = 0.8
@@ -46,7 +46,7 @@ class Corridors:
         self._atlas = textures.atlas([pattern(rng) for pattern in PATTERNS])
         self._half_width_m, self._crooked_deg = rng.uniform(0.9, 1.4), crooked_deg
         self._sway = Sway(rng)
-        (self._plan,) = rng.spawn(1)
+        self._plan = side_stream(rng)
         self._legs = [_Leg(np.array([-3.0, 0, 0]), -3.0, rng.uniform(12, 30), 0.0, int(rng.integers(2**32)))]
         self._turns_deg = [0.0, 0.0]
         self._present = 0

@@ -6,7 +6,7 @@ import numpy as np
 
 from ringnavd.simulation import textures
 from ringnavd.simulation.scene import Scene, SceneBuilder
-from ringnavd.simulation.site import Pose, Sway, blank_paint, random_paint
+from ringnavd.simulation.site import Pose, Sway, blank_paint, random_paint, side_stream
 
 HEIGHT_M = 2.9
 FURNITURE = 11
@@ -25,7 +25,7 @@ class Room:
     def __init__(
         self, rng: np.random.Generator, moved_share: float = 0.0, relit: float = 0.0, wallpaper_seed: int | None = None
     ) -> None:
-        (changes,) = rng.spawn(1)
+        changes = side_stream(rng)
         patterns = [pattern(rng) for pattern in PATTERNS]
         if wallpaper_seed is not None:
             other = np.random.default_rng(wallpaper_seed)

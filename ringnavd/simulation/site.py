@@ -1,5 +1,6 @@
 """What the simulator needs of a place to fly in."""
 
+import copy
 import math
 from typing import NamedTuple, Protocol
 
@@ -49,6 +50,11 @@ class Sway:
         x_m = 0.6 * self.wave(0, t_s, 31) + 0.2 * self.wave(1, t_s, 11.3)
         y_m = 0.6 * self.wave(2, t_s, 43) + 0.2 * self.wave(3, t_s, 13.7)
         return self.pose(t_s, scale * x_m, scale * y_m, yaw_deg)
+
+
+def side_stream(rng: np.random.Generator) -> np.random.Generator:
+    """Other random numbers that follow from the same seed, and take none of its own."""
+    return np.random.default_rng(copy.deepcopy(rng).integers(2**63))
 
 
 def random_paint(rng: np.random.Generator, texture: int, repeat_m: float, brightness: float) -> Paint:
