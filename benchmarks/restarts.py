@@ -1,0 +1,180 @@
+"""How often north comes back after a restart, that it never does elsewhere, and what the search costs."""
+
+import csv
+import math
+import tempfile
+import time
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+import click
+import numpy as np
+
+from ringnavd import Camera, HeadingEstimator
+from ringnavd.config import load_config
+from ringnavd.heading.angles import wrap_deg
+from ringnavd.places.keeper import PlaceKeeper
+from ringnavd.places.known_place import KnownPlace
+from ringnavd.places.search import Search
+from ringnavd.places.store import PlaceStore
+from ringnavd.simulation.rooms import Room
+from ringnavd.simulation.simulator import Pose, Simulator
+from ringnavd.sources import open_footage
+
+FIRST_FLIGHT_S, START_S = 25, 3
+CLEAR_M = 1.6  # furniture stands outside this circle
+LIGHTS = (0.4, 0.7, 1.0, 1.3)
+OTHER = 100_000  # added to a seed, for another room
+
+
+class OtherFurniture(Room):
+    """The seed's own walls, floor and ceiling, to the millimetre."""
+
+    def _furniture(self, builder, rng, changes, moved_share):
+        super()._furniture(builder, changes, changes, 0)
+
+
+def same_room(seed):
+    return seed, partial(Room, moved_share=0.25, relit=0.4)
+
+
+LOOK_ALIKES = {
+    "another room": lambda seed: (seed + OTHER, Room),
+    "the same floor plan": lambda seed: (seed, partial(Room, wallpaper_seed=seed + OTHER)),
+    "the same wallpaper": lambda seed: (seed + OTHER, partial(Room, wallpaper_seed=seed)),
+    "both, with other furniture": lambda seed: (seed, OtherFurniture),
+}
+
+
+def remember(frames, camera, mount=(0, 0, 0)):
+    """`frames` are (pixels, t, tilt, true yaw). North is set at the first, and the place goes through the disk."""
+    estimator = HeadingEstimator(camera, mount=mount)
+    with tempfile.TemporaryDirectory() as folder:
+        with PlaceKeeper(Path(folder), "here", lambda *_: None, wait=True) as keeper:
+            for index, (pixels, t, tilt, yaw_deg) in enumerate(frames):
+                estimator.update(pixels, t, *tilt)
+                if index == 0:
+                    estimator.set_heading(-yaw_deg)
+                keeper.observe(estimator)
+        return KnownPlace(*PlaceStore(Path(folder) / "places").load("here"))
+
+
+def restart(place, frames, camera, mount=(0, 0, 0), costs_s=None):
+    """The seconds until north came back, its error and its sigma; or None."""
+    estimator = HeadingEstimator(camera, mount=mount)
+    search, first_t = Search(place, "here", estimator), None
+    for pixels, t, tilt, yaw_deg in frames:
+        first_t = t if first_t is None else first_t
+        estimator.update(pixels, t, *tilt)
+        start_s = time.thread_time()
+        search.advance()
+        if costs_s is not None:
+            costs_s.append(time.thread_time() - start_s)
+        if estimator.north:
+            return t - first_t, abs(wrap_deg(estimator.estimate.heading_deg + yaw_deg)), estimator.north.sigma_deg
+    return None
+
+
+def filmed(simulator, path, seconds, fps, bare, light=1.0):
+    for t in np.arange(0, seconds, 1 / fps).tolist():
+        pose = path(t)
+        yield simulator.render(pose, light), t, () if bare else (pose.roll_deg, pose.pitch_deg), pose.yaw_deg
+
+
+def start_near(tour, rng, rate_dps):
+    """Up to a metre from some point of the first flight, facing any way."""
+    there, away_m, bearing = tour(rng.uniform(0, FIRST_FLIGHT_S)), math.sqrt(rng.random()), rng.uniform(0, 2 * math.pi)
+    spot_m = np.array([there.x_m + away_m * math.cos(bearing), there.y_m + away_m * math.sin(bearing)])
+    spot_m *= min(1, CLEAR_M / np.linalg.norm(spot_m))
+    z_m, tilt_deg, yaw_deg = there.z_m + rng.uniform(-0.3, 0.3), rng.normal(0, 3, 2), rng.uniform(0, 360)
+    rate_dps *= rng.choice([-1, 1])
+    return lambda t: Pose(*spot_m, z_m, *tilt_deg, yaw_deg + rate_dps * t)
+
+
+def room_and_place(seed, bare):
+    """With `bare`, the estimator is given no tilt, and a field of view that is 6% off."""
+    simulator = Simulator(seed=seed)
+    camera = Camera.from_fov(320, 240, simulator.camera.fov_deg * (1.06 if seed % 2 else 0.94))
+    if not bare:
+        camera = Camera(**vars(simulator.camera) | {"sigmas": None})
+    return simulator.tour, camera, remember(filmed(simulator, simulator.tour, FIRST_FLIGHT_S, 10, bare), camera)
+
+
+@click.group(help=__doc__)
+def main():
+    pass
+
+
+@main.command()
+@click.option("--rooms", default=25, help="Each has 4 turning restarts, 4 still ones, and 4 kinds of look-alike.")
+@click.option("--elsewhere", default=10, help="Starts in each look-alike. Every other one is turning.")
+@click.option("--first-seed", default=7000)
+@click.option("--fps", default=10.0)
+@click.option("--bare", is_flag=True, help="No tilt, and a field of view that is 6% off.")
+def rooms(rooms, elsewhere, first_seed, fps, bare):
+    """Restarts of 3 s, in other light and with a quarter of the furniture moved; and starts in other rooms."""
+    results, wrong = {"turning at 20 to 60°/s": [], "standing still": []}, Counter()
+    for seed in range(first_seed, first_seed + rooms):
+        tour, camera, place = room_and_place(seed, bare)
+        rng = np.random.default_rng(seed)
+
+        def starts(kind, count, tour=tour, camera=camera, place=place, rng=rng, seed=seed):
+            seed, site = kind(seed)
+            simulator = Simulator(seed=seed, site=site)
+            for index in range(count):
+                path = start_near(tour, rng, 0 if index % 2 else rng.uniform(20, 60))
+                yield restart(place, filmed(simulator, path, START_S, fps, bare, rng.choice(LIGHTS)), camera)
+
+        for index, result in enumerate(starts(same_room, 8)):
+            list(results.values())[index % 2].append(result)
+        for name, kind in LOOK_ALIKES.items():
+            wrong[name] += sum(map(bool, starts(kind, elsewhere)))
+    for name, tried in results.items():
+        seconds, errors_deg, sigmas_deg = np.array(list(filter(None, tried))).T
+        print(
+            f"{name}: north came back in {len(seconds)} of {len(tried)}, after {np.median(seconds):.1f} s; "
+            f"error {np.median(errors_deg):.2f}° at the median and {errors_deg.max():.2f}° at worst; "
+            f"sigma {np.median(sigmas_deg):.2f}°, and {(errors_deg > 3 * sigmas_deg).sum()} beyond three sigma"
+        )
+    for name, count in wrong.items():
+        print(f"{name}: north was restored in {count} of {rooms * elsewhere}")
+
+
+@main.command()
+@click.option("--seed", default=7000)
+def cost(seed):
+    """Processor time that searching adds to a frame, over 30 s at 30 Hz in rooms that are never recognised."""
+    _, camera, place = room_and_place(seed, bare=False)
+    for name, kind in LOOK_ALIKES.items():
+        other_seed, site = kind(seed)
+        simulator, costs_s = Simulator(seed=other_seed, site=site), []
+        restart(place, filmed(simulator, simulator.tour, 30, 30, bare=False), camera, costs_s=costs_s)
+        costs_ms = 1000 * np.array(costs_s)
+        print(
+            f"{name}: {costs_ms[:300].mean():.2f} ms in the first 10 s, then {costs_ms[300:].mean():.2f} ms; "
+            f"99th percentile {np.percentile(costs_ms, 99):.1f} ms"
+        )
+
+
+@main.command()
+@click.argument("folder", type=click.Path(exists=True, path_type=Path))
+@click.option("--no-tilt", is_flag=True)
+def flights(folder, no_tilt):
+    """Splits each recording in FOLDER in two: north is set in the first half, and sought in the second."""
+    for path in sorted(truth.parent for truth in folder.glob("*/truth.csv")):
+        footage = open_footage(path, load_config())
+        with (path / "truth.csv").open() as file:
+            yaws_deg = [float(row["yaw_deg"]) for row in csv.DictReader(file)]
+        frames = [
+            (frame.pixels, frame.t, () if no_tilt else frame.tilt or (), yaw_deg)
+            for frame, yaw_deg in zip(footage.frames(False, None), yaws_deg, strict=True)
+        ]
+        half, setup = len(frames) // 2, (footage.lens.camera, footage.mount)
+        result = restart(remember(frames[:half], *setup), frames[half:], *setup)
+        words = "back after {:.1f} s, {:.1f}° off, with a sigma of {:.1f}°".format(*result) if result else "unset"
+        print(f"{path.name}: {words}")
+
+
+if __name__ == "__main__":
+    main()

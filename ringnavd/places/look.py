@@ -1,0 +1,163 @@
+"""One look: compares one frame with a known place, and says which way it faces and on what evidence."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ringnavd.common.arrays import Floats
+from ringnavd.heading.angles import wrap_deg, wrapped_deg
+from ringnavd.heading.lens.camera import Camera
+from ringnavd.heading.sight import Sight
+from ringnavd.places.agreement import Agreement, agreement, repeating
+from ringnavd.places.known_place import KnownPlace
+from ringnavd.places.matching.features import Features, find_features
+from ringnavd.places.matching.pose import Pose, Sighted, find_pose
+from ringnavd.places.relief import relief
+from ringnavd.places.same_camera import scale_sigma
+from ringnavd.places.steps import Steps
+from ringnavd.places.survey import PlaceView
+
+MIN_VOTES = 14
+VIEWS_A_LOOK = 8
+MIN_MATCHES = 50  # in the best view
+KNOWN_TILT_SIGMA_DEG, GUESSED_TILT_SIGMA_DEG = 2.0, 10.0
+MIN_MAJORITY = 0.6  # of the matches, in the views that agree about the heading
+RIVAL_SHARE = 0.5  # a view that faces elsewhere, with this share of the best one's matches, makes a look ambiguous
+LEAST_SIGMA_DEG = 0.3
+MOVED_MOUNT_DEG = 6.0
+ZOOM, BETTER_ZOOMED = 1.2, 1.15  # another lens is one that fits this many times more matches when so zoomed
+
+
+class Fix(NamedTuple):
+    """What one stored view says."""
+
+    view: PlaceView
+    pose: Pose
+
+    @property
+    def heading_deg(self) -> float:
+        return self.view.heading_deg - self.pose.turn_deg
+
+    @property
+    def matches(self) -> int:
+        return len(self.pose.seen_ids)
+
+
+@dataclass(frozen=True)
+class Look:
+    heading_deg: float
+    sigma_deg: float
+    match_sigma_deg: float  # the part of it that the stored headings did not bring
+    agreement: Agreement
+    relief: float
+    on_the_spot: bool  # no stored view was taken from anywhere else, so there can be no relief
+    features: Features
+    sight: Sight
+    fixes: list[Fix]  # best first
+
+
+class Looker:
+    def __init__(self, place: KnownPlace, camera: Camera) -> None:
+        """Both sets of pictures come from one lens, so the better knowledge of it serves for both."""
+        self._place = place
+        self._camera = min(place.survey.camera, camera, key=scale_sigma)
+        self._pixel_rad = 2 / (self._camera.fx + self._camera.fy)
+        self._elsewhere_deg = self._camera.fov_deg
+        self._stored: dict[int, Sighted] = {}
+
+    def look(self, sight: Sight) -> Steps[Look | None]:
+        """None if the frame matches nothing, or matches in more than one direction."""
+        features = self._place.in_the_scene((yield from find_features(sight.picture.grey, sight.level_from_camera)))
+        if len(features.pixels) < MIN_MATCHES or not (shortlist := self._shortlist(features)):
+            return None
+        yield
+        seen, fixes = _sighted(features, self._camera, sight.level_from_camera), []
+        for tried, slot in enumerate(shortlist, start=1):
+            if pose := (yield from self._pose(seen, sight, slot)):
+                fixes.append(Fix(self._place.survey.views[slot], pose))
+            if tried >= min(2, len(shortlist)) and not any(fix.matches >= MIN_MATCHES for fix in fixes):
+                return None
+        if not (fixes := self._agreeing(fixes)):
+            return None
+        yield
+        usable, poses = ~repeating(seen), [fix.pose for fix in fixes]
+        yield
+        agreed = agreement(seen, poses, usable, (self._camera.width, self._camera.height))
+        yield
+        standing = relief(seen.rays, poses, usable, self._pixel_rad)
+        on_the_spot = all(pose.travel is None for pose in poses)
+        return Look(*self._heading(fixes), agreed, standing, on_the_spot, features, sight, fixes)
+
+    def what_changed(self, look: Look) -> Steps[str | None]:
+        """A change of camera or mount that the options do not show, and the pictures do."""
+        tilts_deg = [fix.pose.tilt_deg for fix in look.fixes if fix.view.tilt_known and look.sight.tilt_known]
+        if tilts_deg and (tilt_deg := float(np.median(tilts_deg))) > MOVED_MOUNT_DEG:
+            return f"the camera seems to have tilted by {tilt_deg:.0f}° on the vehicle"
+        fixes = look.fixes[:2]
+        for zoom, word in ((ZOOM, "narrower"), (1 / ZOOM, "wider")):
+            camera = replace(self._camera, fx=self._camera.fx * zoom, fy=self._camera.fy * zoom)
+            seen, matches = _sighted(look.features, camera, look.sight.level_from_camera), 0
+            for fix in fixes:
+                pose = yield from self._pose(seen, look.sight, self._place.survey.views.index(fix.view))
+                matches += len(pose.seen_ids) if pose else 0
+            if matches > BETTER_ZOOMED * sum(fix.matches for fix in fixes):
+                return f"the lens seems {word} than it was"
+        return None
+
+    def _shortlist(self, features: Features) -> list[int]:
+        """The views that share most features, and the best that faces elsewhere, in case the place repeats itself."""
+        votes, views = self._place.index.votes(features.descriptors), self._place.survey.views
+        ranked = [slot for slot in np.argsort(-votes).tolist() if votes[slot] >= MIN_VOTES]
+        rivals = [
+            slot
+            for slot in ranked[VIEWS_A_LOOK:]
+            if abs(wrap_deg(views[slot].heading_deg - views[ranked[0]].heading_deg)) > self._elsewhere_deg
+        ]
+        return ranked[:VIEWS_A_LOOK] + rivals[:1]
+
+    def _pose(self, seen: Sighted, sight: Sight, slot: int) -> Steps[Pose | None]:
+        view = self._place.survey.views[slot]
+        if slot not in self._stored:
+            self._stored[slot] = _sighted(self._place.features[slot], self._camera, view.level_from_camera)
+        tilt_sigma_deg = KNOWN_TILT_SIGMA_DEG if view.tilt_known and sight.tilt_known else GUESSED_TILT_SIGMA_DEG
+        return find_pose(seen, self._stored[slot], self._pixel_rad, tilt_sigma_deg)
+
+    def _agreeing(self, fixes: list[Fix]) -> list[Fix]:
+        """The largest group that agrees about the heading, best first. Empty if it has a rival."""
+        fixes = sorted(fixes, key=lambda fix: -fix.matches)
+
+        def group(centre: Fix) -> list[Fix]:
+            return [
+                fix
+                for fix in fixes
+                if abs(wrap_deg(fix.heading_deg - centre.heading_deg))
+                < 3 + 2 * min(fix.pose.turn_sigma_deg, 3) + fix.view.sigma_deg
+            ]
+
+        best = max(map(group, fixes), key=lambda members: sum(fix.matches for fix in members))
+        outvoted = sum(fix.matches for fix in best) < MIN_MAJORITY * sum(fix.matches for fix in fixes)
+        rivalled = any(
+            abs(wrap_deg(fix.view.heading_deg - best[0].heading_deg)) > self._elsewhere_deg
+            and fix.matches > RIVAL_SHARE * best[0].matches
+            for fix in fixes
+        )
+        return [] if outvoted or rivalled else best
+
+    def _heading(self, fixes: list[Fix]) -> tuple[float, float, float]:
+        """The heading, its sigma, and the match's part of that. The views share their errors, so none averages out."""
+        rows = [(fix.heading_deg, fix.pose.turn_sigma_deg, fix.view.sigma_deg, fix.pose.turn_deg) for fix in fixes]
+        headings_deg, fit_deg, stored_deg, turns_deg = np.array(rows).T
+        weights = 1 / (fit_deg**2 + stored_deg**2 + LEAST_SIGMA_DEG**2)
+        weights /= weights.sum()
+        offsets_deg = wrapped_deg(headings_deg - headings_deg[0])
+        offset_deg = float(weights @ offsets_deg)
+        scatter_deg = math.sqrt(weights @ (offsets_deg - offset_deg) ** 2)
+        lens_deg = scale_sigma(self._camera) * float(weights @ turns_deg)
+        match_deg = math.hypot(fit_deg.min(), scatter_deg, lens_deg, LEAST_SIGMA_DEG)
+        return float(headings_deg[0] + offset_deg) % 360, math.hypot(match_deg, weights @ stored_deg), match_deg
+
+
+def _sighted(features: Features, camera: Camera, level_from_camera: Floats) -> Sighted:
+    return Sighted(*features, (camera.rays(features.pixels.astype(float)) @ level_from_camera.T).astype(np.float32))

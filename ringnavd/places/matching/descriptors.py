@@ -1,0 +1,126 @@
+# cython: language_level=3
+"""Pairs up the features of two pictures by their descriptors. Compiled by Cython."""
+
+from typing import Any
+
+import cython
+import numpy as np
+from cython import float as f32
+from cython import int as i32
+from cython.cimports.libc.stdlib import abs as whole_abs
+
+# Distances are sums of absolute differences. Unrelated descriptors are about 3,500 apart.
+CLOSE = cython.declare(cython.const[cython.int], 1500)
+FARTHEST = cython.declare(cython.const[cython.int], 2000)
+RIVAL_RATIO = cython.declare(cython.const[cython.float], 0.85)
+SAME_SPOT_PX = cython.declare(cython.const[cython.float], 6)  # one corner is often found at several scales
+NEIGHBOUR_PX = cython.declare(cython.const[cython.float], 40)
+LONGEST_BUCKET = cython.declare(cython.const[cython.int], 48)  # a longer one holds features that say little
+
+
+@cython.cfunc
+@cython.inline
+def distance(a: cython.p_uchar, b: cython.p_uchar) -> i32:
+    total: i32 = 0
+    k: i32
+    for k in range(128):
+        total += whole_abs(cython.cast(i32, a[k]) - cython.cast(i32, b[k]))
+    return total
+
+
+def count_votes(
+    seen: cython.uchar[:, ::1],
+    buckets: cython.int[:, :, ::1],
+    members: cython.int[::1],
+    stored: cython.uchar[:, ::1],
+    view_of: cython.int[::1],
+    view_count: i32,
+) -> Any:
+    """For each view, how many seen features have a close one in it.
+
+    `buckets` holds, for each seen feature and each hash table, the range of `members` that share its key.
+    """
+    result = np.zeros(view_count, np.int32)
+    votes: cython.int[::1] = result
+    last_voter: cython.int[::1] = np.full(view_count, -1, np.int32)
+    i: i32
+    table: i32
+    k: i32
+    for i in range(seen.shape[0]):
+        for table in range(buckets.shape[1]):
+            if buckets[i, table, 1] - buckets[i, table, 0] > LONGEST_BUCKET:
+                continue
+            for k in range(buckets[i, table, 0], buckets[i, table, 1]):
+                view: i32 = view_of[members[k]]
+                if last_voter[view] == i:
+                    continue
+                if distance(cython.address(seen[i, 0]), cython.address(stored[members[k], 0])) < CLOSE:
+                    votes[view] += 1
+                    last_voter[view] = i
+    return result
+
+
+def distances(seen: cython.uchar[:, ::1], stored: cython.uchar[:, ::1]) -> Any:
+    result = np.empty((seen.shape[0], stored.shape[0]), np.int16)
+    out: cython.short[:, ::1] = result
+    i: i32
+    k: i32
+    for i in range(seen.shape[0]):
+        for k in range(stored.shape[0]):
+            out[i, k] = distance(cython.address(seen[i, 0]), cython.address(stored[k, 0]))
+    return result
+
+
+def close_pairs(table: cython.short[:, ::1]) -> Any:
+    """The row and the column of each distance that could be a match, in the order of the rows."""
+    return np.stack(np.divmod(np.flatnonzero(np.asarray(table) < FARTHEST), table.shape[1]), axis=1).astype(np.int32)
+
+
+def distinct_pairs(pairs: cython.int[:, ::1], table: cython.short[:, ::1], stored_px: cython.float[:, ::1]) -> Any:
+    """Of each seen feature's pairs, the closest, unless one elsewhere in the stored picture is nearly as close."""
+    result = np.empty((table.shape[0], 2), np.int32)
+    out: cython.int[:, ::1] = result
+    count: i32 = 0
+    first: i32 = 0
+    k: i32
+    while first < pairs.shape[0]:
+        seen: i32 = pairs[first, 0]
+        best: i32 = pairs[first, 1]
+        end: i32 = first
+        while end < pairs.shape[0] and pairs[end, 0] == seen:
+            if table[seen, pairs[end, 1]] < table[seen, best]:
+                best = pairs[end, 1]
+            end += 1
+        rivalled: cython.bint = False
+        for k in range(first, end):
+            other: i32 = pairs[k, 1]
+            apart_px: f32 = abs(stored_px[other, 0] - stored_px[best, 0]) + abs(
+                stored_px[other, 1] - stored_px[best, 1]
+            )
+            rivalled |= apart_px > SAME_SPOT_PX and RIVAL_RATIO * table[seen, other] < table[seen, best]
+        if not rivalled:
+            out[count, 0], out[count, 1] = seen, best
+            count += 1
+        first = end
+    return result[:count]
+
+
+def supported(seen_px: cython.float[:, ::1], stored_px: cython.float[:, ::1], stretch: f32) -> Any:
+    """For each pair of points, whether two others nearby have moved alike. False matches seldom have company."""
+    count: i32 = seen_px.shape[0]
+    result = np.empty(count, np.bool_)
+    out: cython.uchar[::1] = result.view(np.uint8)
+    i: i32
+    k: i32
+    for i in range(count):
+        company: i32 = 0
+        for k in range(count):
+            x: f32 = seen_px[k, 0] - seen_px[i, 0]
+            y: f32 = seen_px[k, 1] - seen_px[i, 1]
+            off_x: f32 = stored_px[k, 0] - stored_px[i, 0] - x
+            off_y: f32 = stored_px[k, 1] - stored_px[i, 1] - y
+            square: f32 = x * x + y * y
+            near: cython.bint = (square > SAME_SPOT_PX * SAME_SPOT_PX) & (square < NEIGHBOUR_PX * NEIGHBOUR_PX)
+            company += near & (off_x * off_x + off_y * off_y < stretch * stretch * square + 4)
+        out[i] = company >= 2
+    return result

@@ -1,0 +1,49 @@
+"""The corners of a picture at several scales, each with a descriptor that survives a change of light and viewpoint."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ringnavd.common.arrays import Floats, Pixels, Singles
+from ringnavd.places.matching import corners
+from ringnavd.places.steps import Steps
+
+SCALE_STEP = math.sqrt(2)
+CELLS_PX = (14, 13, 12, 11)  # at each scale, one corner is kept in a cell of this size
+ABOVE_NOISE = 0.35  # a corner's least strength, in variances of the sensor's noise
+LEAST_NOISE_GREY = 0.7  # compression hides noise, and leaves blocks
+STEEP = 0.85  # the sine of the pitch beyond which the picture has no useful "up"
+
+
+class Features(NamedTuple):
+    pixels: Singles  # (n, 2)
+    descriptors: Pixels  # (n, 128)
+
+
+def find_features(grey: Pixels, level_from_camera: Floats) -> Steps[Features]:
+    up_x, up_y, up_z = level_from_camera[2].tolist()
+    roll_rad = math.atan2(up_x, -up_y) if abs(up_z) < STEEP else 0.0
+    weakest = ABOVE_NOISE * max(_noise_grey(grey), LEAST_NOISE_GREY) ** 2
+    image, pixels, descriptors = grey.astype(np.float32), [], []
+    for level, cell_px in enumerate(CELLS_PX):
+        if level:
+            image = corners.shrunk(image, SCALE_STEP)
+        corners.smooth(image)
+        found = corners.find_corners(image, cell_px, weakest / SCALE_STEP**level)
+        if level == 0:
+            yield
+        pixels.append(found * SCALE_STEP**level)
+        descriptors.append(corners.describe(image, found, roll_rad))
+        if level != 2:
+            yield
+    return Features(np.concatenate(pixels), np.concatenate(descriptors))
+
+
+def _noise_grey(grey: Pixels) -> float:
+    """From the chequered part of 2x2 blocks, which edges hardly reach. Blocks that are clipped have no noise."""
+    blocks = [
+        grey[down:-1:8, across:-1:8][: len(grey) // 8, : grey.shape[1] // 8] for down in (0, 1) for across in (0, 1)
+    ]
+    chequer = np.abs(blocks[0].astype(np.float32) - blocks[1] - blocks[2] + blocks[3])
+    return float(np.minimum(chequer, 12).mean()) / 1.6

@@ -1,0 +1,130 @@
+"""How the camera moved between a stored picture and a seen one, from their features."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ringnavd.common.arrays import Floats, Pixels, Singles
+from ringnavd.places.matching import descriptors, epipolar
+from ringnavd.places.steps import Steps
+
+MIN_MATCHES = 14
+LOOSE_STRETCH, TIGHT_STRETCH = 0.5, 0.4
+TOLERANCE_PX = 1.6
+SEARCH_TOLERANCES = np.array([8, 6, 4, 3, 2, 1.5, 1, 1], np.float32)
+POLISH_TOLERANCES = np.ones(3, np.float32)
+FIRST_TRAVELS = np.array(
+    [(math.cos(angle), math.sin(angle), 0) for angle in np.radians(range(0, 180, 30))]
+    + [(0.5, 0.5, 0.7), (-0.5, 0.5, 0.7), (0.5, -0.5, 0.7), (-0.5, -0.5, 0.7)],
+    np.float32,
+)
+ON_THE_SPOT_SHARE = 0.85  # of the matches, which a rotation alone must explain
+
+
+class Sighted(NamedTuple):
+    """A picture's features, with the direction of each in level axes."""
+
+    pixels: Singles
+    descriptors: Pixels
+    rays: Singles
+
+
+@dataclass(frozen=True)
+class Pose:
+    stored: Sighted
+    rotation: Floats  # takes the seen picture's level axes to the stored one's
+    travel: Singles | None  # the direction from the stored position to the seen one; None if they show no parallax
+    turn_sigma_deg: float
+    seen_ids: NDArray[np.int32]  # the features that match
+    stored_ids: NDArray[np.int32]
+    parallax_rad: Singles
+    distinct: NDArray[np.bool_]  # whether each has no rival anywhere in the picture, as a repeating pattern has
+
+    @property
+    def turn_deg(self) -> float:
+        (xx, xy), (yx, yy) = self.rotation[:2, :2].tolist()
+        return math.degrees(math.atan2(yx - xy, xx + yy))
+
+    @property
+    def tilt_deg(self) -> float:
+        """How far the two pictures disagree about the vertical."""
+        return math.degrees(math.acos(min(self.rotation[2, 2], 1.0)))
+
+
+def find_pose(seen: Sighted, stored: Sighted, pixel_rad: float, tilt_sigma_deg: float) -> Steps[Pose | None]:
+    """`pixel_rad` is the angle of one pixel, and `tilt_sigma_deg` how far the two verticals may differ."""
+    table = descriptors.distances(seen.descriptors, stored.descriptors)
+    close = descriptors.close_pairs(table)
+
+    def matches(pairs: NDArray[np.int32], stretch: float) -> NDArray[np.int32]:
+        pairs = descriptors.distinct_pairs(pairs, table, stored.pixels)
+        ends = seen.pixels[pairs[:, 0]], stored.pixels[pairs[:, 1]]
+        return np.asarray(pairs[descriptors.supported(*ends, stretch)])
+
+    def rays(pairs: NDArray[np.int32]) -> tuple[Singles, Singles]:
+        return stored.rays.take(pairs[:, 1], axis=0), seen.rays.take(pairs[:, 0], axis=0)
+
+    pairs = matches(close, LOOSE_STRETCH)
+    yield
+    if len(pairs) < MIN_MATCHES:
+        return None
+    partners = np.full(len(table), -1)
+    partners[pairs[:, 0]] = pairs[:, 1]
+    tolerance_rad, tilt_sigma_rad = TOLERANCE_PX * pixel_rad, math.radians(tilt_sigma_deg)
+    rotation, travel = _best_motion(*rays(pairs), tolerance_rad, tilt_sigma_rad)
+    yield
+    # With the motion known, a feature has rivals only along its epipolar line, so many more are distinct.
+    errors_rad, _ = epipolar.errors(*rays(close), rotation, travel)
+    pairs = matches(close[errors_rad < 1.5 * tolerance_rad], TIGHT_STRETCH)
+    if len(pairs) < MIN_MATCHES:
+        return None
+    before, after = rays(pairs)
+    equations = epipolar.refine(before, after, rotation, travel, POLISH_TOLERANCES * tolerance_rad, tilt_sigma_rad)
+    errors_rad, parallax_rad = epipolar.errors(before, after, rotation, travel)
+    fits = errors_rad < tolerance_rad
+    if fits.sum() < MIN_MATCHES:
+        return None
+    pairs, parallax_rad = pairs[fits], parallax_rad[fits]
+    turn, misses_rad = _rotation_alone(before[fits], after[fits], tolerance_rad)
+    on_the_spot = bool(np.mean(misses_rad < tolerance_rad) >= ON_THE_SPOT_SHARE)
+    information = np.triu(equations[:, :-1]).astype(float)
+    covariance = np.linalg.pinv(information + np.triu(information, 1).T, hermitian=True)
+    return Pose(
+        stored=stored,
+        rotation=turn if on_the_spot else rotation.astype(float),
+        travel=None if on_the_spot else travel,
+        turn_sigma_deg=math.degrees(tolerance_rad if on_the_spot else math.sqrt(abs(covariance[2, 2]))),
+        seen_ids=pairs[:, 0],
+        stored_ids=pairs[:, 1],
+        parallax_rad=parallax_rad,
+        distinct=partners[pairs[:, 0]] == pairs[:, 1],
+    )
+
+
+def _best_motion(
+    stored: Singles, seen: Singles, tolerance_rad: float, tilt_sigma_rad: float
+) -> tuple[Singles, Singles]:
+    """The fit has local minima, so it starts from several directions of travel."""
+    start = _rotation_alone(stored, seen, 10 * tolerance_rad)[0].astype(np.float32)
+    tolerances_rad, fits = SEARCH_TOLERANCES * tolerance_rad, []
+    for first in FIRST_TRAVELS:
+        rotation, travel = start.copy(), first.copy()
+        epipolar.refine(stored, seen, rotation, travel, tolerances_rad, tilt_sigma_rad)
+        errors = epipolar.errors(stored, seen, rotation, travel)[0] / tolerance_rad
+        tilt = (1 - rotation[2, 2]) / tilt_sigma_rad**2
+        fits.append((float(np.minimum(errors * errors, 1).sum() + min(tilt, 4)), rotation, travel))
+    return min(fits, key=lambda fit: fit[0])[1:]
+
+
+def _rotation_alone(stored: Singles, seen: Singles, tolerance_rad: float) -> tuple[Floats, Floats]:
+    """The rotation that best takes the seen rays to the stored ones, and how far it misses each."""
+    weights = np.ones(len(seen))
+    for _ in range(3):
+        left, _, right = np.linalg.svd((stored.T * weights) @ seen)
+        rotation = left * [1, 1, np.linalg.det(left @ right)] @ right
+        misses_rad = np.linalg.norm(seen @ rotation.T - stored, axis=1)
+        weights = 1 / (1 + (misses_rad / tolerance_rad) ** 2)
+    return rotation, misses_rad

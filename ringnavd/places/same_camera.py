@@ -1,0 +1,28 @@
+"""Whether a place was remembered through the camera, and from the mount, that are in use now."""
+
+import math
+
+from ringnavd.heading.angles import Mount, wrap_deg
+from ringnavd.heading.lens.camera import GUESS_SIGMAS, Camera
+from ringnavd.places.survey import Survey
+
+CALIBRATION_SIGMA = 0.01  # of the field of view, as a share of it
+SAME_MOUNT_DEG = 1.0
+
+
+def scale_sigma(camera: Camera) -> float:
+    return max(camera.sigmas.scale if camera.sigmas else 0.0, CALIBRATION_SIGMA)
+
+
+def what_changed(survey: Survey, camera: Camera, mount: Mount) -> str | None:
+    """A lens that has been refined or calibrated since is the same lens."""
+    old = survey.camera
+    if any(abs(wrap_deg(now - then)) > SAME_MOUNT_DEG for now, then in zip(mount, survey.mount, strict=True)):
+        return "the mount was {:g},{:g},{:g}, and is now {:g},{:g},{:g}".format(*survey.mount, *mount)
+    if (old.width, old.height) != (camera.width, camera.height):
+        return f"the pictures were {old.width}x{old.height}, and are now {camera.width}x{camera.height}"
+    both_guessed = old.sigmas == camera.sigmas == GUESS_SIGMAS  # then they differ only if someone said so
+    sigma = CALIBRATION_SIGMA if both_guessed else math.hypot(scale_sigma(old), scale_sigma(camera))
+    if abs(math.log(camera.fov_deg / old.fov_deg)) > 3 * sigma:
+        return f"the lens was {old.fov_deg:.0f}° wide, and is now {camera.fov_deg:.0f}°"
+    return None

@@ -1,0 +1,209 @@
+"""The places on the disk: a folder each, with a JPEG for each view and place.json, which lists them.
+
+Pictures are written first and place.json is replaced last, so a power cut leaves the old place or the new one.
+"""
+
+import io
+import re
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from pydantic import Field, ValidationError
+
+from ringnavd.common.arrays import Pixels
+from ringnavd.common.durable import replace_file, sync_folder
+from ringnavd.common.option_files import Section
+from ringnavd.common.small_files import read_small_file
+from ringnavd.errors import InputError
+from ringnavd.heading.angles import Mount
+from ringnavd.heading.lens.camera import Camera
+from ringnavd.heading.tracking.picture import MAX_SIDE_PX, MIN_SIDE_PX
+from ringnavd.places.survey import MAX_SIGMA_DEG, MAX_VIEWS, PlaceView, Survey, thumbnail
+
+FORMAT_VERSION = 1
+INDEX = "place.json"
+NAME = re.compile(r"\w([\w .-]{0,48}\w)?")
+SET_ASIDE = ".old"
+CAP_MB = 100  # of all the places together
+JPEG_QUALITY = 90
+
+Row = Annotated[list[Annotated[float, Field(ge=-1.001, le=1.001)]], Field(min_length=3, max_length=3)]
+
+
+class _Version(Section, extra="ignore"):
+    version: int
+
+
+class _StoredView(Section):
+    number: Annotated[int, Field(ge=1, lt=1 << 40)]
+    picture: Annotated[str, Field(pattern=r"^[0-9a-f]{8}\.jpg$")]
+    heading_deg: Annotated[float, Field(ge=0, le=360)]
+    sigma_deg: Annotated[float, Field(ge=0, le=MAX_SIGMA_DEG)]
+    level_from_camera: Annotated[list[Row], Field(min_length=3, max_length=3)]
+    tilt_known: bool
+
+
+class _StoredPlace(Section):
+    version: int
+    camera: Camera
+    mount: Mount
+    views: Annotated[list[_StoredView], Field(max_length=MAX_VIEWS)]
+
+
+class Loaded(NamedTuple):
+    survey: Survey
+    pictures: list[Pixels]
+
+
+class Listed(NamedTuple):
+    name: str
+    views: int
+    size_bytes: int
+
+
+def checked_name(name: str) -> str:
+    if not NAME.fullmatch(name):
+        raise InputError(
+            f"{name[:60]!r} cannot name a place: use up to 50 letters and digits, with spaces, dots or hyphens between"
+        )
+    return name
+
+
+class PlaceStore:
+    """For one thread at a time. Its methods raise OSError if the disk does."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def listing(self) -> list[Listed]:
+        """Links are left out: they could lead anywhere."""
+        paths = sorted(self.folder.iterdir()) if self.folder.is_dir() else []
+        return [
+            Listed(path.name, len(list(path.glob("*.jpg"))), sum(file.lstat().st_size for file in path.iterdir()))
+            for path in paths
+            if NAME.fullmatch(path.name) and path.is_dir() and not path.is_symlink()
+        ]
+
+    def has(self, name: str) -> bool:
+        return (self._path(name) / INDEX).exists()
+
+    def load(self, name: str) -> Loaded | None:
+        """None if nothing is stored. A view whose picture is lost is left out. Raises InputError if it is damaged."""
+        if not self.has(name):
+            return None
+        path = self._path(name) / INDEX
+        stored, views, pictures = _read_index(path), [], []
+        for one in stored.views:
+            if (grey := _read_picture(path.with_name(one.picture), stored.camera)) is not None:
+                level, checksum = np.array(one.level_from_camera), int(one.picture[:8], 16)
+                known = one.heading_deg, one.sigma_deg, level, one.tilt_known
+                views.append(PlaceView(one.number, checksum, *known, thumbnail(grey)))
+                pictures.append(grey)
+        if not views:
+            raise InputError(f"none of the pictures in {path.parent} can be read")
+        return Loaded(Survey(stored.camera, stored.mount, tuple(views)), pictures)
+
+    def save(self, name: str, survey: Survey, new_pictures: Mapping[PlaceView, Pixels]) -> None:
+        """Raises InputError, and changes nothing, if the places would then be over their cap."""
+        path = self._path(name)
+        wanted = {_file_name(view) for view in survey.views}
+        jpegs = {_file_name(view): _jpeg(grey) for view, grey in new_pictures.items() if view in survey.views}
+        dropped = [file for file in path.glob("*.jpg") if file.name not in wanted]
+        growth_bytes = sum(map(len, jpegs.values())) - sum(file.lstat().st_size for file in dropped)
+        if sum(place.size_bytes for place in self.listing()) + growth_bytes > CAP_MB * 1e6:
+            raise InputError(f"the places have reached their cap of {CAP_MB} MB: delete one")
+        self._make(path)
+        for file_name, jpeg in jpegs.items():
+            replace_file(path / file_name, jpeg)
+        views = [
+            _StoredView(
+                number=view.number,
+                picture=_file_name(view),
+                heading_deg=round(view.heading_deg, 3),
+                sigma_deg=round(view.sigma_deg, 3),
+                level_from_camera=view.level_from_camera.round(6).tolist(),
+                tilt_known=view.tilt_known,
+            )
+            for view in survey.views
+        ]
+        mount = float(survey.mount[0]), float(survey.mount[1]), float(survey.mount[2])
+        index = _StoredPlace(version=FORMAT_VERSION, camera=survey.camera, mount=mount, views=views)
+        replace_file(path / INDEX, index.model_dump_json().encode())
+        for file in [*dropped, *path.glob(".*.new")]:
+            file.unlink(missing_ok=True)
+
+    def set_aside(self, name: str) -> str:
+        """Returns the name under which it is kept, in place of the one that was set aside before."""
+        kept = name + SET_ASIDE if len(name + SET_ASIDE) <= 50 else name[:40] + SET_ASIDE
+        self.delete(kept)
+        self.rename(name, kept)
+        return kept
+
+    def rename(self, name: str, new_name: str) -> None:
+        self._path(name).rename(self._path(new_name))
+        sync_folder(self.folder)
+
+    def delete(self, name: str) -> None:
+        if (path := self._path(name)).exists():
+            shutil.rmtree(path)
+            sync_folder(self.folder)
+
+    def chosen(self, default: str) -> str:
+        """The place that was chosen instead of this one, if any was."""
+        with suppress(InputError):
+            return checked_name(read_small_file(self.folder / f".{default}", "a name", 1).decode(errors="replace"))
+        return default
+
+    def choose(self, name: str, default: str) -> None:
+        self._make(self.folder)
+        replace_file(self.folder / f".{default}", checked_name(name).encode())
+
+    def _path(self, name: str) -> Path:
+        if (path := self.folder / checked_name(name)).is_symlink():
+            raise InputError(f"{path} is a link, and a place must be a folder")
+        return path
+
+    def _make(self, path: Path) -> None:
+        """Pictures of a home or a workplace are not for other users of the machine."""
+        for folder in (self.folder, path):
+            if not folder.exists():
+                folder.mkdir(mode=0o750, parents=True, exist_ok=True)
+                sync_folder(folder.parent)
+
+
+def _file_name(view: PlaceView) -> str:
+    return f"{view.checksum:08x}.jpg"
+
+
+def _read_index(path: Path) -> _StoredPlace:
+    text = read_small_file(path, "a place's index", max_mb=1)
+    try:
+        if (version := _Version.model_validate_json(text).version) != FORMAT_VERSION:
+            raise InputError(f"{path} has format version {version}, and this ringnavd reads {FORMAT_VERSION}: upgrade")
+        stored = _StoredPlace.model_validate_json(text)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(f"{path} is damaged ({'.'.join(map(str, fault['loc'])) or 'JSON'}: {fault['msg']})") from None
+    if not all(MIN_SIDE_PX <= side <= MAX_SIDE_PX for side in (stored.camera.width, stored.camera.height)):
+        raise InputError(f"{path} is damaged (no picture has its camera's size)")
+    return stored
+
+
+def _jpeg(grey: Pixels) -> bytes:
+    from PIL import Image
+
+    Image.fromarray(grey).save(file := io.BytesIO(), "JPEG", quality=JPEG_QUALITY)
+    return file.getvalue()
+
+
+def _read_picture(path: Path, camera: Camera) -> Pixels | None:
+    from PIL import Image
+
+    with suppress(OSError, Image.DecompressionBombError), Image.open(path, formats=["JPEG"]) as image:
+        if image.size == (camera.width, camera.height):
+            return np.asarray(image.convert("L"))
+    return None
