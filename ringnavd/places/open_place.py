@@ -66,10 +66,10 @@ class OpenPlace:
             self._hold(estimator, estimator.estimate or estimate, estimator.north)
         if self._saving and self._saving[0].done():
             self._take_saved(*self._saving)
-        if self._survey and not self._saving and not self._wait:
-            if not 0 <= estimate.t - self._saved_t < (RETRY_AFTER_S if self.problem else SAVE_EVERY_S):
-                self._saved_t = estimate.t
-                self.flush()
+        too_soon = 0 <= estimate.t - self._saved_t < (RETRY_AFTER_S if self.problem else SAVE_EVERY_S)
+        if self._survey and not (too_soon or self._saving or self._wait):
+            self._saved_t = estimate.t
+            self.flush()
 
     def flush(self) -> Future[None] | None:
         """Has whatever is not yet on the disk written."""
@@ -96,7 +96,8 @@ class OpenPlace:
         if self._search.change and self.phase is Phase.SEARCHING:
             self._give_up(f"{self._search.change}. Set the heading to remember it afresh")
         if north := estimator.north:
-            heading = f"{(estimator.estimate or estimate).heading_deg:.1f}° ± {2 * north.sigma_deg:.1f}° (2σ)"
+            heading_deg = (estimator.estimate or estimate).heading_deg
+            heading = f"{heading_deg:.1f}°, with a sigma of {north.sigma_deg:.1f}°"
             self._report(f'North was restored from the place "{self.name}": the heading is {heading}.', "info")
 
     def _hold(self, estimator: HeadingEstimator, estimate: Estimate, north: NorthFix) -> None:
@@ -117,11 +118,11 @@ class OpenPlace:
         self._loading = self._known = self._search = None
         # A north that nobody has checked adds no views, or one mistake would be remembered for good.
         self.phase = Phase.REMEMBERING if north.confirmed else Phase.RESTORED
-        if north.confirmed and estimate.state is State.TRACKING and (sight := estimator.sight):
-            if view := self.surveyor.offer(sight, estimate.heading_deg, north.sigma_deg):
-                self._survey = Survey(estimator.picture_camera, estimator.mount, tuple(self.surveyor.views))
-                self._unsaved = {old: grey for old, grey in self._unsaved.items() if old in self._survey.views}
-                self._unsaved[view] = sight.picture.grey
+        sight = estimator.sight if north.confirmed and estimate.state is State.TRACKING else None
+        if sight and (view := self.surveyor.offer(sight, estimate.heading_deg, north.sigma_deg)):
+            self._survey = Survey(estimator.picture_camera, estimator.mount, tuple(self.surveyor.views))
+            self._unsaved = {old: grey for old, grey in self._unsaved.items() if old in self._survey.views}
+            self._unsaved[view] = sight.picture.grey
 
     def _begin_afresh(self) -> None:
         """The stored headings may be just what the operator is correcting, so none may be restored again."""

@@ -43,6 +43,7 @@ def _fused_depths(poses: Sequence[Pose], usable: NDArray[np.bool_], pixel_rad: f
     inverses, noises = np.full((2, len(poses), len(usable)), np.nan)
     distinct = np.zeros(len(usable), bool)
     for inverse, noise, pose in zip(inverses, noises, poses, strict=True):
+        assert pose.travel is not None
         baseline = np.sqrt(np.maximum(1 - (pose.stored.rays[pose.stored_ids] @ pose.travel) ** 2, 1e-4))
         inverse[pose.seen_ids], noise[pose.seen_ids] = np.sin(pose.parallax_rad) / baseline, pixel_rad / baseline
         distinct[pose.seen_ids[pose.distinct]] = True

@@ -14,47 +14,11 @@ from cython import int as i32
 from cython import p_float as p_f32
 from cython.cimports.libc.math import sqrtf
 from cython.cimports.ringnavd.heading.tracking.linear import normal_equations, solve
+from cython.cimports.ringnavd.places.matching.vectors import Vector, at, cross, dot, plus, rotated, unit
 
-Vector = cython.struct(x=f32, y=f32, z=f32)
 UNKNOWNS = cython.declare(cython.const[cython.int], 6)  # a small rotation, then a change of the baseline
 PRIORS = cython.declare(cython.const[cython.int], 6)  # equations: two of tilt, the baseline's length, and its damping
 MAX_PARALLAX_RAD = cython.declare(cython.const[cython.float], 0.8)
-
-
-@cython.cfunc
-@cython.inline
-def dot(a: Vector, b: Vector) -> f32:
-    return a.x * b.x + a.y * b.y + a.z * b.z
-
-
-@cython.cfunc
-@cython.inline
-def cross(a: Vector, b: Vector) -> Vector:
-    return Vector(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
-
-
-@cython.cfunc
-@cython.inline
-def plus(a: Vector, times: f32, b: Vector) -> Vector:
-    return Vector(a.x + times * b.x, a.y + times * b.y, a.z + times * b.z)
-
-
-@cython.cfunc
-@cython.inline
-def unit(a: Vector) -> Vector:
-    return plus(Vector(0, 0, 0), 1 / sqrtf(dot(a, a) + 1e-12), a)
-
-
-@cython.cfunc
-@cython.inline
-def at(rows: p_f32, i: i32) -> Vector:
-    return Vector(rows[3 * i], rows[3 * i + 1], rows[3 * i + 2])
-
-
-@cython.cfunc
-@cython.inline
-def rotated(rotation: p_f32, a: Vector) -> Vector:
-    return Vector(dot(at(rotation, 0), a), dot(at(rotation, 1), a), dot(at(rotation, 2), a))
 
 
 def errors(
