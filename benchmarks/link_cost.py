@@ -42,7 +42,7 @@ def film(publisher, eye, duration_s):
     spent_s = []
     for _ in range(duration_s * FPS):
         time.sleep(1 / FPS)
-        estimate, started_s = eye.look(time.monotonic(), 0), time.thread_time()
+        (estimate, _), started_s = eye.look(time.monotonic(), 0), time.thread_time()
         publisher.publish(estimate, estimate.t)
         spent_s.append(time.thread_time() - started_s)
     return spent_s

@@ -27,7 +27,8 @@ try:
     ):
         while True:  # fly here, with `cf` as usual
             status = forwarder.status()
-            ours, its = ("?" if yaw is None else f"{yaw:.1f}°" for yaw in (status.our_yaw_deg, status.vehicle_yaw_deg))
+            headings_deg = status.our_heading_deg, status.vehicle_heading_deg
+            ours, its = ("?" if heading_deg is None else f"{heading_deg:.1f}°" for heading_deg in headings_deg)
             print(f"ours {ours:>7}  vehicle {its:>7}  {status.reason}", flush=True)
             time.sleep(0.5)
 except InputError as error:

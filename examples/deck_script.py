@@ -25,7 +25,7 @@ try:
         while True:  # fly here, with `cf` as usual
             if (reading := deck.feed.newest) and reading.fresh:
                 reason = deck.status()["links"][0]["reason"]
-                print(f"yaw {reading.estimate.yaw_deg:7.1f}°  {reading.estimate.state}  {reason}", flush=True)
+                print(f"heading {reading.estimate.heading_deg:5.1f}°  {reading.estimate.state}  {reason}", flush=True)
             time.sleep(0.5)
 except InputError as error:
     parser.exit(1, f"{error}\n")

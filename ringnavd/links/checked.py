@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-from dataclasses import astuple
 from pathlib import Path
 
 from ringnavd.daemon.feed import Setup
@@ -12,10 +11,14 @@ log = logging.getLogger(__name__)
 
 
 def optics_name(setup: Setup) -> str:
-    """Differs whenever the same motion could give another turn. The simulator never vouches for a real camera."""
-    lens = (
-        [round(float(v), 3) if isinstance(v, int | float) else v for v in astuple(setup.camera)] if setup.camera else []
-    )
+    """Differs with the lens as it was given, and with the mount. The simulator never vouches for a real camera.
+
+    What the estimator learns of the lens is no part of it. Saved checks have this name, so its recipe must not change.
+    """
+    lens: list[object] = []
+    if camera := setup.camera:
+        numbers = camera.width, camera.height, camera.fx, camera.fy, camera.cx, camera.cy
+        lens = [*(round(float(number), 3) for number in numbers), camera.distortion_model, camera.coefficients]
     described = [setup.live, setup.kind, lens or setup.model_sha256, [float(angle) for angle in setup.mount]]
     return hashlib.sha256(json.dumps(described).encode()).hexdigest()[:16]
 

@@ -67,7 +67,15 @@ class DaemonFeed(Feed):
         token = (token or "").strip()
         if not re.fullmatch(r"[\w-]*", token, re.ASCII):
             raise InputError("that is not a token: give only what follows `token=` in the sign-in link")
-        super().__init__(Setup("daemon", "daemon", live=False, model="", never_forward="the daemon has not answered"))
+        super().__init__(
+            Setup(
+                "daemon",
+                "daemon",
+                live=False,
+                model="",
+                never_forward="the daemon has not answered, so check that it is running",
+            )
+        )
         self.on_event.add(_log)
         self._url, self._headers = url, {"Authorization": f"Bearer {token}"} if token else {}
         self._publisher = Publisher(self)
@@ -92,6 +100,6 @@ class DaemonFeed(Feed):
                         text = websocket.recv(SILENT_S)
                         relay.take(text, time.monotonic())
             except (OSError, WebSocketException, ValueError) as error:
-                problem = f"the daemon cannot be followed ({_cause(error)})"
+                problem = f"the daemon cannot be followed ({_cause(error)}): check it, and its address and token"
                 self._publisher.publish_blind(self.newest.estimate if self.newest else None, problem)
                 self._stopping.wait(RETRY_S)

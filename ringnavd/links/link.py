@@ -13,21 +13,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar, Self
 
-from ringnavd.daemon.feed import Event, Feed, Level, Reading, Setup
+from ringnavd.daemon.feed import Feed, Level, Reading, Setup
 from ringnavd.errors import InputError
 from ringnavd.heading.angles import wrap_deg
 from ringnavd.links.address import Address
 from ringnavd.links.checked import CheckedFolder, optics_name
 from ringnavd.links.forwarding.permission import Permission
-from ringnavd.links.forwarding.rule import ForwardingRule, Vehicle, Yaw
-from ringnavd.links.forwarding.vehicle import Attitude
+from ringnavd.links.forwarding.rule import ForwardingRule, Yaw
+from ringnavd.links.forwarding.vehicle import Vehicle
 from ringnavd.links.link_status import LinkStatus
 
-FIRST_RETRY_S, LAST_RETRY_S = 0.5, 5.0
+RETRY_S = 0.2  # with no back-off, since a vehicle that is back may be flying without yaw
 STALE_S = 1.0
 STOP_WAIT_S = 4.0
 REPORT_EVERY_S = 1.0
-KEPT_READINGS = 128
+KEPT_READINGS = 256  # also while disconnected, so that a vehicle that is back need not wait for tracking to settle
 
 log = logging.getLogger(__name__)
 
@@ -47,26 +47,23 @@ class Link(ABC):
     """Runs inside `with`. All that the frame loop does for it is to append to a bounded queue."""
 
     name: ClassVar[str]
-    period_s: ClassVar[float]  # the least time between two samples
 
     def __init__(self, address: str, feed: Feed, permission: Permission, data_dir: Path, max_drift_deg: float) -> None:
         self.feed = feed
         self._checked = CheckedFolder(data_dir)
-        self.rule = ForwardingRule(permission, self._checked, max_drift_deg, self.period_s)
+        self.rule = ForwardingRule(permission, self._checked, max_drift_deg)
         self.stopping = threading.Event()
         self._readings: deque[tuple[Reading, Setup]] = deque(maxlen=KEPT_READINGS)
         self._thread = threading.Thread(target=self._run, name=f"{self.name} link", daemon=True)
         self._listening = ExitStack()
-        self._heading_was_set = threading.Event()
         self._status, self._status_s = LinkStatus(self.name, address), -math.inf
         self._reported, self._reported_s = self._status, -math.inf
-        self._sent = self._connections = 0
+        self._sent = self.connections = 0
         self._was_armed = False  # when it was last known
         self._sent_yaw_deg: float | None = None
 
     def __enter__(self) -> Self:
         self._listening.callback(self.feed.on_reading.add(self._queue))
-        self._listening.callback(self.feed.on_event.add(self._notice_heading))
         self._thread.start()
         return self
 
@@ -79,7 +76,7 @@ class Link(ABC):
         """Safe from any thread."""
         status = self._status
         if status.connected and time.monotonic() - self._status_s > STALE_S:
-            status = self._disconnected("the link is not responding")
+            status = self._disconnected("the link is not responding: restart ringnavd if this lasts")
         return replace(status, gyro_checked=status.gyro_checked or optics_name(self.feed.setup) in self._checked)
 
     @abstractmethod
@@ -87,57 +84,39 @@ class Link(ABC):
         """One connection, from opening to closing. Returns when `stopping` is set, or raises LinkError."""
 
     def connected(self) -> None:
-        self._connections += 1
-        self._readings.clear()
+        self.connections += 1
         self.rule.reconnected()
-
-    def hear(self, attitude: Attitude) -> None:
-        self.rule.hear(attitude)
-        self.feed.tilt.add(attitude.at_s, attitude.roll_deg, attitude.pitch_deg)
 
     def step(self, vehicle: Vehicle, send: Callable[[Yaw], float | None]) -> None:
         """Ask the rule, and act on its answer. `send` returns the yaw that went out, if any did."""
-        if heading_was_set := self._heading_was_set.is_set():  # the reading that shows it is queued by then
-            self._heading_was_set.clear()
         while self._readings:
             self.rule.see(*self._readings.popleft())
-        if heading_was_set:
-            self.rule.heading_was_set()
         if vehicle.armed is not None:
             self._was_armed = vehicle.armed
         yaw = self.rule.decide(time.monotonic(), vehicle)
+        if yaw and (sent_yaw_deg := send(yaw)) is not None:
+            self._sent, self._sent_yaw_deg = self._sent + 1, sent_yaw_deg
         if not self.rule.sending:
             self._sent_yaw_deg = None
-        elif yaw and (sent_yaw_deg := send(yaw)) is not None:
-            self._sent, self._sent_yaw_deg = self._sent + 1, sent_yaw_deg
         self._publish(self._connected_status(vehicle))
 
     def _queue(self, reading: Reading) -> None:
-        without_picture = Reading(reading.seq, reading.estimate, reading.captured_s, reading.published_s)
-        self._readings.append((without_picture, self.feed.setup))
-
-    def _notice_heading(self, event: Event) -> None:
-        if event.kind == "heading":
-            self._heading_was_set.set()
+        bare = Reading(reading.seq, reading.estimate, reading.captured_s, reading.published_s, north=reading.north)
+        self._readings.append((bare, self.feed.setup))  # with no picture
 
     def _run(self) -> None:
-        retry_s = FIRST_RETRY_S
         while not self.stopping.is_set():
-            started_s, connections = time.monotonic(), self._connections
             try:
                 self.serve()
                 reason = "stopped"
             except LinkError as error:
                 reason = str(error)
             except Exception as error:  # a library's surprise must end one connection, not the link
-                reason = f"the link failed: {error!r}"
+                reason = f"the link failed ({error!r}): report this, with the log"
                 if reason != self._status.reason:
                     log.exception("the %s link failed", self.name)
             self._publish(self._disconnected(reason))
-            if self._connections > connections and time.monotonic() - started_s > LAST_RETRY_S:
-                retry_s = FIRST_RETRY_S
-            self.stopping.wait(retry_s)
-            retry_s = min(2 * retry_s, LAST_RETRY_S)
+            self.stopping.wait(RETRY_S)
 
     def _disconnected(self, reason: str) -> LinkStatus:
         last = self._status
@@ -149,7 +128,7 @@ class Link(ABC):
             gyro_checked=last.gyro_checked,
             sent=last.sent,
             alignments=last.alignments,
-            connections=self._connections,
+            connections=self.connections,
         )
 
     def _connected_status(self, vehicle: Vehicle) -> LinkStatus:
@@ -165,15 +144,15 @@ class Link(ABC):
             reason=rule.reason,
             armed=vehicle.armed,
             vehicle_yaw_deg=wrap_deg(heard.yaw_deg) if heard else None,
-            our_yaw_deg=wrap_deg(alignment.yaw_deg) if alignment and rule.fit else None,
+            our_yaw_deg=rule.our_yaw_deg,
             sent_yaw_deg=self._sent_yaw_deg,
             age_s=now_s - newest.at_s if newest else None,
-            drift_sigma_deg=math.sqrt(rule.drift_variance) if alignment else None,
-            gyro_checked=bool(gyro_check and gyro_check.passed),
-            gyro_ratio=gyro_check.ratio if gyro_check else None,
+            drift_sigma_deg=alignment.drift_sigma_deg if alignment else None,
+            gyro_checked=gyro_check.passed,
+            gyro_ratio=gyro_check.ratio,
             sent=self._sent,
             alignments=rule.alignments,
-            connections=self._connections,
+            connections=self.connections,
         )
 
     def _publish(self, status: LinkStatus) -> None:

@@ -18,7 +18,7 @@ class LinkStatus:
     connected: bool = False
     sending: bool = False
     alarm: bool = False  # it is meant to forward and does not, and the vehicle was armed when last heard
-    reason: str = "connecting"  # why it is or is not sending
+    reason: str = "connecting: wait for the vehicle to answer"  # "sending", or why not and what to do next
     armed: bool | None = None
     vehicle_yaw_deg: float | None = None
     our_yaw_deg: float | None = None  # aligned to the vehicle's, and also there while the link only listens

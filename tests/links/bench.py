@@ -28,7 +28,8 @@ class Bench(ExitStack):
         def run():
             while not stopping.wait(1 / 30):
                 now_s = time.monotonic()
-                publisher.publish(self.eye.look(now_s, airframe.true_yaw_deg(now_s)), now_s)
+                estimate, north = self.eye.look(now_s, airframe.true_yaw_deg(now_s))
+                publisher.publish(estimate, now_s, north)
 
         camera = threading.Thread(target=run, name="scripted camera", daemon=True)
         camera.start()

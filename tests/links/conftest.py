@@ -1,8 +1,11 @@
 import pytest
 from links.bench import Bench
+from links.world import names_the_next_step
 
 
 @pytest.fixture
 def bench(tmp_path):
     with Bench(tmp_path) as bench:
         yield bench
+    for event in bench.feed.events():
+        assert event.kind != "link" or names_the_next_step(event.message.partition(": ")[2]), event.message

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from links.fake_vehicle import FakeVehicle
+from links.firmware_filters import CrazyflieFilter
 
 from ringnavd.heading.angles import attitude_angles_deg
 
@@ -39,8 +40,8 @@ class FakeCrazyflie(FakeVehicle):
     Leaving the `with` fails the test if anything arrived that could have brought a real one down.
     """
 
-    def __init__(self, airframe=None, params=None):
-        super().__init__(airframe)
+    def __init__(self, airframe=None, params=None, flying=False):
+        super().__init__(CrazyflieFilter(flying), airframe)
         self.uri = f"udp://127.0.0.1:{self.port}"
         stock = {"stabilizer.estimator": 2, "locSrv.extPosStdDev": 0.01, "locSrv.extQuatStdDev": 0.0045}
         decks = {"deck.bcFlow2": 1, "deck.bcFlow": 0, "deck.bcLoco": 0, "deck.bcLighthouse4": 0, "deck.bcAI": 0}
@@ -48,7 +49,7 @@ class FakeCrazyflie(FakeVehicle):
         self.params = dict(self.params_at_boot)
         self.stuck_params = set()  # these echo a write, but keep their value
         self.position_m = (0.5, -1.25, 0.75)
-        self.supervisor_info = BRUSHED_ON_THE_GROUND
+        self.supervisor_info = BRUSHED_FLYING if flying else BRUSHED_ON_THE_GROUND
         self._pose_tick = 0
         self.log_types = dict.fromkeys(self._log_values(0), 7) | {"supervisor.info": 2, "locSrvZ.tick": 2}
         self.poses, self.writes, self.dangers = [], [], []
@@ -100,6 +101,7 @@ class FakeCrazyflie(FakeVehicle):
             self.send(port, channel, reply)
 
     def tick(self, now_s):
+        self.firmware.flying = self.supervisor_info == BRUSHED_FLYING
         due = [(number, block) for number, block in self.blocks.items() if block["due_s"] <= now_s]
         values = due and self._log_values(now_s)
         for number, block in due:
@@ -169,7 +171,8 @@ class FakeCrazyflie(FakeVehicle):
             self.dangers.append("a pose with the stock deviations")
         else:
             angles_deg = attitude_angles_deg(rotation_matrix(*numbers[3:]))
-            innovation_deg = self.airframe.fuse(now_s, angles_deg[2])
+            self.firmware.attitude_sigma = self.params["locSrv.extQuatStdDev"]
+            innovation_deg = self.fuse(now_s, angles_deg[2])
             self.poses.append(ReceivedPose(now_s, tuple(numbers[:3]), *angles_deg, innovation_deg))
 
 

@@ -7,14 +7,16 @@ import time
 
 from links.world import Airframe
 
+from ringnavd.heading.angles import wrap_deg
+
 TICK_S = 0.01
 
 
 class FakeVehicle:
     """Runs inside `with`. While `silent` it neither hears nor speaks, as if out of range."""
 
-    def __init__(self, airframe=None):
-        self.airframe = airframe or Airframe()
+    def __init__(self, firmware, airframe=None):
+        self.firmware, self.airframe = firmware, airframe or Airframe()
         self.silent = False
         self.booted_s = time.monotonic() - 100
         self.lock = threading.RLock()  # held while the fake acts
@@ -41,6 +43,12 @@ class FakeVehicle:
     def tick(self, now_s):
         raise NotImplementedError
 
+    def fuse(self, t, yaw_deg, sigma_deg=None, resets=None):
+        """Returns the innovation."""
+        innovation_deg = wrap_deg(yaw_deg - self.airframe.attitude_deg(t)[2])
+        self.airframe.error_deg += self.firmware.fuse(innovation_deg, sigma_deg, resets)
+        return innovation_deg
+
     def write(self, datagram):
         if self.peer and not self.silent:
             self.socket.sendto(datagram, self.peer)
@@ -52,12 +60,15 @@ class FakeVehicle:
         return None
 
     def _run(self):
+        last_s = time.monotonic()
         try:
             while not self._stopping.is_set():
                 datagram = self.read()
                 with self.lock:
                     if datagram and not self.silent:
                         self.receive(datagram)
-                    self.tick(time.monotonic())
+                    now_s = time.monotonic()
+                    self.airframe.error_deg += self.firmware.coast(self.airframe.attitude_deg(now_s)[2], now_s - last_s)
+                    self.tick(last_s := now_s)
         except Exception as error:
             self._failure = error

@@ -4,6 +4,7 @@ import statistics
 from itertools import pairwise
 
 import pytest
+from links.firmware_filters import CrazyflieFilter, Px4Filter
 from links.flight import Flight
 from links.world import turning
 
@@ -28,12 +29,14 @@ class RenderedEye:
     def look(self, t, true_yaw_deg):
         frame = self.simulator.render(self.simulator.tour(self.pace * t)._replace(yaw_deg=true_yaw_deg), self.light)
         self.estimates.append(self.estimator.update(frame, t, *self.tilt(t)))
-        return self.estimates[-1]
+        return self.estimates[-1], self.estimator.north
 
 
 def test_ten_minutes_leave_less_error_than_the_gyro_alone():
     eye, bias_dps = RenderedEye(seed=11), 0.05
-    flight = Flight(lambda t: eye.simulator.tour(t).yaw_deg, eye, checked=set(), tilt=eye.tilt, takes_poses=True)
+    flight = Flight(
+        lambda t: eye.simulator.tour(t).yaw_deg, eye, checked=set(), tilt=eye.tilt, firmware=CrazyflieFilter()
+    )
     flight.gyro_bias_dps, flight.steps_per_frame = bias_dps, 10
     flight.fly(600)
 
@@ -49,12 +52,12 @@ def test_ten_minutes_leave_less_error_than_the_gyro_alone():
     assert max(errors_deg) < gyro_alone_deg / 3
 
 
-@pytest.mark.parametrize("takes_poses", [False, True])
-def test_a_relock_never_turns_the_vehicle(takes_poses):
+@pytest.mark.parametrize("firmware", [Px4Filter, CrazyflieFilter])
+def test_a_relock_never_turns_the_vehicle(firmware):
     """It looks about, turns 120° in the dark to where it has never looked, hovers, and then turns back."""
     eye = RenderedEye(seed=12)
     command = turning((1, 2, -30), (3, 2, 30), (7, 3, 120), (16, 6, -140))
-    flight = Flight(command, eye, tilt=eye.tilt, takes_poses=takes_poses, gyro_bias_dps=0.05, steps_per_frame=3)
+    flight = Flight(command, eye, tilt=eye.tilt, firmware=firmware(), gyro_bias_dps=0.05, steps_per_frame=3)
     flight.fly(6)
     eye.light = 0
     flight.fly(5)

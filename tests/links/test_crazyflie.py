@@ -3,10 +3,11 @@
 import math
 import threading
 import time
+from itertools import pairwise
 
 import psutil
 import pytest
-from links.fake_crazyflie import BRUSHED_FLYING, PARAM, FakeCrazyflie
+from links.fake_crazyflie import BRUSHED_FLYING, BRUSHED_ON_THE_GROUND, PARAM, FakeCrazyflie
 from links.world import Airframe
 
 from ringnavd.heading.angles import wrap_deg
@@ -15,6 +16,7 @@ from ringnavd.links.configured import Links
 from ringnavd.links.crazyflie import connection
 from ringnavd.links.crazyflie import link as crazyflie_link
 from ringnavd.links.crazyflie.connection import open_crazyflie
+from ringnavd.links.crazyflie.originals import Originals
 from ringnavd.links.link import LinkError
 from ringnavd.links.settings import LinkSettings
 
@@ -28,13 +30,15 @@ def deviations(fake):
 
 
 def test_listening_writes_nothing_and_reads_tilt_yaw_and_arming(bench):
-    fake = bench.start(FakeCrazyflie(Airframe(yaw_deg=-120, roll_deg=10, pitch_deg=20)), forward=False)
+    fake = bench.start(FakeCrazyflie(Airframe(yaw_deg=-120, roll_deg=10, pitch_deg=20), flying=True), forward=False)
     bench.wait(lambda: bench.status["our_yaw_deg"] == pytest.approx(-120))
     assert bench.status["vehicle_yaw_deg"] == pytest.approx(-120)
     assert bench.wait(lambda: bench.feed.tilt.at(time.monotonic())) == pytest.approx((10, 20))
-    bench.wait(lambda: bench.links.locked() is None)  # it has armed itself, as brushed ones do, but is on the ground
-    fake.supervisor_info = BRUSHED_FLYING
+    assert (bench.status["vehicle_heading_deg"], bench.status["our_heading_deg"]) == pytest.approx((120, 120))
     bench.wait(lambda: "link is armed" in (bench.links.locked() or ""))
+    assert not bench.status["alarm"]  # nobody has asked for yaw
+    fake.supervisor_info = BRUSHED_ON_THE_GROUND
+    bench.wait(lambda: bench.links.locked() is None)  # it has armed itself, as brushed ones do, but is on the ground
     bench.leave()
     assert not fake.poses
     assert not fake.writes
@@ -43,7 +47,7 @@ def test_listening_writes_nothing_and_reads_tilt_yaw_and_arming(bench):
 def test_poses_have_the_right_signs_and_units_round_the_circle_and_it_leaves_no_trace(bench):
     """Also two faults that users met: take-off had to face +X, and attitude went unstable past 90° of yaw."""
     airframe = Airframe(yaw_deg=150, roll_deg=10, pitch_deg=-20)
-    fake = bench.start(FakeCrazyflie(airframe, {DEVIATIONS[1]: 0.008}), checked=False)
+    fake = bench.start(FakeCrazyflie(airframe, {DEVIATIONS[1]: 0.008}, flying=True), checked=False)
     bench.wait_for_reason("turn the vehicle")
     bench.turn_until(airframe, -130, lambda: bench.status["gyro_checked"])
     bench.wait(lambda: fake.poses)
@@ -62,12 +66,13 @@ def test_poses_have_the_right_signs_and_units_round_the_circle_and_it_leaves_no_
 
 
 def test_an_error_is_clamped_and_a_large_one_is_gated_until_the_gate_recovers(bench):
-    fake = bench.start(FakeCrazyflie(Airframe(gain=0)))
+    fake = bench.start(FakeCrazyflie(flying=True))
+    fake.firmware.GAIN_TIMES_SIGMA = 0
     bench.wait(lambda: fake.poses)
 
     def nudged():
         fake.airframe.error_deg = 7 + bench.wait(lambda: [bench.status["our_yaw_deg"] or 0])[0]
-        return fake.poses[-1].innovation_deg == pytest.approx(-3, abs=0.01)
+        return fake.poses[-1].innovation_deg == pytest.approx(-9, abs=0.01)
 
     bench.wait(nudged)
     with fake.lock:
@@ -93,6 +98,36 @@ def test_refuses_with_the_reason(bench, params, reason):
     bench.leave()
     assert not fake.poses
     assert not fake.writes
+
+
+def test_on_the_ground_it_is_sent_its_own_yaw_and_take_off_aligns(bench):
+    fake = bench.start(FakeCrazyflie(Airframe(yaw_deg=150)))
+    bench.wait(lambda: fake.poses and fake.poses[-1].yaw_deg < fake.poses[0].yaw_deg - 12)
+    with fake.lock:
+        fake.supervisor_info, alignments = BRUSHED_FLYING, bench.status["alignments"]
+    bench.wait(lambda: bench.status["alignments"] > alignments)
+    assert max(abs(pose.innovation_deg) for pose in bench.wait_for_more(lambda: fake.poses, 5)) < 1
+
+
+@pytest.mark.parametrize(
+    ("found", "record", "restored"),
+    [
+        ((1000.0, 0.03), True, (0.02, 0.008)),
+        ((1000.0, 0.008), True, (0.02, 0.008)),
+        ((0.01, 0.0045), True, (0.01, 0.0045)),
+        ((1000.0, 0.03), False, (0.01, 0.0045)),
+        ((1000.0, 0.05), False, (1000, 0.05)),
+    ],
+)
+def test_what_a_crash_left_is_undone_at_the_next_connection_even_by_a_listener(bench, found, record, restored):
+    fake = FakeCrazyflie(params=dict(zip(DEVIATIONS, found, strict=True)))
+    records = bench.data_dir / "crazyflie-parameters"
+    if record:
+        Originals(bench.data_dir, fake.uri).save(dict(zip(DEVIATIONS, (0.02, 0.008), strict=True)))
+    bench.start(fake, forward=False)
+    bench.wait(lambda: bench.status["connected"])
+    assert deviations(fake) == list(restored)
+    assert not list(records.glob("*"))
 
 
 def test_a_deviation_that_only_echoes_is_caught_by_reading_it_back(bench):
@@ -123,13 +158,13 @@ def test_a_nan_from_the_vehicle_never_goes_back_to_it(bench):
     bench.wait(lambda: fake.poses[-1].position_m == (1, 2, 3))
 
 
-def test_a_dropout_and_then_a_reboot(bench, monkeypatch):
-    monkeypatch.setattr(connection, "ANSWER_WAIT_S", 0.5)
-    fake = bench.start(FakeCrazyflie(Airframe(yaw_deg=75)))
+def test_a_dropout_and_then_a_reboot(bench):
+    fake = bench.start(FakeCrazyflie(Airframe(yaw_deg=75), flying=True))
     bench.wait(lambda: fake.poses)
     fake.silent = True
     bench.wait(lambda: not bench.status["connected"])
     assert "cannot tell whether" in bench.links.locked()
+    assert bench.status["alarm"]
     fake.silent = False
     assert bench.wait_for_more(lambda: fake.poses)[-1].yaw_deg == pytest.approx(75, abs=0.1)
 
@@ -143,6 +178,14 @@ def test_a_dropout_and_then_a_reboot(bench, monkeypatch):
     assert deviations(fake) == [0.01, 0.0045]
 
 
+def test_a_silent_one_is_greeted_again_and_again(bench):
+    """Over UDP nothing else would notice that it is back."""
+    fake, greetings_s = FakeCrazyflie(), []
+    fake.handlers[15, 1] = lambda data: greetings_s.append(time.monotonic())
+    bench.start(fake)
+    bench.wait(lambda: any(b - a < 1.5 for a, b in pairwise(greetings_s[1:])))
+
+
 def test_the_log_clock_wraps_after_four_and_a_half_hours(bench):
     fake = bench.start(FakeCrazyflie(), forward=False)
     fake.booted_s = time.monotonic() - (1 << 24) / 1000 + 1
@@ -152,8 +195,7 @@ def test_the_log_clock_wraps_after_four_and_a_half_hours(bench):
 
 
 def test_100_reconnects_leak_no_thread_and_no_file(bench, monkeypatch):
-    monkeypatch.setattr(link, "FIRST_RETRY_S", 0.001)
-    monkeypatch.setattr(link, "LAST_RETRY_S", 0.001)
+    monkeypatch.setattr(link, "RETRY_S", 0.001)
     monkeypatch.setattr(crazyflie_link, "SILENT_S", 0.04)
     fake = bench.enter_context(FakeCrazyflie())
     create = fake.handlers[5, 1]

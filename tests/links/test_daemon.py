@@ -1,5 +1,6 @@
 """The links as users run them: `ringnavd run`, and the example script."""
 
+import math
 import signal
 import subprocess
 import sys
@@ -13,7 +14,7 @@ pytest.importorskip("pymavlink")
 
 from harness import environment, read_csv
 from links.fake_autopilot import FakeAutopilot
-from links.fake_crazyflie import FakeCrazyflie
+from links.fake_crazyflie import BRUSHED_ON_THE_GROUND, FakeCrazyflie
 from links.world import Airframe
 
 from ringnavd import InputError
@@ -41,7 +42,10 @@ def carry(daemon, airframe):
 
 
 def test_both_links_forward_and_a_restart_brings_no_jump(start_daemon, wait_until, tmp_path):
-    with FakeCrazyflie(Airframe(100)) as crazyflie, FakeAutopilot(airframe=Airframe(-60)) as autopilot:
+    with (
+        FakeCrazyflie(Airframe(100), {"locSrv.extQuatStdDev": 0.008}, flying=True) as crazyflie,
+        FakeAutopilot(airframe=Airframe(-60)) as autopilot,
+    ):
         args = (
             "--crazyflie",
             crazyflie.uri,
@@ -63,14 +67,14 @@ def test_both_links_forward_and_a_restart_brings_no_jump(start_daemon, wait_unti
                 daemon.stop(signal.SIGKILL)
                 assert crazyflie.params["locSrv.extPosStdDev"] == 1000
 
-        autopilot.armed = True
-        daemon.wait_for(lambda status: status["links"][1]["armed"])
+        crazyflie.supervisor_info, autopilot.armed = BRUSHED_ON_THE_GROUND, True
+        daemon.wait_for(lambda status: [link["armed"] for link in status["links"]] == [False, True])
         refused = daemon.request("POST", "/api/heading", json={"heading_deg": 90})
         assert (refused.status_code, "armed" in refused.text) == (409, True)
         assert daemon.stop() == 0
         assert crazyflie.params == pytest.approx(crazyflie.params_at_boot)
         wait_until(lambda: autopilot.texts[-1].startswith("ringnavd yaw off"))
-        assert "crazyflie (disarmed): sending" in daemon.output()
+        assert "crazyflie (armed): sending" in daemon.output()
 
 
 def test_a_gps_vehicle_gets_the_heading_that_a_person_sets(start_daemon, wait_until):
@@ -80,18 +84,18 @@ def test_a_gps_vehicle_gets_the_heading_that_a_person_sets(start_daemon, wait_un
         daemon.wait_for(lambda status: "north is not set" in status["links"][0]["reason"])
         assert not fake.samples
 
-        def agrees(status):
-            link, estimate = status["links"][0], status["estimate"]
-            if "north" in link["reason"] and not status["locked"]:  # again, if a busy machine has caused a slip
-                daemon.request("POST", "/api/heading", json={"heading_deg": 250})
-            return link["sending"] and abs(wrap_deg(link["our_yaw_deg"] + estimate["heading_deg"])) < 1
+        wait_until(lambda: daemon.request("POST", "/api/heading", json={"heading_deg": 250}).is_success)
+        estimate = daemon.status()["estimate"]
+        seen_s = time.monotonic() - estimate["age_ms"] / 1000
+        sample = wait_until(lambda: fake.samples, what=daemon.status)[0]
 
-        assert daemon.wait_for(agrees)["estimate"]["north_set"]
-        wait_until(lambda: fake.samples)
+    turned_deg = fake.airframe.true_yaw_deg(sample.usec / 1e6) - fake.airframe.true_yaw_deg(seen_s)
+    assert wrap_deg(math.degrees(sample.yaw) - estimate["heading_deg"] + turned_deg) == pytest.approx(0, abs=3)
+    assert estimate["north_set"] and abs(wrap_deg(estimate["heading_deg"] - 250)) < 30  # it is turning all the while
 
 
 def test_the_example_forwards_from_the_websocket_where_the_daemon_itself_may_not(start_daemon, wait_until, tmp_path):
-    with FakeCrazyflie() as fake, FakeAutopilot() as autopilot:
+    with FakeCrazyflie(flying=True) as fake, FakeAutopilot() as autopilot:
         config = f'[server]\ntoken_on_loopback = true\n[links]\nforward = true\nmavlink = "{autopilot.address}"'
         daemon = start_daemon("--fps", 15, config=config)
         carry(daemon, fake.airframe)
@@ -101,7 +105,7 @@ def test_the_example_forwards_from_the_websocket_where_the_daemon_itself_may_not
         with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as script:
             try:
                 wait_until(lambda: len(fake.poses) > 10)
-                assert max(abs(pose.innovation_deg) for pose in fake.poses) < 6
+                assert abs(fake.airframe.error_deg) < 4
                 link = daemon.wait_for(lambda status: status["links"][0]["gyro_checked"])["links"][0]
                 assert "--fake-vehicle" in link["reason"]
                 assert not autopilot.samples

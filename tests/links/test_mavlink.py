@@ -12,14 +12,14 @@ import pytest
 pytest.importorskip("pymavlink")
 
 from links.fake_autopilot import ARDUPILOT, INDOORS, PX4, SYSTEM, FakeAutopilot, mavlink
-from links.world import Airframe
+from links.world import Airframe, names_the_next_step
 
 from ringnavd.heading.angles import wrap_deg
 from ringnavd.heading.estimate import State
 from ringnavd.links import link
 from ringnavd.links.configured import Links
+from ringnavd.links.mavlink import announcer, parameters
 from ringnavd.links.mavlink import link as mavlink_link
-from ringnavd.links.mavlink import parameters
 from ringnavd.links.mavlink.autopilots import AUTOPILOTS
 from ringnavd.links.settings import LinkSettings
 
@@ -67,11 +67,12 @@ def test_signs_and_units_round_the_circle_over_a_serial_port(bench):
         assert wrap_deg(heading_deg(sample) + airframe.true_yaw_deg(sample.usec / 1e6)) == pytest.approx(0, abs=3)
         assert (sample.x, sample.y, sample.z, sample.roll, sample.pitch, *sample.covariance[:20]) == (0,) * 25
         assert math.radians(1) ** 2 <= sample.covariance[20] < math.radians(3) ** 2
+    assert len(fake.samples) <= 2 + 12 * (fake.samples[-1].at_s - fake.samples[0].at_s)
     stamps_us = [sample.usec for sample in fake.samples]
     assert stamps_us == sorted(set(stamps_us))
     bench.leave()
     bench.wait(lambda: fake.texts[-1] == "ringnavd yaw off: exiting")
-    assert fake.texts[0] == "ringnavd yaw on"
+    assert fake.texts[:2] == ["ringnavd yaw off: reading parameters", "ringnavd yaw on"]
 
 
 def test_a_frozen_camera_is_announced_and_it_never_resumes_at_zero(bench):
@@ -100,41 +101,44 @@ def test_an_upside_down_camera_is_named_and_never_sent(bench):
 
 
 @pytest.mark.parametrize(
-    ("kind", "params", "refusal", "needs_north", "position_m"),
+    ("kind", "params", "refusal", "needs_north"),
     [
-        (ARDUPILOT, {}, None, False, 0),
-        (ARDUPILOT, GPS, None, True, 0),
-        (ARDUPILOT, {"EK3_SRC2_YAW": 6, "EK3_SRC2_POSXY": 3}, None, True, 0),
-        (ARDUPILOT, {"EK3_SRC2_YAW": 1, "EK3_SRC2_POSXY": 3}, None, False, 0),
+        (ARDUPILOT, {}, None, False),
+        (ARDUPILOT, GPS, None, True),
+        (ARDUPILOT, {"EK3_SRC2_YAW": 6, "EK3_SRC2_POSXY": 3}, None, True),
+        (ARDUPILOT, {"EK3_SRC2_YAW": 1, "EK3_SRC2_POSXY": 3}, None, False),
         *[
-            (ARDUPILOT, {name: 6}, f"{name} is 6: our zeros", False, 0)
+            (ARDUPILOT, {name: 6}, f"{name} is 6: our zeros", False)
             for name in ("EK3_SRC1_POSXY", "EK3_SRC1_POSZ", "EK3_SRC2_VELXY", "EK3_SRC3_VELZ")
         ],
-        (ARDUPILOT, {"EK3_SRC1_YAW": 1}, "EK3_SRC1_YAW is not 6", False, 0),
-        (ARDUPILOT, {"VISO_TYPE": 3}, "VISO_TYPE", False, 0),
-        (ARDUPILOT, {"AHRS_EKF_TYPE": 2}, "AHRS_EKF_TYPE", False, 0),
-        (PX4, {}, None, False, math.nan),
-        (PX4, {"EKF2_MAG_TYPE": 0}, None, False, 0),
-        (PX4, {"EKF2_MAG_TYPE": 0, "EKF2_GPS_CTRL": 7}, None, False, 0),
-        (PX4, {"EKF2_GPS_CTRL": 7}, None, True, 0),
-        (PX4, {"EKF2_GPS_CTRL": 7, "EKF2_MAG_TYPE": 0, "SYS_HAS_MAG": 0}, None, True, 0),
-        (PX4, {"EKF2_GPS_CTRL": 7, "SYS_HAS_GPS": 0}, None, False, math.nan),
-        (PX4, {"EKF2_GPS_CTRL": 15}, None, False, 0),
-        *[(PX4, {"EKF2_EV_CTRL": control}, "our zeros", False, 0) for control in (1, 10, 12, 15)],
-        (PX4, {"EKF2_EV_CTRL": 0}, "would not use", False, 0),
-        (PX4, {"EKF2_EV_QMIN": 20}, "EKF2_EV_QMIN", False, 0),
+        (ARDUPILOT, {"EK3_SRC1_YAW": 1}, "EK3_SRC1_YAW is not 6", False),
+        (ARDUPILOT, {"VISO_TYPE": 3}, "VISO_TYPE", False),
+        (ARDUPILOT, {"VISO_QUAL_MIN": 1}, "VISO_QUAL_MIN", False),
+        (ARDUPILOT, {"VISO_QUAL_MIN": -1}, None, False),
+        (ARDUPILOT, {"AHRS_EKF_TYPE": 2}, "AHRS_EKF_TYPE", False),
+        (PX4, {}, None, False),
+        (PX4, {"EKF2_MAG_TYPE": 0}, None, False),
+        (PX4, {"EKF2_MAG_TYPE": 0, "EKF2_GPS_CTRL": 7}, None, False),
+        (PX4, {"EKF2_GPS_CTRL": 7}, None, True),
+        (PX4, {"EKF2_GPS_CTRL": 7, "EKF2_MAG_TYPE": 0, "SYS_HAS_MAG": 0}, None, True),
+        (PX4, {"EKF2_GPS_CTRL": 7, "SYS_HAS_GPS": 0}, None, False),
+        (PX4, {"EKF2_GPS_CTRL": 15}, None, False),
+        *[(PX4, {"EKF2_EV_CTRL": control}, "our zeros", False) for control in (1, 10, 12, 15)],
+        (PX4, {"EKF2_EV_CTRL": 0}, "would not use", False),
+        (PX4, {"EKF2_EV_QMIN": 20}, "EKF2_EV_QMIN", False),
     ],
 )
-def test_each_autopilots_rules(kind, params, refusal, needs_north, position_m):
+def test_each_autopilots_rules(kind, params, refusal, needs_north):
     verdict = AUTOPILOTS[kind].judge(INDOORS[kind] | params)
     assert refusal in verdict.refusal if refusal else verdict.refusal is None
-    assert (verdict.needs_north, verdict.position_m) == (needs_north, pytest.approx(position_m, nan_ok=True))
+    assert verdict.needs_north == needs_north
+    assert not refusal or names_the_next_step(verdict.refusal)
 
 
-def test_px4_gets_no_position_and_our_clock_and_a_changed_parameter_stops_it(bench):
+def test_px4_gets_a_zero_position_and_our_clock_and_a_changed_parameter_stops_it(bench):
     fake = bench.start(FakeAutopilot(PX4))
     sample = bench.wait(lambda: fake.samples)[0]
-    assert all(map(math.isnan, (sample.x, sample.y, sample.z)))
+    assert (sample.x, sample.y, sample.z) == (0, 0, 0)
     assert all(map(math.isfinite, (sample.roll, sample.pitch, *sample.covariance)))
     with fake.lock:
         asked_ns = time.monotonic_ns()
@@ -166,12 +170,13 @@ def test_a_gps_vehicle_starts_from_the_heading_that_was_set_also_after_a_reboot(
     bench.wait_for_reason("north is not set")
     assert not fake.samples
     bench.eye.set_heading(250)
-    bench.wait_for_frames(2)
-    bench.feed.report("heading", "The heading was set.")
     bench.wait(lambda: abs(wrap_deg((bench.status["vehicle_yaw_deg"] or 0) + 250)) < 1)
     fake.reboot()
     bench.wait(lambda: bench.status["connections"] == 2)
     bench.wait_for_more(lambda: fake.samples)
+    bench.eye.set_heading(120)
+    bench.wait_for_reason("reboot")
+    bench.wait(lambda: fake.texts[-1] == "ringnavd yaw off: north needs an autopilot reboot")
     assert {round(heading_deg(sample), 2) for sample in fake.samples} == {250}
 
 
@@ -182,9 +187,54 @@ def test_a_dropout_and_then_a_reboot(bench, monkeypatch):
     fake.silent = True
     bench.wait(lambda: not bench.status["connected"])
     assert "cannot tell whether" in bench.links.locked()
+    bench.wait_for_frames(36)  # so that a search has failed, too
+    assert not [event for event in bench.feed.events()[1:] if "address" in event.message]
+    assert "gone silent: check its power" in bench.status["reason"]
     fake.reboot()
     fake.silent = False
     assert heading_deg(bench.wait_for_more(lambda: fake.samples)[0]) == pytest.approx(0, abs=0.01)
+
+
+@pytest.mark.parametrize("quality", [None, 10])
+def test_a_least_quality_stops_it_and_firmware_without_one_does_not(bench, quality):
+    fake = bench.start(FakeAutopilot(params={"VISO_QUAL_MIN": quality}))
+    if quality:
+        bench.wait(lambda: "VISO_QUAL_MIN" in bench.status["reason"] and bench.status["our_yaw_deg"] is not None)
+        with fake.lock:
+            fake.params["VISO_QUAL_MIN"] = 0
+            fake.send_param("VISO_QUAL_MIN")
+    bench.wait(lambda: fake.samples)
+
+
+@pytest.mark.parametrize("kind", [ARDUPILOT, PX4])
+def test_a_creep_shows_though_the_autopilot_has_learnt_it_as_bias(bench, kind):
+    fake = FakeAutopilot(kind)
+    fake.armed, fake.firmware.learnt_bias_dps, bench.eye.drift_dps = True, -4, 4
+    bench.start(fake)
+    bench.wait_for_reason("against the gyro")
+
+
+def test_after_a_restart_in_flight_the_ground_station_keeps_hearing_that_yaw_is_off(bench, monkeypatch):
+    monkeypatch.setattr(announcer, "REPEAT_S", 0.2)
+    fake = FakeAutopilot(params=GPS)
+    fake.armed = True
+    bench.start(fake)
+    bench.wait(lambda: fake.texts.count("ringnavd yaw off: north is not set") > 2)
+    assert bench.status["alarm"]
+    fake.armed = False
+    bench.wait(lambda: not bench.status["alarm"])
+    bench.wait_for_frames(3)
+    count = len(fake.texts)
+    bench.wait_for_frames(15)
+    assert len(fake.texts) == count
+
+
+@pytest.mark.parametrize("checked", [False, True])
+def test_a_saved_gyro_check_shows_while_the_autopilot_is_off(bench, checked):
+    fake = FakeAutopilot()
+    fake.silent = True
+    bench.start(fake, checked)
+    assert (bench.status["connected"], bench.status["gyro_checked"]) == (False, checked)
 
 
 def test_a_missed_heartbeat_means_that_it_may_have_armed(bench):
@@ -209,8 +259,7 @@ def test_noise_on_the_line_ends_nothing(bench):
 
 
 def test_100_reconnects_leak_no_thread_and_no_file(bench, monkeypatch):
-    monkeypatch.setattr(link, "FIRST_RETRY_S", 0.001)
-    monkeypatch.setattr(link, "LAST_RETRY_S", 0.001)
+    monkeypatch.setattr(link, "RETRY_S", 0.001)
     monkeypatch.setattr(mavlink_link, "HEARTBEAT_LOST_S", 0.015)
     fake = bench.enter_context(FakeAutopilot())
     receive = fake.receive
@@ -229,13 +278,13 @@ def test_100_reconnects_leak_no_thread_and_no_file(bench, monkeypatch):
     assert psutil.Process().num_fds() <= files
 
 
-def test_a_missing_port_is_retried_with_back_off_and_reported_once(bench, tmp_path, monkeypatch):
+def test_a_missing_port_is_retried_at_a_steady_pace_and_reported_once(bench, tmp_path, monkeypatch):
     waits_s = []
     bench.links = Links(LinkSettings(mavlink=str(tmp_path / "ttyNONE")), bench.feed, bench.data_dir)
     stopping = bench.links._links[0].stopping
     monkeypatch.setattr(stopping, "wait", lambda wait_s: waits_s.append(wait_s) or len(waits_s) < 6 or stopping.set())
     with bench.links:
         bench.wait(stopping.is_set)
-    assert waits_s == [0.5, 1, 2, 4, 5, 5]
+    assert waits_s == [0.2] * 6
     assert "No such file" in bench.status["reason"]
     assert len(bench.feed.events()) == 1

@@ -28,7 +28,7 @@ def test_a_local_estimator_gets_the_vehicles_tilt_and_the_scripts_connection_is_
     def frame_until(condition):
         wait_until(lambda: feed.update(simulator.render(Pose(0, 0, 1, 5, -8, 30)), time.monotonic()) and condition())
 
-    with FakeCrazyflie(Airframe(30, 5, -8)) as fake, open_crazyflie(fake.uri) as cf:
+    with FakeCrazyflie(Airframe(30, 5, -8), flying=True) as fake, open_crazyflie(fake.uri) as cf:
         with CrazyflieForwarder(cf, feed, forward=True, data_dir=tmp_path):
             frame_until(lambda: fake.poses and feed.newest.tilt)
             assert feed.newest.tilt == pytest.approx((5, -8))
@@ -37,6 +37,15 @@ def test_a_local_estimator_gets_the_vehicles_tilt_and_the_scripts_connection_is_
         wait_until(lambda: not fake.blocks)
         assert cf.is_connected()
         assert not cf.log.log_blocks
+
+
+def test_a_camera_that_cycles_through_stale_buffers_reads_as_frozen_in_a_script_too():
+    simulator = Simulator()
+    feed = EstimatorFeed(HeadingEstimator(simulator.camera), live=True)
+    buffers = [simulator.render(Pose(0, 0, 1, 0, 0, yaw_deg)) for yaw_deg in range(4)]
+    start_s = time.monotonic() - 1
+    states = [feed.update(buffers[index % 4], start_s + index / 30).state for index in range(20)]
+    assert (states[3], set(states[8:])) == ("tracking", {"frozen"})
 
 
 @pytest.fixture
@@ -63,7 +72,7 @@ def test_gives_way_when_the_script_changes_the_estimator_or_a_deviation(bench, s
 def test_a_hung_link_holds_up_nothing_and_says_so(bench, script):
     _, cf, forwarder = script
     with cf._send_lock:
-        bench.wait(lambda: forwarder.status().reason == "the link is not responding")
+        bench.wait(lambda: forwarder.status().reason.startswith("the link is not responding"))
         bench.wait_for_frames(5)
         assert (forwarder.status().sending, forwarder.status().armed) == (False, None)
     bench.wait(lambda: forwarder.status().sending)
@@ -120,21 +129,21 @@ class TestRelay:
 
     def test_missed_messages_lose_neither_turns_nor_corrections(self, relay):
         eye = ScriptedEye()
-        relay.take(json.dumps(self.estimate_message(1, eye.look(0, 0))), 70)
+        relay.take(json.dumps(self.estimate_message(1, eye.look(0, 0)[0])), 70)
         eye.correct(2, 1)
         eye.look(0.1, 5)
-        relay.take(json.dumps(self.estimate_message(5, eye.look(0.2, 12), corrected_deg=2)), 70.2)
+        relay.take(json.dumps(self.estimate_message(5, eye.look(0.2, 12)[0], corrected_deg=2)), 70.2)
         estimate = self.feed.newest.estimate
         assert (estimate.turn_deg, estimate.correction_deg, estimate.turn_sigma_deg) == pytest.approx((12, 2, 0.04))
 
     def test_a_message_that_waited_in_the_network_shows_its_real_age(self, relay):
-        relay.take(json.dumps(self.estimate_message(1, ScriptedEye().look(0.1, 0))), 72)
+        relay.take(json.dumps(self.estimate_message(1, ScriptedEye().look(0.1, 0)[0])), 72)
         assert self.feed.newest.captured_s == pytest.approx(70.08, abs=0.011)
 
     def test_damaged_messages_are_refused_or_sound(self, relay):
         rng, refused = random.Random(0), 0
         for seq in range(1, 1000):
-            message = self.estimate_message(seq, ScriptedEye().look(seq, 0))
+            message = self.estimate_message(seq, ScriptedEye().look(seq, 0)[0])
             if seq % 3 == 0:
                 message = {"type": "status", "clock_s": 500, "setup": LIVE.as_json()}
             part = message.get("setup", message)

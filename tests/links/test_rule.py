@@ -6,12 +6,14 @@ from dataclasses import replace
 from itertools import pairwise
 
 import pytest
+from links.firmware_filters import ArduPilotFilter, CrazyflieFilter, Px4Filter
 from links.flight import Flight, no_jump, silences_before_alignments, worst
 from links.world import LIVE, ScriptedEye, turning
 
 from ringnavd.heading.estimate import State
 from ringnavd.links.forwarding.permission import Permission
 
+FIRMWARES = [ArduPilotFilter, Px4Filter, CrazyflieFilter]
 SIM = replace(LIVE, kind="sim", live=False)
 
 
@@ -22,9 +24,11 @@ SIM = replace(LIVE, kind="sim", live=False)
         (Permission(fake_vehicle=True, loopback=True), SIM, "not switched on"),
         (Permission(True, loopback=True), SIM, "--fake-vehicle"),
         (Permission(True, fake_vehicle=True), SIM, "only to loopback"),
-        (Permission(True, True, True), replace(SIM, model="paper"), "paper"),
-        (Permission(True), replace(LIVE, model="paper"), "paper"),
-        (Permission(True), replace(LIVE, never_forward="the deck is not calibrated"), "not calibrated"),
+        (
+            Permission(True),
+            replace(LIVE, never_forward="the deck is not calibrated, so calibrate it"),
+            "not calibrated",
+        ),
     ],
 )
 def test_without_permission_it_listens_and_shows_our_yaw_beside_the_vehicles(permission, setup, reason):
@@ -47,10 +51,10 @@ def test_starts_after_a_second_of_tracking_and_sends_each_frame_once():
     assert len(captured_s) >= 18
 
 
-@pytest.mark.parametrize("takes_poses", [False, True])
+@pytest.mark.parametrize("firmware", FIRMWARES)
 @pytest.mark.parametrize("direction", [1, -1])
-def test_follows_two_whole_circles_from_the_vehicles_own_zero(direction, takes_poses):
-    flight = Flight(turning((2, 8, direction * 720), yaw_deg=-170), takes_poses=takes_poses, latency_s=0.2)
+def test_follows_two_whole_circles_from_the_vehicles_own_zero(direction, firmware):
+    flight = Flight(turning((2, 8, direction * 720), yaw_deg=-170), firmware=firmware(), latency_s=0.2)
     flight.tilt = lambda t: (10 * math.sin(t), -15 * math.cos(0.7 * t))
     flight.fly(12)
     assert worst(flight.errors_deg) < 1
@@ -64,12 +68,12 @@ def test_sends_nothing_unless_tracking_and_resumes_gently_in_the_same_reference(
     flight = Flight(gyro_bias_dps=0.3).fly(3)
     flight.eye.state = state
     flight.fly(8)
-    assert not flight.sent_since(3.12)
+    assert not [sent for sent in flight.sent if sent.yaw.captured_s > 3]
     assert state in flight.rule.reason
     assert flight.error_deg > 2
     flight.eye.state = State.TRACKING
     flight.fly(8)
-    assert flight.sent_since(3.12)[0].at_s > 12
+    assert flight.sent_since(3.3)[0].at_s > 12
     assert flight.rule.alignments == 1
     assert no_jump(flight)
     assert abs(flight.error_deg) < 0.6
@@ -134,22 +138,39 @@ def test_does_not_align_in_a_fast_turn_but_does_not_wait_for_ever():
     assert 4 < Flight(lambda t: 90 * t).fly(5).sent[0].at_s < 4.5
 
 
-@pytest.mark.parametrize("sigma_deg", [0, 180])
-def test_too_much_uncertainty_costs_a_second_and_never_the_rest_of_the_flight(sigma_deg):
+@pytest.mark.parametrize(("sigma_deg", "turn_sigma_deg"), [(0, 0.2), (180, 0.04)])
+def test_too_much_uncertainty_costs_a_second_and_never_the_rest_of_the_flight(sigma_deg, turn_sigma_deg):
     flight = Flight(lambda t: 15 * t, steps_per_frame=5)
-    flight.eye.sigma_deg, flight.eye.turn_sigma_deg = sigma_deg, 0.1
+    flight.eye.sigma_deg, flight.eye.turn_sigma_deg = sigma_deg, turn_sigma_deg
     flight.fly(200)
-    assert flight.rule.alignments == 4  # 0.5% of the turn and the noise reach 5° after about 58 s
+    assert 4 <= flight.rule.alignments <= 6  # either reaches 5° in about a minute
     assert all(1 < silence_s < 1.3 for silence_s in silences_before_alignments(flight))
     sigmas_deg = [sent.yaw.sigma_deg for sent in flight.sent]
     assert min(sigmas_deg) >= 1
     assert 5 < max(sigmas_deg) <= math.hypot(5, 1)
 
 
+@pytest.mark.parametrize("repeated", [{100}, set(range(1, 200, 2)), {*range(100, 105)}])
+def test_repeated_frames_do_not_stop_it(repeated):
+    flight = Flight(turning((2, 5, 200)))
+    for frame in range(200):
+        flight.eye.state = State.FROZEN if frame in repeated else State.TRACKING
+        assert flight.fly(0.04).rule.sending or flight.t < 1.5
+    assert flight.rule.alignments == 1
+    assert worst(flight.errors_deg) < 1
+
+
+@pytest.mark.parametrize("fps", [10, 12.5, 25, 50])
+def test_sends_about_ten_a_second_and_often_enough_for_px4(fps):
+    flight = Flight(steps_per_frame=round(50 / fps)).fly(12)
+    assert 90 <= len(flight.sent_since(2)) <= 110
+    assert max(b.at_s - a.at_s for a, b in pairwise(flight.sent)) < 0.2
+
+
 @pytest.mark.parametrize("sigma_deg", [0.3, 180])
 def test_a_correction_of_later_error_is_eased_in(sigma_deg):
     flight = Flight()
-    flight.eye.sigma_deg, flight.eye.turn_sigma_deg = sigma_deg, 0.1
+    flight.eye.sigma_deg, flight.eye.turn_sigma_deg = sigma_deg, 0.02 if sigma_deg == 180 else 0.1
     flight.fly(2)
     flight.eye.drift_dps = 0.1
     flight.fly(30)
@@ -192,7 +213,7 @@ def test_nor_does_one_that_is_spread_over_frames_while_sigma_counts_what_is_stil
 
 def test_a_correction_beyond_any_likely_drift_is_mostly_kept_from_the_vehicle():
     flight = Flight().fly(3)
-    flight.eye.correct(5.5, 1)
+    flight.eye.correct(5.5, 0.2)
     assert worst(flight.fly(6).errors_deg) < 2
 
 
@@ -226,7 +247,7 @@ def test_readings_that_the_link_missed_break_the_alignment():
 def test_an_estimate_that_is_not_finite_is_never_sent(field):
     flight = Flight().fly(2)
     look = flight.eye.look
-    flight.eye.look = lambda *args: replace(look(*args), **{field: math.nan})
+    flight.eye.look = lambda *args: (replace(look(*args)[0], **{field: math.nan}), None)
     flight.fly(2)
     flight.eye.look = look
     assert flight.fly(3).rule.sending

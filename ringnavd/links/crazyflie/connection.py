@@ -1,6 +1,7 @@
 """Opens and closes a Crazyflie without the traps in cflib: no endless wait, no setpoint, no thread left behind."""
 
 import logging
+import math
 import os
 import threading
 import time
@@ -17,7 +18,9 @@ Crazyflie: TypeAlias = Any  # cflib's, which has no types and is imported only w
 ANSWER_WAIT_S = 3.0  # for each packet: a first connection downloads hundreds
 CONNECT_WAIT_S = 60.0
 OPENER = "Crazyflie opener"
-RADIO_ADVICE = "Is it on, on that channel and address, and is cfclient closed? Only one program can use the radio"
+RADIO_ADVICE = (
+    "check that it is on, in range and on that channel and address, and close cfclient, which takes the radio"
+)
 
 
 def usable_address(uri: str, cut_off_radio_pilot: bool) -> Address:
@@ -35,10 +38,12 @@ def open_crazyflie(
     data_dir: Path | None = None,
     before_open: Callable[[Crazyflie], object] | None = None,
     cancelled: threading.Event | None = None,
+    first_answer_s: float = ANSWER_WAIT_S,
 ) -> Iterator[Crazyflie]:
     """Yields a fully connected `Crazyflie`, or raises LinkError. `before_open` can subscribe to its callbacks.
 
     With `data_dir`, later connections skip the tables of contents. usb:// and serial:// need `cut_off_radio_pilot`.
+    A caller that tries again and again can shorten `first_answer_s`, which counts from when the driver is open.
     """
     usable_address(uri, cut_off_radio_pilot)
     import cflib.crtp
@@ -54,7 +59,7 @@ def open_crazyflie(
     try:
         if before_open:
             before_open(cf)
-        _connect(cf, uri, cancelled or threading.Event())
+        _connect(cf, uri, cancelled or threading.Event(), first_answer_s)
         yield cf
     finally:
         close_crazyflie(cf)
@@ -78,10 +83,11 @@ def close_crazyflie(cf: Crazyflie) -> None:
             thread._close()  # type: ignore[attr-defined]  # cflib forgets it if the link drops while connecting
 
 
-def _connect(cf: Crazyflie, uri: str, cancelled: threading.Event) -> None:
+def _connect(cf: Crazyflie, uri: str, cancelled: threading.Event, first_answer_s: float) -> None:
     settled, abandoned = threading.Event(), threading.Event()
     failures: list[str] = []
     started_s = heard_s = time.monotonic()
+    opened_s = math.inf
 
     def failed(_uri: str, message: str) -> None:
         failures.append(_first_lines(message))
@@ -93,7 +99,9 @@ def _connect(cf: Crazyflie, uri: str, cancelled: threading.Event) -> None:
             heard_s = time.monotonic()
 
     def open_link() -> None:
+        nonlocal opened_s
         cf.open_link(uri)  # never returns on a serial port where nothing answers
+        opened_s = time.monotonic()
         if abandoned.is_set():
             close_crazyflie(cf)
 
@@ -105,15 +113,16 @@ def _connect(cf: Crazyflie, uri: str, cancelled: threading.Event) -> None:
     opener.start()
     while not settled.wait(0.05):
         now_s = time.monotonic()
-        if cancelled.is_set() or now_s - heard_s > ANSWER_WAIT_S or now_s - started_s > CONNECT_WAIT_S:
+        ignored = heard_s == started_s and now_s - opened_s > first_answer_s
+        if cancelled.is_set() or ignored or now_s - heard_s > ANSWER_WAIT_S or now_s - started_s > CONNECT_WAIT_S:
             failures.append("no answer")
             break
     opener.join(0.5)
     abandoned.set()
     cf.packet_received.remove_callback(heard)
     if failures:
-        advice = f". {RADIO_ADVICE}" if uri.startswith("radio") else ""
-        raise LinkError(f"cannot connect to {uri}: {failures[0]}{advice}")
+        advice = RADIO_ADVICE if uri.startswith("radio") else "check that it is on, and the cable or network to it"
+        raise LinkError(f"cannot connect to {uri} ({failures[0]}): {advice}")
 
 
 def _first_lines(message: str) -> str:

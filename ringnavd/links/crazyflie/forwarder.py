@@ -41,5 +41,5 @@ class CrazyflieForwarder(CrazyflieLink):
         if self._cf.link_uri != self._first_uri:
             raise LinkError("the script has connected to another Crazyflie: make a new forwarder for it")
         if not (self._cf.link and self._cf.is_connected() and self._cf.param.is_updated):
-            raise LinkError("waiting for the script's connection")
+            raise LinkError("the script is not connected to the Crazyflie: open its link")
         self.serve_over(self._cf)

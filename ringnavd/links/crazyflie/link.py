@@ -7,15 +7,20 @@ from functools import partial
 from pathlib import Path
 
 from ringnavd.daemon.feed import Feed, Listeners
-from ringnavd.heading.angles import wrap_deg
+from ringnavd.heading.angles import limited_deg, wrap_deg
 from ringnavd.links.crazyflie.connection import Crazyflie, open_crazyflie
 from ringnavd.links.crazyflie.logs import Logs, Pose
-from ringnavd.links.crazyflie.parameters import Parameters
+from ringnavd.links.crazyflie.originals import Originals
+from ringnavd.links.crazyflie.parameters import LOST, Parameters
 from ringnavd.links.forwarding.permission import Permission
-from ringnavd.links.forwarding.rule import Vehicle, Yaw
+from ringnavd.links.forwarding.rule import Yaw
+from ringnavd.links.forwarding.vehicle import CRAZYFLIE, Vehicle
 from ringnavd.links.link import Link, LinkError
 
-MAX_NUDGE_DEG = 3.0
+# The filter takes 0.033 of each pose's error, which is too little to hold a drifting gyro. A tighter deviation would
+# also give more weight to the pose's roll and pitch, which are late. So the yaw error alone is overstated.
+NUDGE_GAIN, MAX_NUDGE_DEG = 3.0, 9.0
+FIRST_ANSWER_S = 0.5  # cflib does not repeat its greeting over UDP, so a vehicle that is back waits for a new one
 MAX_POSE_AGE_S = 0.1  # the filter takes every pose as true now, roll and pitch included
 SILENT_S = 1.0
 LISTEN_FIRST_S = 0.5
@@ -37,7 +42,7 @@ def quaternion(roll_deg: float, pitch_deg: float, yaw_deg: float) -> tuple[float
 def nudged_yaw_deg(pose: Pose, yaw: Yaw, now_s: float) -> float:
     """Where the vehicle believes that it faces by now, turned a little towards our yaw."""
     logged = pose.attitude
-    nudge_deg = max(-MAX_NUDGE_DEG, min(MAX_NUDGE_DEG, yaw.error_deg))
+    nudge_deg = limited_deg(NUDGE_GAIN * yaw.error_deg, MAX_NUDGE_DEG)
     return wrap_deg(logged.yaw_deg + logged.rate_dps * (now_s - logged.at_s) + nudge_deg)
 
 
@@ -45,7 +50,6 @@ class CrazyflieLink(Link):
     """Opens its own connection. `before_open` is told each new `Crazyflie`, in time to subscribe to its console."""
 
     name = "crazyflie"
-    period_s = 0.09
 
     def __init__(self, uri: str, feed: Feed, permission: Permission, data_dir: Path, max_drift_deg: float) -> None:
         super().__init__(uri, feed, permission, data_dir, max_drift_deg)
@@ -59,13 +63,14 @@ class CrazyflieLink(Link):
             data_dir=self._data_dir,
             before_open=self.before_open.tell,
             cancelled=self.stopping,
+            first_answer_s=FIRST_ANSWER_S,
         ) as cf:
             self.serve_over(cf)
 
     def serve_over(self, cf: Crazyflie) -> None:
         """Leaves the connection open, and the Crazyflie as it was found."""
         with ExitStack() as leaving:
-            parameters = Parameters(cf)
+            parameters = Parameters(cf, Originals(self._data_dir, self._uri))
             leaving.callback(parameters.restore)
             logs = Logs(cf)
             leaving.callback(logs.stop)
@@ -80,20 +85,21 @@ class CrazyflieLink(Link):
                 self.connected()
                 first_s = time.monotonic()
             for pose in poses:
-                self.hear(pose.attitude)
+                self.rule.hear(attitude := pose.attitude)
+                self.feed.tilt.add(attitude.at_s, attitude.roll_deg, attitude.pitch_deg)
             now_s = time.monotonic()
             if not driver or cf.link is not driver:
-                raise LinkError("the link to the Crazyflie was lost")
+                raise LinkError(LOST)
             if now_s - logs.heard_s > SILENT_S:  # over UDP, cflib never notices
-                raise LinkError("the Crazyflie has stopped sending its attitude: out of range, off or rebooted")
+                raise LinkError("the Crazyflie has stopped sending its attitude: check its battery and range")
             if pose is None:
                 continue
 
             refusal = parameters.refusal()
             if now_s - logs.foreign_pose_s < FOREIGN_POSE_S:
-                refusal = "something else sends it positions: we would fight motion capture, or another ringnavd"
+                refusal = "something else sends it positions: stop the motion capture, or the other ringnavd"
             elif not refusal and now_s - first_s < LISTEN_FIRST_S:
-                refusal = "listening for other sources of position first"
+                refusal = "listening for other sources of position: wait half a second"
             elif not refusal and not pose.position_is_sound:
                 refusal = "its own position has run away, and every pose must carry one: reset its estimator"
             if refusal or self.rule.permission.refusal(self.feed.setup):
@@ -102,7 +108,7 @@ class CrazyflieLink(Link):
                 parameters.loosen()
                 continue
             send = partial(_send, cf, logs, pose) if parameters.loosened else lambda _yaw: None
-            self.step(Vehicle(logs.armed, refusal), send)
+            self.step(Vehicle(logs.armed, refusal, CRAZYFLIE, grounded=logs.flying is False), send)
 
 
 def _send(cf: Crazyflie, logs: Logs, pose: Pose, yaw: Yaw) -> float | None:

@@ -40,6 +40,7 @@ def is_armed(supervisor_info: int) -> bool:
 class Logs:
     def __init__(self, cf: Crazyflie) -> None:
         self.armed: bool | None = None
+        self.flying: bool | None = None
         self.heard_s = time.monotonic()
         self.foreign_pose_s = -math.inf  # when someone else last sent a position or a pose
         self._cf = cf
@@ -68,7 +69,8 @@ class Logs:
                 self._blocks.append(block)
                 block.start()
             except (KeyError, AttributeError) as error:  # cflib's words for a missing variable and a full log
-                raise LinkError(f"the Crazyflie cannot log its attitude: {error.args[0]}") from None
+                step = "update its firmware, or stop some of the script's log blocks"
+                raise LinkError(f"the Crazyflie cannot log its attitude ({error.args[0]}): {step}") from None
 
     def stop(self) -> None:
         for block in self._blocks:
@@ -108,7 +110,7 @@ class Logs:
         last_ms = stamp_ms if self._clock_ms is None else self._clock_ms
         step_ms = round(math.remainder(stamp_ms - last_ms, CLOCK_WRAP_MS))
         if abs(step_ms) > 5000:
-            raise LinkError("the Crazyflie's clock has jumped: it has probably rebooted")
+            raise LinkError("the Crazyflie's clock has jumped, as after a reboot: wait for it to connect again")
         self._clock_ms = last_ms + step_ms
         return self._clock_ms
 
@@ -116,7 +118,8 @@ class Logs:
         forward, left, up = (values[name] for name in GYRO)
         self._gyro = at_s, (forward, left, up)
         if SUPERVISOR in values:
-            self.armed = is_armed(int(values[SUPERVISOR]))
+            info = int(values[SUPERVISOR])
+            self.armed, self.flying = is_armed(info), bool(info & IS_FLYING)
         tick = values.get(LAST_POSE_TICK)
         if self._tick is not None and tick != self._tick:
             if self._unseen_poses:

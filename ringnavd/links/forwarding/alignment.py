@@ -1,90 +1,135 @@
-"""Carries our yaw into the vehicle's reference, and keeps count of how far it may have drifted since."""
+"""Carries our yaw into the vehicle's reference, so that the vehicle never sees a jump. Each holds within one epoch."""
 
 import math
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from enum import Enum, auto
+from typing import ClassVar
 
-from ringnavd.heading.angles import wrap_deg
-from ringnavd.heading.estimate import UNKNOWN_SIGMA_DEG, Estimate
+from ringnavd.daemon.feed import Reading
+from ringnavd.heading.angles import limited_deg, wrap_deg
+from ringnavd.heading.estimate import Estimate
+from ringnavd.links.forwarding.drift import Drift
 
-SCALE_SIGMA = 0.005  # neighbouring turns share this much of their error, so it grows with the net turn
+ALIGNMENT_SIGMA_DEG = 1.0  # from timing, or from pointing the vehicle by hand
 EASE_DPS = 2.0
-SORT_EVERY_S, SORT_AT_LAST_S = 1.0, 3.0
+SPLIT_EVERY_S, SPLIT_AT_LAST_S = 1.0, 3.0
 ARRIVING_DEG = 0.04  # a frame
 
 
-@dataclass(slots=True)
-class Drift:
-    """The error gained over a run of frames. `sigma_deg` cannot tell: it stays at 180 after a gap."""
+class Reference(Enum):
+    VEHICLE = auto()  # the vehicle's own yaw at one moment
+    NORTH = auto()  # our heading
 
-    noise_variance: float = 0.0
-    net_turn_deg: float = 0.0
+
+class Alignment(ABC):
+    reference: ClassVar[Reference]
+
+    def __init__(self, estimate: Estimate) -> None:
+        self.in_use = False  # the vehicle has been sent yaw under it; until then it is only shown
+        self.provisional = False  # it was made while the vehicle did not hold its own yaw
+        self.held_back_deg = 0.0  # what the vehicle has still to be eased through
+        self._estimate = estimate
 
     @property
-    def variance(self) -> float:
-        return self.noise_variance + (SCALE_SIGMA * self.net_turn_deg) ** 2
+    @abstractmethod
+    def target_deg(self) -> float:
+        """Our yaw in this reference."""
 
-    def add(self, estimate: Estimate) -> None:
-        self.noise_variance += estimate.turn_sigma_deg**2
-        self.net_turn_deg += estimate.turn_deg
-
-    def limit(self, variance: float) -> None:
-        if variance < self.variance:
-            share_left = variance / self.variance
-            self.noise_variance *= share_left
-            self.net_turn_deg *= math.sqrt(share_left)
-
-
-class Alignment:
-    """Holds within one epoch. It starts at `yaw_deg` on the frame of `estimate`.
-
-    The vehicle never had the error made before then, so a correction of that error must not turn it. Corrections are
-    therefore kept from it at first, and sorted about once a second, when `sigma_deg` shows what they mended.
-    """
-
-    def __init__(self, estimate: Estimate, yaw_deg: float, epoch_variance: float) -> None:
-        self.drift = Drift()
-        self.held_back_deg = 0.0  # what the vehicle has still to be eased through
-        self._offset_deg = yaw_deg - estimate.yaw_deg
-        self._estimate = estimate
-        self._earlier_variance = estimate.sigma_deg**2  # of the error made before this alignment
-        self._epoch_variance = epoch_variance  # the part of that which was made in this epoch
-        self._unsorted_deg, self._sorted_t = 0.0, estimate.t
+    @property
+    @abstractmethod
+    def drift_sigma_deg(self) -> float: ...
 
     @property
     def yaw_deg(self) -> float:
-        return self._estimate.yaw_deg + self._offset_deg - self._unsorted_deg - self.held_back_deg
+        """The yaw to send."""
+        return wrap_deg(self.target_deg - self.held_back_deg)
+
+    @property
+    def sigma_deg(self) -> float:
+        return math.hypot(ALIGNMENT_SIGMA_DEG, self.drift_sigma_deg, self.held_back_deg)
 
     def resume_from(self, yaw_deg: float) -> None:
         """Keep the reference, but start where the vehicle is."""
-        self.held_back_deg += wrap_deg(self.yaw_deg - yaw_deg)
+        self.held_back_deg = wrap_deg(self.target_deg - yaw_deg)
 
-    def follow(self, estimate: Estimate) -> None:
+    def follow(self, reading: Reading) -> None:
         """Takes every tracked frame, in order."""
-        step_s, self._estimate = estimate.t - self._estimate.t, estimate
-        self.drift.add(estimate)
-        self.held_back_deg -= math.copysign(min(abs(self.held_back_deg), EASE_DPS * step_s), self.held_back_deg)
-        self._unsorted_deg += estimate.correction_deg
+        step_s, self._estimate = reading.estimate.t - self._estimate.t, reading.estimate
+        self.held_back_deg -= limited_deg(self.held_back_deg, EASE_DPS * step_s)
+
+
+class NorthAlignment(Alignment):
+    """Holds for one setting of north. Every correction of the heading is the vehicle's too, and is eased in."""
+
+    reference = Reference.NORTH
+
+    def __init__(self, reading: Reading) -> None:
+        super().__init__(reading.estimate)
+        self._north = reading.north
+
+    @property
+    def target_deg(self) -> float:
+        return -self._estimate.heading_deg
+
+    @property
+    def drift_sigma_deg(self) -> float:
+        return self._north.sigma_deg if self._north else math.inf
+
+    def follow(self, reading: Reading) -> None:
+        uncorrected_deg, self._north = self.target_deg + reading.estimate.turn_deg, reading.north
+        super().follow(reading)
+        self.held_back_deg += wrap_deg(self.target_deg - uncorrected_deg)
+
+
+class VehicleAlignment(Alignment):
+    """Starts at `yaw_deg` on the frame of `estimate`.
+
+    The vehicle never had the error made before then, so a correction of that error must not turn it. Corrections are
+    therefore kept from it at first, and split about once a second, when `sigma_deg` shows what they mended.
+    """
+
+    reference = Reference.VEHICLE
+
+    def __init__(self, estimate: Estimate, yaw_deg: float, epoch_variance: float, inherited_sigma_deg: float) -> None:
+        """`epoch_variance` is our drift in this epoch so far. `inherited_sigma_deg` is how wrong `yaw_deg` may be."""
+        super().__init__(estimate)
+        self._offset_deg = yaw_deg - estimate.yaw_deg
+        self._drift = Drift(estimate)
+        self._epoch_variance, self._inherited_sigma_deg = epoch_variance, inherited_sigma_deg
+        self._unsplit_deg, self._split_t = 0.0, estimate.t
+        self._uncorrected_variance = 0.0  # the drift before the unsplit corrections began
+
+    @property
+    def target_deg(self) -> float:
+        return self._estimate.yaw_deg + self._offset_deg - self._unsplit_deg
+
+    @property
+    def drift_sigma_deg(self) -> float:
+        return self._drift.sigma_deg
+
+    @property
+    def sigma_deg(self) -> float:
+        return math.hypot(super().sigma_deg, self._inherited_sigma_deg)
+
+    def follow(self, reading: Reading) -> None:
+        super().follow(reading)
+        estimate = reading.estimate
+        if not self._unsplit_deg:
+            self._uncorrected_variance = self._drift.variance
+        self._drift.follow(estimate)
+        self._unsplit_deg += estimate.correction_deg
         # The estimator spreads a correction over several frames, and `sigma_deg` settles only after the last.
         still_arriving = abs(estimate.correction_deg) > ARRIVING_DEG
-        if estimate.t - self._sorted_t >= (SORT_AT_LAST_S if still_arriving else SORT_EVERY_S):
-            later_deg = self._later_part_deg(estimate.sigma_deg) if self._unsorted_deg else 0.0
-            self._offset_deg -= self._unsorted_deg - later_deg
+        if estimate.t - self._split_t >= (SPLIT_AT_LAST_S if still_arriving else SPLIT_EVERY_S):
+            later_deg = self._later_part_deg()
+            self._offset_deg -= self._unsplit_deg - later_deg
             self.held_back_deg += later_deg
-            self._unsorted_deg, self._sorted_t = 0.0, estimate.t
+            self._unsplit_deg, self._split_t = 0.0, estimate.t
 
-    def _later_part_deg(self, sigma_deg: float) -> float:
-        """How much of the unsorted correction mends error made since the alignment.
-
-        Seeing a view again removes the error made since it was stored. So `sigma_deg` falls below what it was at the
-        alignment only for a view that is older than that, and by as much as it has mended of the earlier error.
-        """
-        later = self.drift.variance
-        if sigma_deg >= UNKNOWN_SIGMA_DEG:
+    def _later_part_deg(self) -> float:
+        """How much of the unsplit correction mends error made since the alignment."""
+        later = max(self._uncorrected_variance, self._drift.variance)
+        if (earlier := self._drift.take_mended_variance()) is None:
             earlier = self._epoch_variance
-        else:
-            earlier = max(self._earlier_variance - sigma_deg**2, 0.0)
-            self._earlier_variance -= earlier
-            self.drift.limit(max(sigma_deg**2 - self._earlier_variance, 0.0))
-        later_deg = self._unsorted_deg * later / (later + earlier) if earlier else self._unsorted_deg
-        plausible_deg = 1 + 3 * math.sqrt(later)
-        return max(-plausible_deg, min(plausible_deg, later_deg))
+        later_deg = self._unsplit_deg * later / (later + earlier) if earlier else self._unsplit_deg
+        return limited_deg(later_deg, ALIGNMENT_SIGMA_DEG + 3 * math.sqrt(later))

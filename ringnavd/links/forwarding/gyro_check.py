@@ -1,27 +1,25 @@
-"""A wrong mount or lens looks like good tracking, so our turns are compared with the vehicle's gyro."""
+"""A wrong mount or lens looks like good tracking, so our turns are compared with the vehicle's raw gyro."""
 
 import math
 from collections import deque
-from itertools import takewhile
 from typing import NamedTuple, Protocol
+
+from ringnavd.links.forwarding.slips import SLIP_WINDOW_S, STEP_S, CreepWatch, Ratchet, Slip, SlipWatch, Turned
 
 TURN_DEG = 90.0
 TURN_MAX_S = 15.0  # over a slower turn, the gyro's own drift would decide
 AGREES_WITHIN = 0.05
 DISAGREES_BEYOND = 0.10
-GYRO_DRIFT_DPS = 0.3
 BAD_TURNS = 2  # in a row
 
-SLIP_WINDOW_S = 2.0
-SLIP_DEG = 5.0
-SLIP_SHARE = 0.15
-BAD_SLIPS, BAD_SLIPS_WITHIN_S = 3, 60.0  # with no agreeing turn between them
-
-TIMING_S = 0.05  # how far apart a frame's time and the vehicle's may really be
-STEP_S = 0.095
+TURNING_DPS = 10.0  # a slower turn may only be the vehicle following our own error
+BAD_SLIPS, BAD_SLIPS_WITHIN_S = 3, 60.0  # while turning, with no agreeing turn between them
 
 UNCHECKED = "not checked against the gyro: turn the vehicle through 90° or more, in a few seconds"
-PICTURE_MOVES = "the picture turns, the gyro does not: is something large moving in view, or is the camera loose?"
+PICTURE_MOVES = "check that nothing large is moving in view, and that the camera is firm and matches `mount`"
+SLIPPED = f"the picture slips against the gyro: {PICTURE_MOVES}"
+CREEPING = f"the picture creeps against the gyro: {PICTURE_MOVES}"
+RATCHETING = f"our yaw keeps slipping the same way: {PICTURE_MOVES}; then turn through 90°"
 
 
 class Checked(Protocol):
@@ -32,104 +30,105 @@ class Checked(Protocol):
     def discard(self, optics: str, /) -> None: ...
 
 
-class Turned(NamedTuple):
-    at_s: float
-    ours_deg: float  # summed turns, without corrections
-    gyro_deg: float
-    rate_dps: float
+class Disagreement(NamedTuple):
+    """It has left an error in our yaw."""
+
+    gained_deg: float  # on the gyro; only its sign is of use
+    sudden: bool  # a slip or a creep, and not a turn that was a little off
 
 
 def likely_cause(ratio: float) -> str:
     if ratio < -0.5:
         return "we turn against the gyro: the camera is probably upside down, so check `mount`"
     if ratio < 0.5:
-        return "we hardly turn when the gyro does: the camera is probably on its side or facing down, so check `mount`"
-    if ratio < 1:
-        return (
-            f"we turn {1 - ratio:.0%} less than the gyro: the lens is probably wider than we think, "
-            "or the camera is pitched, so calibrate and check `mount`"
-        )
-    return f"we turn {ratio - 1:.0%} more than the gyro: the lens is probably narrower than we think, so calibrate"
+        return "we hardly turn when the gyro does: check `mount`, and calibrate the lens"
+    # The ratio cannot say whether the lens is wider or narrower than we think: that depends on its distortion.
+    return f"we turn {abs(ratio - 1):.0%} {'less' if ratio < 1 else 'more'} than the gyro: calibrate the lens"
 
 
 class GyroCheck:
-    """Whole turns measure the scale, and decide whether these optics may be used at all. A slip, a few degrees of
-    disagreement in a moment, stops sending at once, but counts against the optics only when it keeps happening.
+    """Whole turns measure the scale, and decide whether these optics may be used at all. A slip or a creep stops
+    sending at once, but counts against the optics only when it keeps happening in turns.
     """
 
     def __init__(self, optics: str, checked: Checked) -> None:
         self.optics = optics
-        self.passed = optics in checked
         self.ratio: float | None = None
-        self.disagreements = 0  # slips and bad turns: each has left an error in our yaw
+        self.ratchet = Ratchet()
         self._checked = checked
-        self._complaint = UNCHECKED
+        self._complaint = None if optics in checked else UNCHECKED
         self._turn: deque[Turned] = deque()
-        self._recent: deque[Turned] = deque()
         self._bad_turns = 0
+        self._slips, self._creep = SlipWatch(), CreepWatch()
         self._slips_s: deque[float] = deque(maxlen=BAD_SLIPS)
-        self._slipped_s, self._slip_cause = -math.inf, ""
+        self._slipped_s, self._slip_cause = -math.inf, SLIPPED
+
+    @property
+    def passed(self) -> bool:
+        return self._complaint is None
 
     def refusal(self, now_s: float) -> str | None:
-        if not self.passed:
+        if self._complaint:
             return self._complaint
-        return self._slip_cause if now_s - self._slipped_s < SLIP_WINDOW_S else None
+        if self.ratchet.tripped:
+            return RATCHETING
+        if now_s - self._slipped_s < SLIP_WINDOW_S:
+            return self._slip_cause
+        return CREEPING if self._creep.direction else None
 
     def interrupt(self) -> None:
         """One of the two sums has a gap: compare nothing across it."""
         self._turn.clear()
-        self._recent.clear()
+        self._slips.interrupt()
 
-    def add(self, turned: Turned) -> bool:
-        """Returns whether our yaw has just slipped against the gyro."""
-        slipped = self._judge_moment(turned)
-        if not self._recent or turned.at_s - self._recent[-1].at_s >= STEP_S:
-            self._judge_turn(turned)
-            for kept, span_s in (self._turn, TURN_MAX_S), (self._recent, SLIP_WINDOW_S):
-                kept.append(turned)
-                while turned.at_s - kept[0].at_s > span_s:
-                    kept.popleft()
-        return slipped
+    def add(self, now: Turned, gyro_drift_dps: float) -> Disagreement | None:
+        found = None
+        if not self._turn or now.at_s - self._turn[-1].at_s >= STEP_S:
+            creeps = bool(self._turn) and self._creep.add(self._turn[-1], now, gyro_drift_dps)
+            found = self._judge_turn(now, gyro_drift_dps)
+            if creeps:
+                found = Disagreement(self._creep.direction, sudden=True)
+            self._turn.append(now)
+            while now.at_s - self._turn[0].at_s > TURN_MAX_S:
+                self._turn.popleft()
+        if slip := self._slips.add(now):
+            found = self._judge_slip(now, slip)
+        return found
 
-    def _judge_moment(self, now: Turned) -> bool:
-        for then in takewhile(lambda then: now.at_s - then.at_s <= SLIP_WINDOW_S, reversed(self._recent)):
-            ours_deg, gyro_deg = now.ours_deg - then.ours_deg, now.gyro_deg - then.gyro_deg
-            allowed_deg = SLIP_DEG + SLIP_SHARE * abs(gyro_deg) + TIMING_S * abs(now.rate_dps - then.rate_dps)
-            if abs(ours_deg - gyro_deg) > allowed_deg:
-                break
-        else:
-            return False
-        self._recent.clear()
-        self.disagreements += 1
-        self._slipped_s, self._slip_cause = now.at_s, PICTURE_MOVES
-        if abs(gyro_deg) > 0.5 * abs(ours_deg):
-            self._slip_cause = likely_cause(ours_deg / gyro_deg)
+    def _judge_slip(self, now: Turned, slip: Slip) -> Disagreement:
+        self._slipped_s, self._slip_cause = now.at_s, SLIPPED
+        if abs(now.rate_dps) > TURNING_DPS and abs(slip.gyro_deg) > 0.5 * abs(slip.ours_deg):
+            self._slip_cause = likely_cause(slip.ours_deg / slip.gyro_deg)
             self._slips_s.append(now.at_s)
             if len(self._slips_s) == BAD_SLIPS and now.at_s - self._slips_s[0] < BAD_SLIPS_WITHIN_S:
                 self._fail(self._slip_cause)
-        return True
+        return Disagreement(slip.ours_deg - slip.gyro_deg, sudden=True)
 
-    def _judge_turn(self, now: Turned) -> None:
+    def _judge_turn(self, now: Turned, gyro_drift_dps: float) -> Disagreement | None:
         then = next((then for then in reversed(self._turn) if abs(now.gyro_deg - then.gyro_deg) >= TURN_DEG), None)
         if then is None or now.at_s - then.at_s > TURN_MAX_S:
-            return
+            return None
         self._turn.clear()  # each turn is judged once, so that a wrong lens cannot pass by having many tries
         gyro_deg = now.gyro_deg - then.gyro_deg
         self.ratio = (now.ours_deg - then.ours_deg) / gyro_deg
         error = abs(self.ratio - 1)
-        excused = GYRO_DRIFT_DPS * (now.at_s - then.at_s) / abs(gyro_deg)
+        excused = gyro_drift_dps * (now.at_s - then.at_s) / abs(gyro_deg)
         self._bad_turns = self._bad_turns + 1 if error > DISAGREES_BEYOND + excused else 0
-        self.disagreements += error > AGREES_WITHIN + excused
         if error <= AGREES_WITHIN:
-            self._slips_s.clear()
-            if not self.passed:
-                self.passed = True
-                self._checked.add(self.optics)
+            self._pass()
         elif not self.passed or self._bad_turns >= BAD_TURNS:
             self._fail(likely_cause(self.ratio))
+        return Disagreement((self.ratio - 1) * gyro_deg, sudden=False) if error > AGREES_WITHIN + excused else None
+
+    def _pass(self) -> None:
+        self._slips_s.clear()
+        if self.ratchet.tripped:
+            self.ratchet = Ratchet()
+        if not self.passed:
+            self._complaint = None
+            self._checked.add(self.optics)
 
     def _fail(self, cause: str) -> None:
-        self._complaint = f"{cause}; then turn through 90° again"
         if self.passed:
-            self.passed = False
             self._checked.discard(self.optics)
+        self._complaint = f"{cause}; then turn through 90° again"

@@ -13,12 +13,13 @@ class Permission:
 
     def refusal(self, setup: Setup) -> str | None:
         if not self.forward:
-            return "listening only: forwarding is not switched on"
-        if setup.model == "paper":
-            return "listening only: the paper's model never forwards"
+            return "listening only: forwarding is not switched on, so add --forward when you are ready"
         if setup.never_forward:
             return f"listening only: {setup.never_forward}"
         # Loopback alone proves nothing: it is where routers relay to real autopilots.
         if not setup.live and not (self.loopback and self.fake_vehicle):
-            return "listening only: a simulated or replayed source forwards only to loopback, and with --fake-vehicle"
+            return (
+                "listening only: a simulated or replayed source forwards only to loopback, and with --fake-vehicle, "
+                "so use a live camera"
+            )
         return None

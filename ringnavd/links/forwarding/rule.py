@@ -1,35 +1,49 @@
-"""The one rule for when yaw is fit to send, and which yaw. Time is an argument: no thread, socket or clock."""
+"""The one rule for when yaw is fit to send, and which yaw."""
 
 import math
-from collections import deque
 from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
 
 from ringnavd.daemon.feed import Reading, Setup
 from ringnavd.heading.angles import wrap_deg
-from ringnavd.heading.estimate import Estimate, State
 from ringnavd.links.checked import optics_name
-from ringnavd.links.forwarding.alignment import Alignment, Drift
-from ringnavd.links.forwarding.gyro_check import TIMING_S, Checked, GyroCheck, Turned
+from ringnavd.links.forwarding.alignment import Alignment, NorthAlignment, Reference, VehicleAlignment
+from ringnavd.links.forwarding.frames import Frames
+from ringnavd.links.forwarding.gyro_check import Checked, GyroCheck
+from ringnavd.links.forwarding.pairing import Pairing
 from ringnavd.links.forwarding.permission import Permission
-from ringnavd.links.forwarding.true_north import TrueNorth
-from ringnavd.links.forwarding.vehicle import MAX_GAP_S, Attitude, VehicleHistory, VehicleYaw
+from ringnavd.links.forwarding.true_north import Plan, TrueNorth
+from ringnavd.links.forwarding.vehicle import (
+    CALM_DPS,
+    MAX_GAP_S,
+    TIMING_S,
+    Attitude,
+    Vehicle,
+    VehicleHistory,
+    VehicleYaw,
+)
 
-FRESH_S = 0.3
-SETTLE_S = 1.0
+PERIOD_S = 0.09  # about ten a second: ArduPilot repeats each on its telemetry radio, and PX4 needs over five
 SILENCE_S = 1.0  # longer than any vehicle goes on fusing: ArduPilot gives up after 0.3 s, and PX4 after 0.4 s
 GATE_DEG = 10.0
 MAX_HELD_BACK_DEG = 5.0
-CALM_DPS, CALM_WAIT_S = 20.0, 3.0  # in a fast turn, an error of timing would become a lasting error of yaw
-ALIGNMENT_SIGMA_DEG = 1.0
+CALM_WAIT_S = 3.0
+# ArduPilot takes its first sample as its heading, whatever the variance, and learns a later jump as gyro bias. We
+# cannot tell whether it had one before we started, so an offer is rare, and too vague to move a settled heading.
+OFFER_PERIOD_S, OFFER_SIGMA_DEG = 1.0, 60.0
+
+LATE_ATTITUDE = "the vehicle's attitude is late: check the link for lost or delayed attitude and gyro messages"
 
 
-@dataclass(frozen=True, slots=True)
-class Vehicle:
-    """What the link knows that the rule cannot."""
+class Phase(Enum):
+    """`decide` goes down this list, and stays at the first that applies."""
 
-    armed: bool | None
-    refusal: str | None = None  # why this vehicle, as it is set up, must get nothing
-    needs_north: bool = False
+    UNFIT = auto()  # our yaw or the vehicle's attitude is missing, stale or unsettled
+    REFUSED = auto()  # by permission, the vehicle's setup, the gyro check, or for want of north
+    WAITING = auto()  # for the silence that every stop must last, or for a turn to slow
+    OFFERING = auto()  # north, to a disarmed vehicle that may reset its heading to it
+    SENDING = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,201 +53,240 @@ class Yaw:
     captured_s: float
     yaw_deg: float  # when the frame was taken, -180 to 180
     sigma_deg: float
-    error_deg: float  # ours, carried by the gyro to the vehicle's newest attitude, minus that attitude's yaw
+    error_deg: float  # ours minus the vehicle's
+    resets: int  # changes whenever the reference does
+
+
+class Moment(NamedTuple):
+    """The newest tracked frame, and the vehicle when it was taken."""
+
+    reading: Reading
+    vehicle: VehicleYaw
+
+    def error_deg(self, yaw_deg: float) -> float:
+        return wrap_deg(yaw_deg - self.vehicle.yaw_deg)
+
+    def within_gate(self, yaw_deg: float) -> bool:
+        return abs(self.error_deg(yaw_deg)) <= GATE_DEG + TIMING_S * abs(self.vehicle.rate_dps)
 
 
 class ForwardingRule:
     """Give it every attitude and every reading, and call `decide` often. It outlives the link's connections."""
 
-    def __init__(self, permission: Permission, checked: Checked, max_drift_deg: float, period_s: float) -> None:
-        self.sending = False
-        self.reason = "no frame yet"
-        self.fit = False  # our own yaw is good now, whether or not it may be sent
-        self.alignments = 0  # those that the vehicle was sent
+    def __init__(self, permission: Permission, checked: Checked, max_drift_deg: float) -> None:
+        self.permission, self._checked, self._max_drift_deg = permission, checked, max_drift_deg
+        self.phase, self.reason = Phase.UNFIT, ""
+        self.history, self._frames, self._pairing = VehicleHistory(), Frames(), Pairing()
+        self.gyro_check = GyroCheck("", set())
+        self._north = TrueNorth(max_drift_deg)
         self.alignment: Alignment | None = None
-        self.gyro_check: GyroCheck | None = None
-        self.history = VehicleHistory()
-        self.permission = permission
-        self._checked, self._max_drift_deg, self._period_s = checked, max_drift_deg, period_s
+        self.alignments = 0  # those that the vehicle was sent
         self._setup: Setup | None = None
-        self._not_permitted: str | None = None
-        self._reading: Reading | None = None
-        self._tracking_since_s = math.inf
-        self._epoch_drift = Drift()
-        self._corrected_deg = 0.0
-        self._uncompared: deque[tuple[float, float]] = deque(maxlen=64)  # frames that the gyro has not reached yet
-        self._north = TrueNorth()
-        self._aligned_to_old_north = False
-        self._in_use = False  # the vehicle has been sent yaw under this alignment
-        self._why_aligning = ""
+        self._vehicle = Vehicle(armed=None)
+        self._sent, self._sent_s = Yaw(-math.inf, 0.0, 0.0, 0.0, 0), -math.inf
         self._ready_since_s = math.inf
-        self._sent_s = self._sent_captured_s = -math.inf
 
     @property
-    def drift_variance(self) -> float:
-        """Gained since the last alignment."""
-        return self.alignment.drift.variance if self.alignment else 0.0
+    def sending(self) -> bool:
+        return self.phase is Phase.SENDING
+
+    @property
+    def our_yaw_deg(self) -> float | None:
+        """Also while it may not be sent."""
+        return self.alignment.yaw_deg if self.alignment and self.phase is not Phase.UNFIT else None
 
     def reconnected(self) -> None:
-        """Nothing that was heard or seen before still holds."""
-        self.history, self._reading = VehicleHistory(), None
+        """Nothing that was heard before still holds."""
+        self.history = VehicleHistory()
         self._drop_alignment("the vehicle has connected")
 
     def rebooted(self) -> None:
-        self._north.adopted = False
-
-    def heading_was_set(self) -> None:
-        """Call after `see` has had the reading that shows it. Readings cannot tell: corrections also move north."""
-        if self._reading:
-            self._north, self._aligned_to_old_north = TrueNorth(self._reading.estimate), True
+        self._north.rebooted()
+        self._pairing = Pairing()
+        self._interrupt_comparison()
 
     def hear(self, attitude: Attitude) -> None:
-        if attitude.finite and not self.history.add(attitude) and self.gyro_check:
-            self.gyro_check.interrupt()
+        if attitude.finite and not self.history.add(attitude):
+            self._interrupt_comparison()
         self._compare()
 
     def see(self, reading: Reading, setup: Setup) -> None:
-        last, self._reading, estimate = self._reading, reading, reading.estimate
-        new_optics = False
+        continuous = self._frames.follows_on(reading)
         if setup is not self._setup:
-            self._setup, self._not_permitted, optics = setup, self.permission.refusal(setup), optics_name(setup)
-            if new_optics := self.gyro_check is None or self.gyro_check.optics != optics:
-                self.gyro_check = GyroCheck(optics, self._checked)
-        if new_optics or not last or last.seq + 1 != reading.seq or last.estimate.epoch != estimate.epoch:
-            self._start_epoch()
-        elif reading.captured_s - last.captured_s > FRESH_S:
-            self._tracking_since_s = math.inf
-        if estimate.state != State.TRACKING or not _finite(estimate):
-            self._tracking_since_s = math.inf
+            self._setup, optics = setup, optics_name(setup)
+            if optics != self.gyro_check.optics:
+                self.gyro_check, continuous = GyroCheck(optics, self._checked), False
+        if not continuous:
+            self._frames = Frames()
+            self._drop_alignment("our yaw is not continuous")
+            self._interrupt_comparison()
+        if not self._frames.add(reading):
             return
-        self._tracking_since_s = min(self._tracking_since_s, reading.captured_s)
-        self._epoch_drift.add(estimate)
-        self._north.follow(estimate)
-        self._corrected_deg += estimate.correction_deg
+        north_has_changed = not reading.north or self._north.is_new(reading.north)
+        if north_has_changed and isinstance(self.alignment, NorthAlignment):
+            self._drop_alignment("north has changed")
         if self.alignment:
-            self.alignment.follow(estimate)
-        self._uncompared.append((reading.captured_s, estimate.yaw_deg - self._corrected_deg))
+            self.alignment.follow(reading)
+        self._pairing.add(reading)
         self._compare()
 
     def decide(self, now_s: float, vehicle: Vehicle) -> Yaw | None:
-        """The yaw to send now, if any. No frame is sent twice. Afterwards `sending` and `reason` say how things are."""
-        reading, newest, forbidden = self._reading, self.history.newest, vehicle.refusal
-        self.fit = False
-        if not (reading and self.gyro_check):
-            return self._stop(forbidden or "no frame yet")
-        if not newest or now_s - newest.at_s > MAX_GAP_S:
-            return self._stop(forbidden or "the vehicle's attitude is late")
-        if unfit := self._unfit(reading, now_s):
-            return self._stop(forbidden or unfit)
-        if not (then := self.history.at(reading.captured_s)):
-            return self._stop(forbidden or "the vehicle's attitude is late")
+        """The yaw to send now, if any. No frame is sent twice. Afterwards `phase` and `reason` say how things are."""
+        self._vehicle = vehicle
+        moment = self._moment(now_s)
+        if isinstance(moment, str):
+            return self._stop(Phase.UNFIT, vehicle.refusal or moment)
+        self._keep_alignment(now_s, moment)
 
-        self.fit, estimate = True, reading.estimate
-        gives_north = vehicle.needs_north and vehicle.armed is False
-        if gives_north and self._aligned_to_old_north:
-            self._aligned_to_old_north = False
-            self._drop_alignment("the heading was set")
-            self._north.spent_variance = 0.0
-        if self._in_use:
-            self._judge_alignment(then, newest, gated=self.sending and not gives_north)
-        elif not self.alignment and now_s - self._sent_s > SILENCE_S:
-            self._align(estimate, then.yaw_deg)  # only to be shown
-        refusal = forbidden or self.gyro_check.refusal(now_s)
-        if not refusal and vehicle.needs_north:
-            refusal = self._north.refusal(gives_north, self.drift_variance, self._max_drift_deg)
-        if refusal or self._not_permitted:
-            return self._stop(refusal)
-        if not self.sending and not self._start(now_s, estimate, then, gives_north):
+        plan = vehicle.refusal or self.gyro_check.refusal(now_s) or self._plan(now_s, moment)
+        if isinstance(plan, str):
+            return self._stop(Phase.REFUSED, plan)
+        if self._not_permitted():
+            return self._stop(Phase.REFUSED, None)
+
+        reference = Reference.VEHICLE if plan is Plan.CARRY else Reference.NORTH
+        if self.alignment and self.alignment.in_use and (plan is Plan.OFFER or self.alignment.reference != reference):
+            self._drop_alignment("north has changed")
+        if not self.sending and self._must_wait(now_s, moment):
             return None
-        return self._sample(now_s, then, newest, vehicle.needs_north)
+        if plan is Plan.OFFER:
+            return self._offer(now_s, moment)
+        return self._send(now_s, moment, reference)
 
-    def _unfit(self, reading: Reading, now_s: float) -> str | None:
-        if reading.estimate.state != State.TRACKING:
-            return f"not tracking: {reading.estimate.state}"
-        if not -TIMING_S < now_s - reading.captured_s <= FRESH_S:
-            return "the newest frame is too old"
-        if reading.captured_s - self._tracking_since_s < SETTLE_S:
-            return "waiting for a second of good tracking"
-        return None
+    def _moment(self, now_s: float) -> Moment | str:
+        """Or why there is none to use."""
+        if obstacle := self._frames.obstacle(now_s):
+            return obstacle
+        reading, newest = self._frames.tracked, self.history.newest
+        if reading and newest and now_s - newest.at_s <= MAX_GAP_S and (then := self.history.at(reading.captured_s)):
+            return Moment(reading, then)
+        return LATE_ATTITUDE
 
-    def _judge_alignment(self, then: VehicleYaw, newest: VehicleYaw, gated: bool) -> None:
-        assert self.alignment
-        if self.drift_variance > self._max_drift_deg**2:
-            self._drop_alignment(f"our yaw may have drifted by {self._max_drift_deg:g}°")
-        elif abs(self.alignment.held_back_deg) > MAX_HELD_BACK_DEG:
-            self._drop_alignment("a correction is too large to ease in")
-        elif gated and not self._within_gate(then, newest):
+    def _not_permitted(self) -> str | None:
+        return self.permission.refusal(self._setup) if self._setup else None
+
+    def _plan(self, now_s: float, moment: Moment) -> Plan | str:
+        vehicle, north_deg = self._vehicle, -moment.reading.estimate.heading_deg
+        carrying = isinstance(self.alignment, VehicleAlignment) and self.alignment.in_use
+        if not vehicle.needs_north or (carrying and self._north.carried_by(vehicle)):
+            return Plan.CARRY
+        apart_deg, near = abs(moment.error_deg(north_deg)), moment.within_gate(north_deg)
+        return self._north.plan(now_s, vehicle, moment.reading.north, apart_deg, near)
+
+    def _keep_alignment(self, now_s: float, moment: Moment) -> None:
+        """Drops one that no longer holds, and keeps one to show while none is in use."""
+        alignment, grounded = self.alignment, self._vehicle.grounded
+        if alignment and self.sending and (grounded or alignment.provisional):
+            self._align(moment, Reference.VEHICLE).in_use = True  # with no silence, since it has not been following
+            self.alignments += not grounded
+        elif alignment and alignment.provisional != grounded:
+            self._drop_alignment("the vehicle has taken off or landed")
+        elif alignment and alignment.in_use:
+            self._judge_alignment(now_s, moment, alignment)
+
+        shown = Reference.NORTH if self._vehicle.needs_north and moment.reading.north else Reference.VEHICLE
+        if not self.alignment or not (self.alignment.in_use or self.alignment.reference is shown):
+            self._align(moment, shown)
+
+    def _judge_alignment(self, now_s: float, moment: Moment, alignment: Alignment) -> None:
+        if self.sending and not moment.within_gate(alignment.yaw_deg):
+            self.gyro_check.ratchet.add(now_s, moment.error_deg(alignment.yaw_deg))
             self._drop_alignment("the vehicle's yaw has moved away from ours")
+        elif alignment.reference is Reference.NORTH:
+            return  # `TrueNorth` judges the rest
+        elif abs(alignment.held_back_deg) > MAX_HELD_BACK_DEG:
+            self._drop_alignment("a correction is too large to ease in")
+        elif alignment.drift_sigma_deg > self._max_drift_deg:
+            self._drop_alignment(f"our yaw may have drifted by {self._max_drift_deg:g}°")
+            if not self._vehicle.filter.learns_bias:  # it lags behind us, and aligning to it would keep that lag
+                renewed = self._align(moment, Reference.VEHICLE, alignment.target_deg)
+                renewed.resume_from(moment.vehicle.yaw_deg)
+                renewed.in_use = True
+                self.alignments += 1
 
-    def _start(self, now_s: float, estimate: Estimate, then: VehicleYaw, gives_north: bool) -> bool:
+    def _must_wait(self, now_s: float, moment: Moment) -> bool:
+        if self.phase is Phase.OFFERING:
+            return False
         self._ready_since_s = min(self._ready_since_s, now_s)
         if now_s - self._sent_s <= SILENCE_S:
-            self.reason = "pausing for a second" if self._in_use else f"realigning: {self._why_aligning}"
-            return False
-        if self.alignment and self._in_use and not gives_north:
-            self.alignment.resume_from(then.yaw_deg)
-            self._judge_alignment(then, then, gated=False)
-        if gives_north or not self._in_use:
-            if abs(then.rate_dps) > CALM_DPS and now_s - self._ready_since_s < CALM_WAIT_S:
-                self.reason = "waiting for the turn to slow, to align"
-                return False
-            self._align(estimate, -estimate.heading_deg if gives_north else then.yaw_deg)
-            self._in_use = True
-            self.alignments += 1
-        self.sending, self.reason, self._ready_since_s = True, "sending", math.inf
-        return True
+            if self.phase is not Phase.WAITING:
+                self.phase, self.reason = Phase.WAITING, "about to resume: wait a second"
+            return True
+        if self.alignment and self.alignment.in_use:
+            self.alignment.resume_from(moment.vehicle.yaw_deg)
+            self._judge_alignment(now_s, moment, self.alignment)
+        resumes = self.alignment and self.alignment.in_use
+        if not resumes and abs(moment.vehicle.rate_dps) > CALM_DPS and now_s - self._ready_since_s < CALM_WAIT_S:
+            self.phase, self.reason = Phase.WAITING, "about to align: wait for the turn to slow"
+            return True
+        return False
 
-    def _sample(self, now_s: float, then: VehicleYaw, newest: VehicleYaw, needs_north: bool) -> Yaw | None:
-        assert self.alignment
-        if then.at_s <= self._sent_captured_s or now_s - self._sent_s < self._period_s:
+    def _offer(self, now_s: float, moment: Moment) -> Yaw | None:
+        self.phase, self.reason = Phase.OFFERING, "giving north: wait for the autopilot to take it"
+        alignment, willing = self._align(moment, Reference.NORTH), self._vehicle.filter.resets_on_request
+        if not self._is_due(now_s, moment, PERIOD_S if willing else OFFER_PERIOD_S):
             return None
-        self._sent_s, self._sent_captured_s = now_s, then.at_s
-        variance = ALIGNMENT_SIGMA_DEG**2 + self.drift_variance + self.alignment.held_back_deg**2
-        if needs_north:
-            variance += self._north.spent_variance
-            self._north.adopted |= self._within_gate(then, newest)
-        return Yaw(then.at_s, wrap_deg(self.alignment.yaw_deg), math.sqrt(variance), self._error_deg(then, newest))
+        self._north.offered(now_s, self._vehicle)
+        sigma_deg = alignment.sigma_deg if willing else OFFER_SIGMA_DEG
+        return self._sample(now_s, moment, alignment.yaw_deg, sigma_deg, reset=True)
 
-    def _error_deg(self, then: VehicleYaw, newest: VehicleYaw) -> float:
-        assert self.alignment
-        return wrap_deg(self.alignment.yaw_deg + newest.gyro_deg - then.gyro_deg - newest.yaw_deg)
+    def _send(self, now_s: float, moment: Moment, reference: Reference) -> Yaw | None:
+        alignment, reset = self.alignment, False
+        if not (alignment and alignment.in_use):
+            if not self._is_due(now_s, moment, PERIOD_S):
+                return None
+            alignment, reset = self._align(moment, reference), True
+            alignment.resume_from(moment.vehicle.yaw_deg)
+            alignment.in_use = True
+            self.alignments += 1
+        self.phase, self.reason, self._ready_since_s = Phase.SENDING, "sending", math.inf
+        self._north.sent(our_north=reference is Reference.NORTH)
+        if not self._is_due(now_s, moment, PERIOD_S):
+            return None
+        return self._sample(now_s, moment, alignment.yaw_deg, alignment.sigma_deg, reset)
 
-    def _within_gate(self, then: VehicleYaw, newest: VehicleYaw) -> bool:
-        return abs(self._error_deg(then, newest)) <= GATE_DEG + TIMING_S * abs(then.rate_dps)
+    def _is_due(self, now_s: float, moment: Moment, period_s: float) -> bool:
+        return moment.reading.captured_s > self._sent.captured_s and now_s - self._sent_s >= period_s
+
+    def _sample(self, now_s: float, moment: Moment, yaw_deg: float, sigma_deg: float, reset: bool) -> Yaw:
+        error_deg, resets = moment.error_deg(yaw_deg), self._sent.resets + reset
+        self._sent, self._sent_s = Yaw(moment.reading.captured_s, yaw_deg, sigma_deg, error_deg, resets), now_s
+        return self._sent
 
     def _compare(self) -> None:
-        newest = self.history.newest
-        while self.gyro_check and newest and self._uncompared and self._uncompared[0][0] <= newest.at_s:
-            captured_s, ours_deg = self._uncompared.popleft()
-            then, disagreements = self.history.at(captured_s), self.gyro_check.disagreements
-            slipped = then and self.gyro_check.add(Turned(captured_s, ours_deg, then.gyro_deg, then.rate_dps))
-            self._north.in_doubt |= self.gyro_check.disagreements > disagreements
-            if slipped and self._in_use:
+        for turned in self._pairing.pairs(self.history, self._vehicle.armed is False):
+            if not (found := self.gyro_check.add(turned, self._vehicle.filter.gyro_drift_dps)):
+                continue
+            self._north.doubt()
+            if found.sudden and self.alignment and self.alignment.in_use:
+                self.gyro_check.ratchet.add(turned.at_s, found.gained_deg)
                 self._drop_alignment("our yaw slipped against the gyro")
 
-    def _start_epoch(self) -> None:
-        assert self.gyro_check
-        self._drop_alignment("our yaw is not continuous")
-        self._tracking_since_s, self._epoch_drift = math.inf, Drift()
-        self._uncompared.clear()
-        self._north.interrupt()
+    def _interrupt_comparison(self) -> None:
+        self._pairing.interrupt()
         self.gyro_check.interrupt()
 
-    def _align(self, estimate: Estimate, yaw_deg: float) -> None:
-        self._drop_alignment(self._why_aligning)
-        self.alignment = Alignment(estimate, yaw_deg, self._epoch_drift.variance)
+    def _align(self, moment: Moment, reference: Reference, yaw_deg: float | None = None) -> Alignment:
+        """To north, or else to this yaw, which is the vehicle's unless given."""
+        if reference is Reference.NORTH:
+            self.alignment = NorthAlignment(moment.reading)
+        else:
+            self.alignment = VehicleAlignment(
+                moment.reading.estimate,
+                moment.vehicle.yaw_deg if yaw_deg is None else yaw_deg,
+                self._frames.epoch_drift.variance if self._frames.epoch_drift else 0.0,
+                self._sent.sigma_deg if self._vehicle.needs_north else 0.0,
+            )
+        self.alignment.provisional = self._vehicle.grounded
+        return self.alignment
 
     def _drop_alignment(self, why: str) -> None:
-        self._north.spent_variance += self.drift_variance
-        self.alignment, self._in_use, self.sending, self._why_aligning = None, False, False, why
+        self.alignment = None
+        if self.phase in (Phase.SENDING, Phase.OFFERING):
+            self.phase, self.reason = Phase.WAITING, f"realigning: {why}, so wait a second"
 
-    def _stop(self, obstacle: str | None) -> Yaw | None:
+    def _stop(self, phase: Phase, obstacle: str | None) -> Yaw | None:
         """A link that only listens also says what else would stop it, so that a bench check can find that out."""
-        reason = "; also, ".join(filter(None, (self._not_permitted, obstacle)))
-        self.sending, self.reason, self._ready_since_s = False, reason, math.inf
+        reason = "; also, ".join(filter(None, (self._not_permitted(), obstacle)))
+        self.phase, self.reason, self._ready_since_s = phase, reason, math.inf
         return None
-
-
-def _finite(estimate: Estimate) -> bool:
-    angles_deg = estimate.yaw_deg, estimate.heading_deg, estimate.turn_deg, estimate.correction_deg
-    return all(map(math.isfinite, (estimate.t, *angles_deg, estimate.turn_sigma_deg, estimate.sigma_deg)))

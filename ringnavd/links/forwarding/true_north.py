@@ -1,48 +1,99 @@
-"""True north, for a vehicle that navigates by GPS and has no other yaw."""
+"""When a vehicle that navigates by GPS, and has no other yaw, may be given our north."""
 
 import math
+from enum import Enum, auto
 
-from ringnavd.heading.estimate import UNKNOWN_SIGMA_DEG, Estimate, State
+from ringnavd.heading.north import NorthFix
+from ringnavd.links.forwarding.vehicle import Vehicle
+
+TAKEN_WITHIN_DEG = 2.0
+OFFER_FOR_S = 2.5
+
+NOT_SET = "north is not set: this vehicle navigates by GPS, so set its true heading"
+NOT_SET_IN_FLIGHT = "north is not set: land, disarm and set the true heading"
+IN_DOUBT = "north is in doubt: our yaw has disagreed with the gyro, so set the true heading again"
+DRIFTED = "north has drifted: set the true heading again"
+UNCONFIRMED = "north is not confirmed: it was restored from a place, so check the heading, and confirm it or set it"
+NOT_TAKEN = "north is not the autopilot's: set the true heading again"
+NEEDS_REBOOT = (
+    "north needs an autopilot reboot: it takes a new north only once after booting, "
+    "so check our heading and then reboot it"
+)
+
+
+class Plan(Enum):
+    OFFER = auto()  # let the vehicle reset its heading to our north, if it will
+    FOLLOW = auto()  # it is near our north, so ease it the rest of the way
+    CARRY = auto()  # our north is no use now, but the vehicle carries the one that it had from us
+
+
+class Holding(Enum):
+    """What the vehicle has had from us since it booted."""
+
+    NOTHING = auto()  # as far as we know: an earlier ringnavd may have fed it
+    SOME_YAW = auto()
+    OUR_NORTH = auto()
 
 
 class TrueNorth:
-    """Only a person can supply it, and only on the ground. In the air the vehicle carries it through our gaps.
+    def __init__(self, max_drift_deg: float) -> None:
+        self._max_drift_deg = max_drift_deg
+        self._holding = Holding.NOTHING
+        self._serial: int | None = None
+        self._in_doubt = False
+        self._contradicted = False  # by the vehicle's yaw, while unconfirmed
+        self._offer_until_s = math.inf
 
-    One of these lasts from one setting of the heading to the next. `when_set` is None before the first.
-    """
+    def is_new(self, north: NorthFix) -> bool:
+        """Takes the north of every tracked frame that has one. A new setting starts with a clean record."""
+        if north.serial == self._serial:
+            return False
+        self._serial, self._in_doubt, self._contradicted, self._offer_until_s = north.serial, False, False, math.inf
+        return True
 
-    def __init__(self, when_set: Estimate | None = None) -> None:
-        self.adopted = False  # the vehicle has taken our heading for its own
-        self.in_doubt = False  # our yaw has disagreed with the gyro
-        self.spent_variance = 0.0  # drift under earlier alignments
-        self._was_set = self._holds = when_set is not None
-        self._sigma_when_set_deg = self._sigma_deg = when_set.sigma_deg if when_set else 0.0
-        self._interrupted = when_set is not None and when_set.state != State.TRACKING
-        self._unseen_variance = 0.0  # gained in gaps, and while the link was down
+    def doubt(self) -> None:
+        self._in_doubt = True
 
-    def interrupt(self) -> None:
-        """The vehicle may have turned where no alignment saw it."""
-        self._interrupted = True
+    def rebooted(self) -> None:
+        self._holding, self._contradicted, self._offer_until_s = Holding.NOTHING, False, math.inf
 
-    def follow(self, estimate: Estimate) -> None:
-        """Takes every tracked frame, in order."""
-        if self._interrupted:
-            # At its ceiling, sigma cannot show what was missed.
-            measured = estimate.sigma_deg < UNKNOWN_SIGMA_DEG
-            self._unseen_variance += max(estimate.sigma_deg**2 - self._sigma_deg**2, 0.0) if measured else math.inf
-        self._holds = self._was_set and estimate.north_set
-        self._sigma_deg, self._interrupted = estimate.sigma_deg, False
+    def offered(self, now_s: float, vehicle: Vehicle) -> None:
+        if vehicle.starting or self._offer_until_s == math.inf:
+            self._offer_until_s = now_s + OFFER_FOR_S
 
-    def refusal(self, disarmed: bool, drift_variance: float, max_drift_deg: float) -> str | None:
-        if not disarmed:
-            return None if self.adopted else "north is not set: land, disarm and set the true heading"
-        counted = self.spent_variance + drift_variance + self._unseen_variance
-        variance = max(counted, self._sigma_deg**2 - self._sigma_when_set_deg**2)
-        if self._holds and not self.in_doubt and variance <= max_drift_deg**2:
-            return None
-        self.adopted = False
-        if not self._holds:
-            return "north is not set: this vehicle navigates by GPS, so set its true heading"
-        if self.in_doubt:
-            return "north is in doubt: our yaw has disagreed with the gyro, so set the true heading again"
-        return "north has drifted: set the true heading again"
+    def sent(self, our_north: bool) -> None:
+        if our_north:
+            self._holding, self._offer_until_s = Holding.OUR_NORTH, -math.inf
+        elif self._holding is Holding.NOTHING:
+            self._holding = Holding.SOME_YAW
+
+    def carried_by(self, vehicle: Vehicle) -> bool:
+        return self._holding is Holding.OUR_NORTH and vehicle.armed is not False
+
+    def plan(self, now_s: float, vehicle: Vehicle, north: NorthFix | None, apart_deg: float, near: bool) -> Plan | str:
+        """Or the reason to send nothing. Our north is `apart_deg` from the vehicle's yaw, and `near` is the gate's."""
+        disarmed = vehicle.armed is False
+        if disarmed and self._holding is Holding.OUR_NORTH:  # to keep it through the next flight, it must get it again
+            self._holding = Holding.SOME_YAW
+        vouches = near and not (disarmed and vehicle.starting)  # just after booting, its yaw is only a zero
+        flaw = self._flaw(north, vouches) if north else NOT_SET
+        if north and not flaw:
+            if disarmed and north.confirmed and apart_deg > TAKEN_WITHIN_DEG and self._may_reset(now_s, vehicle):
+                return Plan.OFFER
+            if near:
+                return Plan.FOLLOW
+        if disarmed:
+            return flaw or (NOT_TAKEN if vehicle.filter.resets_on_request else NEEDS_REBOOT)
+        return Plan.CARRY if self.carried_by(vehicle) else NOT_SET_IN_FLIGHT
+
+    def _flaw(self, north: NorthFix, vehicle_vouches: bool) -> str | None:
+        if self._in_doubt:
+            return IN_DOUBT
+        if not north.sigma_deg <= self._max_drift_deg:
+            return DRIFTED
+        # One disagreement settles it: an unaided yaw drifts, and would agree with any north sooner or later.
+        self._contradicted |= not vehicle_vouches
+        return UNCONFIRMED if self._contradicted and not north.confirmed else None
+
+    def _may_reset(self, now_s: float, vehicle: Vehicle) -> bool:
+        return now_s < self._offer_until_s and (vehicle.filter.resets_on_request or self._holding is Holding.NOTHING)

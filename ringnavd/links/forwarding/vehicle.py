@@ -1,13 +1,39 @@
-"""What the vehicle has said about its own attitude in the last few seconds."""
+"""What the rule knows of the vehicle: how it is set up, and its attitude in the last few seconds."""
 
 import math
 from collections import deque
+from dataclasses import dataclass
 from typing import NamedTuple
-
-from ringnavd.heading.angles import wrap_deg
 
 KEPT_SAMPLES = 512
 MAX_GAP_S = 0.25  # no gyro is summed, and no yaw guessed, across more than this
+TIMING_S = 0.05  # how far apart a frame's time and the vehicle's may really be
+CALM_DPS = 20.0  # in a faster turn, that error of timing is over a degree
+
+
+class Filter(NamedTuple):
+    """How a kind of vehicle estimates its yaw."""
+
+    gyro_drift_dps: float  # how far its raw gyro may be from what it read at rest
+    learns_bias: bool  # so that it follows us with no lasting lag
+    resets_on_request: bool  # a change of the reset counter makes it take our yaw at once
+
+
+ARDUPILOT = Filter(gyro_drift_dps=0.75, learns_bias=True, resets_on_request=False)
+PX4 = Filter(gyro_drift_dps=0.75, learns_bias=True, resets_on_request=True)
+CRAZYFLIE = Filter(gyro_drift_dps=2.0, learns_bias=False, resets_on_request=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Vehicle:
+    """What the link knows that the rule cannot."""
+
+    armed: bool | None
+    refusal: str | None = None  # why this vehicle, as it is set up, must get nothing
+    filter: Filter = ARDUPILOT
+    needs_north: bool = False
+    starting: bool = False  # it has only just booted, and its filter may not be listening yet
+    grounded: bool = False  # it does not hold its yaw now: a Crazyflie that is not flying pulls it back to its first
 
 
 class Attitude(NamedTuple):
@@ -17,7 +43,7 @@ class Attitude(NamedTuple):
     roll_deg: float
     pitch_deg: float
     yaw_deg: float
-    gyro_dps: tuple[float, float, float]  # about the vehicle's forward, left and up axes
+    gyro_dps: tuple[float, float, float]  # about forward, left and up; raw, so free of any bias learnt from us
 
     @property
     def finite(self) -> bool:
@@ -59,7 +85,10 @@ class VehicleHistory:
         return True
 
     def at(self, at_s: float) -> VehicleYaw | None:
-        """Interpolated, or carried on a little from the newest by its rate. None outside the history."""
+        """None outside the history, which reaches a little past the newest sample.
+
+        The yaw is the newest, carried to that time by the gyro, so that it shows a reset that has happened since.
+        """
         after = None
         for before in reversed(self._samples):
             if before.at_s <= at_s:
@@ -67,15 +96,13 @@ class VehicleHistory:
             after = before
         else:
             return None
-        since_s = at_s - before.at_s
+        since_s, newest = at_s - before.at_s, self._samples[-1]
         if after is None:
-            turn_deg = before.rate_dps * since_s
-            carried = VehicleYaw(at_s, before.yaw_deg + turn_deg, before.gyro_deg + turn_deg, before.rate_dps)
-            return carried if since_s <= MAX_GAP_S else None
-        share = since_s / (after.at_s - before.at_s)
-        return VehicleYaw(
-            at_s,
-            before.yaw_deg + share * wrap_deg(after.yaw_deg - before.yaw_deg),
-            before.gyro_deg + share * (after.gyro_deg - before.gyro_deg),
-            before.rate_dps + share * (after.rate_dps - before.rate_dps),
-        )
+            if since_s > MAX_GAP_S:
+                return None
+            gyro_deg, rate_dps = before.gyro_deg + before.rate_dps * since_s, before.rate_dps
+        else:
+            share = since_s / (after.at_s - before.at_s)
+            gyro_deg = before.gyro_deg + share * (after.gyro_deg - before.gyro_deg)
+            rate_dps = before.rate_dps + share * (after.rate_dps - before.rate_dps)
+        return VehicleYaw(at_s, newest.yaw_deg + gyro_deg - newest.gyro_deg, gyro_deg, rate_dps)

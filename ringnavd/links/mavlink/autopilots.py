@@ -4,6 +4,7 @@ import struct
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from ringnavd.links.forwarding.vehicle import ARDUPILOT, PX4, Filter
 from ringnavd.links.mavlink.port import Message
 
 MAV_PARAM_TYPE_REAL32 = 9
@@ -21,15 +22,17 @@ GPS_HEADING = 8  # a bit of EKF2_GPS_CTRL
 class Verdict:
     refusal: str | None = None
     needs_north: bool = False
-    position_m: float = 0.0  # sent for x, y and z
 
 
 @dataclass(frozen=True, slots=True)
 class Autopilot:
-    name: str
-    parameters: tuple[str, ...]
+    filter: Filter
     judge: Callable[[Mapping[str, float]], Verdict]
-    packs_integers: bool  # it puts an integer's bytes in PARAM_VALUE's float, where ArduPilot converts the number
+    parameters: tuple[str, ...] = ()
+    newer_parameters: tuple[str, ...] = ()  # older firmware lacks these
+    gyro_name: str = "RAW_IMU"  # a message whose rates are free of the bias that the autopilot has learnt
+    gyro_id: int = 27
+    packs_integers: bool = False  # it puts an integer's bytes in PARAM_VALUE's float, and does not convert it
 
     def value(self, message: Message) -> float:
         if not self.packs_integers or message.param_type == MAV_PARAM_TYPE_REAL32:
@@ -44,12 +47,14 @@ def judge_ardupilot(values: Mapping[str, float]) -> Verdict:
         if values[name] == EXTERNAL_NAV:
             return Verdict(f"{name} is 6: our zeros would be fused as its position, so choose another source")
     if values["AHRS_EKF_TYPE"] != 3:
-        return Verdict("AHRS_EKF_TYPE is not 3: only EKF3 can take our yaw and leave our position")
+        return Verdict("AHRS_EKF_TYPE is not 3: set it, since only EKF3 can take our yaw and leave our position")
     if values["VISO_TYPE"] != 1:
         return Verdict("VISO_TYPE is not 1: set it and reboot, since the other types ignore or realign our yaw")
+    if values.get("VISO_QUAL_MIN", 0) > 0:
+        return Verdict("VISO_QUAL_MIN is above 0: set it to 0, since our message has no quality and would be dropped")
     ours = [prefix for prefix in SOURCE_SETS if values[prefix + "YAW"] == EXTERNAL_NAV]
     if not ours:
-        return Verdict("EK3_SRC1_YAW is not 6: no source set would use our yaw")
+        return Verdict("EK3_SRC1_YAW is not 6: set it, since no source set would use our yaw")
     # A source set has one yaw source, and a switch can select any of them from the start.
     return Verdict(needs_north=any(GPS in (values[prefix + "POSXY"], values[prefix + "VELXY"]) for prefix in ours))
 
@@ -59,30 +64,35 @@ def judge_px4(values: Mapping[str, float]) -> Verdict:
     if control % EV_YAW_ONLY:
         return Verdict(f"EKF2_EV_CTRL is {control:g}: our zeros would be fused as its position, so set it to 8")
     if control != EV_YAW_ONLY:
-        return Verdict("EKF2_EV_CTRL is not 8: it would not use our yaw")
+        return Verdict("EKF2_EV_CTRL is not 8: set it, since PX4 would not use our yaw")
     if values["EKF2_EV_QMIN"]:
-        return Verdict("EKF2_EV_QMIN is not 0: our message has no quality, so it would be dropped")
+        return Verdict("EKF2_EV_QMIN is not 0: set it, since our message has no quality and would be dropped")
     finds_north = bool(values["SYS_HAS_MAG"] and values["EKF2_MAG_TYPE"] != MAG_NONE) or bool(gps_control & GPS_HEADING)
-    if finds_north or gps_control:
-        return Verdict(needs_north=not finds_north)
-    return Verdict(position_m=float("nan"))  # which tells PX4 that our zero is not north
+    return Verdict(needs_north=bool(gps_control) and not finds_north)
+
+
+def judge_unknown(_values: Mapping[str, float]) -> Verdict:
+    return Verdict("this autopilot is neither ArduPilot nor PX4: use one of those")
 
 
 AUTOPILOTS = {  # by MAV_AUTOPILOT
     3: Autopilot(
-        "ArduPilot",
+        ARDUPILOT,
+        judge_ardupilot,
         (
             "AHRS_EKF_TYPE",
             "VISO_TYPE",
             *(prefix + source for prefix in SOURCE_SETS for source in (*POSITION_SOURCES, "YAW")),
         ),
-        judge_ardupilot,
-        packs_integers=False,
+        newer_parameters=("VISO_QUAL_MIN",),
     ),
     12: Autopilot(
-        "PX4",
-        ("EKF2_EV_CTRL", "EKF2_EV_QMIN", "EKF2_GPS_CTRL", "EKF2_MAG_TYPE", "SYS_HAS_GPS", "SYS_HAS_MAG"),
+        PX4,
         judge_px4,
+        ("EKF2_EV_CTRL", "EKF2_EV_QMIN", "EKF2_GPS_CTRL", "EKF2_MAG_TYPE", "SYS_HAS_GPS", "SYS_HAS_MAG"),
+        gyro_name="SCALED_IMU",  # its HIGHRES_IMU has the learnt bias taken off
+        gyro_id=26,
         packs_integers=True,
     ),
 }
+UNKNOWN_AUTOPILOT = Autopilot(ARDUPILOT, judge_unknown)

@@ -9,30 +9,31 @@ from ringnavd.daemon.feed import Feed
 from ringnavd.links.address import Address
 from ringnavd.links.clock import ClockMatch
 from ringnavd.links.forwarding.permission import Permission
-from ringnavd.links.forwarding.rule import Vehicle, Yaw
-from ringnavd.links.forwarding.vehicle import Attitude
+from ringnavd.links.forwarding.rule import Phase, Yaw
+from ringnavd.links.forwarding.vehicle import Vehicle
 from ringnavd.links.link import Link, LinkError
+from ringnavd.links.mavlink.announcer import Announcer
+from ringnavd.links.mavlink.autopilots import AUTOPILOTS, UNKNOWN_AUTOPILOT
 from ringnavd.links.mavlink.parameters import Parameters
 from ringnavd.links.mavlink.port import Message, Port
+from ringnavd.links.mavlink.streams import ATTITUDE_ID, STREAM_HZ, Streams, angles_deg, uptime_s
 
 MAV_TYPE_GCS, MAV_TYPE_ONBOARD_CONTROLLER = 6, 18
 MAV_AUTOPILOT_INVALID = 8
 MAV_STATE_ACTIVE = 4
 MAV_MODE_FLAG_SAFETY_ARMED = 128
-MAV_CMD_SET_MESSAGE_INTERVAL, ATTITUDE_ID = 511, 30
+MAV_CMD_SET_MESSAGE_INTERVAL = 511
 MAV_RESULT_ACCEPTED = 0
-MAV_SEVERITY_WARNING, MAV_SEVERITY_NOTICE = 4, 5
-STATUSTEXT_BYTES = 50
 
-ATTITUDE_HZ = 30
 HEARTBEAT_LATE_S, HEARTBEAT_LOST_S = 1.5, 3.5
+CALL_EVERY_S = 0.25
 OTHER_VEHICLE_S = 10.0
 REBOOT_S = 3.0  # how far the vehicle's moment of booting may seem to move, through delays and drift
+STARTING_S = 60.0  # ArduPilot ignores our yaw until its filter has found the vertical
 
 
 class MavlinkLink(Link):
     name = "mavlink"
-    period_s = 0.03  # ArduPilot drops samples that are under 20 ms apart
 
     def __init__(self, address: Address, feed: Feed, permission: Permission, data_dir: Path, max_drift_deg: float):
         super().__init__(address.text, feed, permission, data_dir, max_drift_deg)
@@ -43,9 +44,12 @@ class MavlinkLink(Link):
         try:
             with closing(Port(self._address)) as port:
                 if heartbeat := self._find_autopilot(port):
-                    self._forward(Session(self, port, heartbeat))
+                    self._forward(Session(self, port, heartbeat), Announcer(port))
         except OSError as error:
-            raise LinkError(f"cannot use {self._address.text}: {error.strerror or error}") from None
+            step = "its cable, and that nothing else has it open" if self._address.device else "the network"
+            if not self.connections:
+                step = f"the address and {step}"
+            raise LinkError(f"cannot use {self._address.text} ({error.strerror or error}): check {step}") from None
 
     def note_boot(self, booted_s: float) -> None:
         """Tells the rule of a reboot, also of one while the link was down."""
@@ -53,32 +57,39 @@ class MavlinkLink(Link):
         if last_s is not None and abs(booted_s - last_s) > REBOOT_S:
             self.rule.rebooted()
 
+    def silence(self) -> LinkError:
+        if self.connections:
+            return LinkError("the autopilot has gone silent: check its power, and the cable or network to it")
+        advice = "the wiring, the baud rate and the port's protocol" if self._address.device else "the address"
+        return LinkError(f"no autopilot's heartbeat on {self._address.text}: check its power and {advice}")
+
     def _find_autopilot(self, port: Port) -> Message | None:
-        started_s, beat_s = time.monotonic(), -math.inf
+        started_s, called_s = time.monotonic(), -math.inf
         while not self.stopping.is_set():
             now_s = time.monotonic()
             if now_s - started_s > HEARTBEAT_LOST_S:
-                advice = "the wiring, the baud rate and the port's protocol" if self._address.device else "the address"
-                raise LinkError(f"no autopilot's heartbeat on {self._address.text}: check {advice}")
-            if not self._address.device and now_s - beat_s >= 1:  # with udpout, nobody knows of us until we speak
-                beat_s = now_s
+                raise self.silence()
+            if not self._address.device and now_s - called_s >= CALL_EVERY_S:  # with udpout, we must speak first
+                called_s = now_s
                 _send_heartbeat(port)
-            for message, sender in port.read(0.1):
+            for message, sender in port.read(0.05):
                 if _is_autopilot(message):
                     port.reply_to(sender)
                     return message
         return None
 
-    def _forward(self, session: "Session") -> None:
+    def _forward(self, session: "Session", announcer: Announcer) -> None:
         self.connected()
+        rule = self.rule
         try:
             while not self.stopping.is_set():
                 session.exchange()
-                self.step(session.vehicle(), session.send)
-                session.announce(self.rule.sending, self.rule.reason)
+                self.step(vehicle := session.vehicle(), session.send)
+                if rule.permission.forward and rule.phase is not Phase.OFFERING:
+                    announcer.tell(time.monotonic(), None if rule.sending else rule.reason, vehicle.armed is not False)
         finally:
             with suppress(OSError):
-                session.announce(False, "exiting" if self.stopping.is_set() else "link lost")
+                announcer.leave("exiting" if self.stopping.is_set() else "link lost")
 
 
 class Session:
@@ -89,13 +100,14 @@ class Session:
         self._link, self._port = link, port
         self._target = heartbeat.get_srcSystem(), heartbeat.get_srcComponent()
         port.mav.srcSystem = self._target[0]
-        self._parameters = Parameters(heartbeat.autopilot, now_s)
-        self._clock = ClockMatch()
+        self._autopilot = AUTOPILOTS.get(heartbeat.autopilot, UNKNOWN_AUTOPILOT)
+        self._parameters = Parameters(self._autopilot, now_s)
+        self._clock, self._streams = ClockMatch(), Streams()
         self._armed = bool(heartbeat.base_mode & MAV_MODE_FLAG_SAFETY_ARMED)
         self._heard_s, self._beat_s, self._other_vehicle_s = now_s, -math.inf, -math.inf
-        self._attitudes = 0  # since our last heartbeat
+        self._counts = {ATTITUDE_ID: 0, self._autopilot.gyro_id: 0}  # of messages, since our last heartbeat
         self._uptime_s = 0.0
-        self._stream_denied = self._announced = False
+        self._stream_denied = False
 
     def exchange(self) -> None:
         messages = self._port.read(0.02)
@@ -105,48 +117,44 @@ class Session:
                 self._take(message, sender, now_s)
             elif _is_autopilot(message):
                 self._other_vehicle_s = now_s
+        for attitude in self._streams.joined():
+            self._link.rule.hear(attitude)
         if now_s - self._heard_s > HEARTBEAT_LOST_S:
-            raise LinkError("the autopilot's heartbeat has stopped")
+            raise self._link.silence()
         mav = self._port.mav
         if now_s - self._beat_s >= 1:
             _send_heartbeat(self._port)
-            if self._attitudes < ATTITUDE_HZ / 2:  # a ground station may have slowed it, too
-                interval = MAV_CMD_SET_MESSAGE_INTERVAL, 0, ATTITUDE_ID, 1e6 // ATTITUDE_HZ, 0, 0, 0, 0, 0
+            for message_id in self._slow_streams():  # a ground station may have slowed one, too
+                interval = MAV_CMD_SET_MESSAGE_INTERVAL, 0, message_id, 1e6 // STREAM_HZ, 0, 0, 0, 0, 0
                 mav.command_long_send(*self._target, *interval)
-            self._beat_s, self._attitudes = now_s, 0
+            self._beat_s, self._counts = now_s, dict.fromkeys(self._counts, 0)
         for name in self._parameters.due(now_s):
             mav.param_request_read_send(*self._target, name.encode(), -1)
 
     def vehicle(self) -> Vehicle:
-        verdict = self._parameters.verdict
+        verdict, autopilot = self._parameters.verdict, self._autopilot
         refusal, now_s = verdict.refusal, time.monotonic()
         if now_s - self._other_vehicle_s < OTHER_VEHICLE_S:
-            refusal = "two autopilots are on this link: our message names no target, so both could take it"
+            refusal = "two autopilots are on this link: both could take our yaw, so give this one a link of its own"
         elif self._stream_denied and not refusal:
-            refusal = f"the autopilot refuses to send ATTITUDE at {ATTITUDE_HZ} Hz: set that port's stream rate"
+            streams = f"ATTITUDE and {autopilot.gyro_name} at {STREAM_HZ} Hz"
+            refusal = f"the autopilot refuses to send {streams}: set that port's stream rates"
         may_have_armed = not self._armed and now_s - self._heard_s > HEARTBEAT_LATE_S
-        return Vehicle(None if may_have_armed else self._armed, refusal, verdict.needs_north)
+        armed = None if may_have_armed else self._armed
+        return Vehicle(armed, refusal, autopilot.filter, verdict.needs_north, starting=self._uptime_s < STARTING_S)
 
     def send(self, yaw: Yaw) -> float:
         covariance = [0.0] * 20 + [math.radians(yaw.sigma_deg) ** 2]  # ArduPilot would add roll's and pitch's to it
-        position_m = [self._parameters.verdict.position_m] * 3
+        # Never NaN: ArduPilot would drop the sample, and PX4 would turn off its heading hold.
+        position_roll_and_pitch = [0.0] * 5
+        yaw_rad = -math.radians(yaw.yaw_deg)  # MAVLink's yaw is clockwise
         self._port.mav.vision_position_estimate_send(
-            round(yaw.captured_s * 1e6),
-            *position_m,
-            0.0,
-            0.0,
-            -math.radians(yaw.yaw_deg),  # MAVLink's yaw is clockwise
-            covariance,
-            self._link.rule.alignments % 256,
+            round(yaw.captured_s * 1e6), *position_roll_and_pitch, yaw_rad, covariance, yaw.resets % 256
         )
         return yaw.yaw_deg
 
-    def announce(self, sending: bool, reason: str) -> None:
-        if sending != self._announced:
-            self._announced = sending
-            text = "ringnavd yaw on" if sending else f"ringnavd yaw off: {reason.partition(':')[0]}"
-            ascii_text = text.replace("°", " deg").encode("ascii", "replace")[:STATUSTEXT_BYTES]
-            self._port.mav.statustext_send(MAV_SEVERITY_NOTICE if sending else MAV_SEVERITY_WARNING, ascii_text)
+    def _slow_streams(self) -> list[int]:
+        return [message_id for message_id, count in self._counts.items() if count < STREAM_HZ / 2]
 
     def _take(self, message: Message, sender: object, now_s: float) -> None:
         match message.get_type():
@@ -154,29 +162,32 @@ class Session:
                 self._heard_s, self._armed = now_s, bool(message.base_mode & MAV_MODE_FLAG_SAFETY_ARMED)
                 self._port.reply_to(sender)
             case "ATTITUDE":
-                self._take_attitude(message, now_s)
+                at_s = self._count(message, now_s)
+                self._link.feed.tilt.add(at_s, *angles_deg(message)[:2])
+                self._streams.add_attitude(at_s, message)
+            case self._autopilot.gyro_name:
+                self._streams.add_gyro(self._count(message, now_s), message)
             case "PARAM_VALUE":
                 self._parameters.take(message)
             case "COMMAND_ACK" if message.command == MAV_CMD_SET_MESSAGE_INTERVAL:
-                self._stream_denied = message.result != MAV_RESULT_ACCEPTED and self._attitudes < ATTITUDE_HZ / 2
+                self._stream_denied |= message.result != MAV_RESULT_ACCEPTED
             case "TIMESYNC" if message.tc1 == 0:  # a question; the answer is on the clock of our `usec`
                 self._port.mav.timesync_send(time.monotonic_ns(), message.ts1)
 
-    def _take_attitude(self, message: Message, now_s: float) -> None:
-        uptime_s = message.time_boot_ms / 1000
-        if uptime_s < self._uptime_s - 1:
+    def _count(self, message: Message, now_s: float) -> float:
+        """Takes note of one message of a stream, and returns its time on our clock."""
+        stamp_s = uptime_s(message)
+        if stamp_s < self._uptime_s - 1:
             self._link.rule.rebooted()
-            raise LinkError("the autopilot has rebooted")
-        at_s = self._clock.local_s(uptime_s, now_s)
+            raise LinkError("the autopilot has rebooted: wait for it to connect again")
+        at_s = self._clock.local_s(stamp_s, now_s)
         if now_s - at_s > REBOOT_S:
-            raise LinkError("the autopilot's messages are seconds late: the link is overloaded")
-        self._link.note_boot(at_s - uptime_s)
-        self._uptime_s, self._attitudes = uptime_s, self._attitudes + 1
-        self._stream_denied &= self._attitudes < ATTITUDE_HZ / 2
-        # MAVLink's axes are forward, right, down.
-        radians = message.roll, -message.pitch, -message.yaw, message.rollspeed, -message.pitchspeed, -message.yawspeed
-        roll, pitch, yaw, forward, left, up = map(math.degrees, radians)
-        self._link.hear(Attitude(at_s, roll, pitch, yaw, (forward, left, up)))
+            raise LinkError("the autopilot's messages are seconds late: raise the baud rate, or slow its other streams")
+        self._link.note_boot(at_s - stamp_s)
+        self._uptime_s = stamp_s
+        self._counts[message.get_msgId()] += 1
+        self._stream_denied &= bool(self._slow_streams())
+        return at_s
 
 
 def _is_autopilot(message: Message) -> bool:
