@@ -25,7 +25,12 @@ FIRST_WAIT_S = 5.0
 KEPT_PACKETS = 2000
 UNCALIBRATED = "the deck is not calibrated: build its firmware with --camera"
 UNANNOUNCED = Setup(
-    "deck", "deck", True, "gap8", drift_correction=False, never_forward="the deck has not said that it is calibrated"
+    "deck",
+    "deck",
+    True,
+    "gap8",
+    drift_correction=False,
+    never_forward="the deck has not said that it is calibrated: wait for it, or run `ringnavd deck flash`",
 )
 FAULTS = {
     "camera": "the AI-deck's camera does not answer: check its ribbon, and power the Crazyflie off and on",
