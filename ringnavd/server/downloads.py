@@ -15,7 +15,7 @@ from ringnavd.server import limits
 from ringnavd.server.files import children
 
 MEDIA_TYPE = "application/x-tar"
-CHUNK_BYTES = 256 * 1024
+CHUNK_BYTES = 128 * 1024
 
 
 class Download(Response):
@@ -63,7 +63,7 @@ def _folder_pieces(folder: Path | str, name: str) -> Iterator[bytes]:
 
 
 def _file_pieces(path: Path | str, name: str) -> Iterator[bytes]:
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path for each frame costs a quarter of the speed)
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (no Path is made for each frame)
         stat = os.fstat(file.fileno())
         header = tarfile.TarInfo(name)
         header.size, header.mtime = stat.st_size, int(stat.st_mtime)

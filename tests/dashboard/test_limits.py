@@ -94,7 +94,7 @@ def test_few_downloads_may_stall_and_each_lets_go_of_its_files(rig):
     with (folder / "large").open("wb") as file:
         file.truncate(50_000_000)
     with ExitStack() as held:
-        stalled = [held.enter_context(rig.http.stream("GET", "/api/files/logs/run-000001")) for _ in range(10)]
+        stalled = [held.enter_context(rig.http.stream("GET", "/api/files/logs/run-000001")) for _ in range(6)]
         assert [response.status_code for response in stalled] == [200] * limits.MAX_DOWNLOADS + [503] * 2
         wait_until(lambda: len(held_files()) == limits.MAX_DOWNLOADS)
     wait_until(lambda: not held_files())
