@@ -10,6 +10,7 @@ import { byId, setText, toast } from "./dom.js";
 import { FileList } from "./files.js";
 import { showLinks } from "./links.js";
 import { EventList, showDeck, showSource, showSystem } from "./panels.js";
+import { loadPlaces, showPlaces, wirePlaces } from "./places.js";
 import { buildRing, showHeading, showReadout, showState, showViews } from "./ring.js";
 import { wireTheme } from "./theme.js";
 import { Trends } from "./trends.js";
@@ -33,7 +34,10 @@ const reloadFiles = () => quietly(files.load());
 
 const files = new FileList();
 const trends = new Trends();
-const events = new EventList((kinds) => kinds.some((kind) => ["recording", "files"].includes(kind)) && reloadFiles());
+const events = new EventList((kinds) => {
+  if (kinds.some((kind) => ["recording", "files"].includes(kind))) reloadFiles();
+  if (kinds.includes("place")) quietly(loadPlaces());
+});
 const connection = new Connection({
   onRole(role) {
     // Nothing that was seen while signed in may stay behind.
@@ -78,6 +82,7 @@ function showWhatMayChange() {
   showControls(status, barred, tracking);
   showRecordingChip(status.recording, silent);
   showCalibration(status, barred);
+  showPlaces(status, barred, tracking);
   showQuestion(barred);
   files.show(barred);
 }
@@ -129,6 +134,7 @@ document.onvisibilitychange = refresh;
 wireTheme(() => trends.draw());
 wireControls(() => estimate.seq);
 wireCalibration();
+wirePlaces();
 buildRing();
 setInterval(refresh, REFRESH_MS);
 start();

@@ -16,6 +16,7 @@ COMMANDS = {
     "calibrate": "Find the lens, from footage or from the running daemon.",
     "status": "Show what the running daemon is doing.",
     "record": "Start or stop a recording, or save the last ten seconds.",
+    "places": "List, choose, rename or delete places, or confirm a restored north.",
     "report": "List the logged runs, or turn one into an HTML page.",
     "doctor": "Check the installation, and say how to mend what is wrong.",
     "deck": "Build, flash and read the firmware for a Crazyflie's AI-deck.",

@@ -12,6 +12,7 @@ from ringnavd.daemon.controls import RefusedError
 from ringnavd.errors import InputError
 from ringnavd.server import routes, schemas
 from ringnavd.server.access import Gate
+from ringnavd.server.place_routes import add_place_routes
 from ringnavd.server.responses import Json
 from ringnavd.server.services import Services
 from ringnavd.server.sessions import Sessions
@@ -52,6 +53,7 @@ def build_app(services: Services, token: str | None) -> ASGIApp:
     routes.add_control_routes(app, services)
     routes.add_calibration_routes(app, services)
     routes.add_file_routes(app, services)
+    add_place_routes(app, services)
     return Gate(app, token, sessions, public_paths={"/healthz", *_add_dashboard(app)})
 
 

@@ -59,6 +59,7 @@ class Status(BaseModel):
     setup: Annotated[dict[str, Any], Field(description="The source, the model, the lens and the mount")]
     recording: Recording
     locked: Annotated[str | None, Field(description="Why the heading and the lens cannot be changed now")]
+    place: Annotated[dict[str, Any] | None, Field(description="The place in use, as in /api/places")] = None
     deck: Annotated[dict[str, Any] | None, Field(description="An AI-deck's firmware and line counts")] = None
 
 

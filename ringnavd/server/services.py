@@ -30,6 +30,20 @@ class Calibration(Protocol):
         """Use the lens that was found, and keep it for later runs."""
 
 
+class Places(Protocol):
+    """Safe from any thread. All but `status` may wait for the disk, and may refuse."""
+
+    def status(self) -> dict[str, Any] | None: ...
+
+    def listing(self) -> list[dict[str, Any]]: ...
+
+    def choose(self, name: str) -> None: ...
+
+    def rename(self, name: str, new_name: str) -> None: ...
+
+    def delete(self, name: str) -> None: ...
+
+
 @dataclass(frozen=True)
 class Services:
     feed: Feed
@@ -38,3 +52,4 @@ class Services:
     metrics: Callable[[], bytes]  # the body of /metrics
     log_in_use: Callable[[], Path | None] = lambda: None  # this run's entry in logs/, which cannot be deleted
     calibration: Calibration | None = None
+    places: Places | None = None

@@ -4,6 +4,7 @@ import threading
 import time
 from contextlib import ExitStack
 from dataclasses import asdict, replace
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -81,6 +82,7 @@ class Rig(ExitStack):
         self._publish()  # so that the history begins with a heading
         log_in_use = self.data_dir / "logs" / "run-000002"
         services = Services(self.feed, self, self.data_dir, lambda: b"up 1\n", lambda: log_in_use, self.calibration)
+        services = replace(services, places=SimpleNamespace(listing=list, status=lambda: None))
         self.url = self.enter_context(serve(self.settings, services))
         self.port = int(self.url.rpartition(":")[2])
         self.ws_url = self.url.replace("http", "ws")

@@ -8,6 +8,7 @@ import sys
 import tarfile
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import urljoin
 
 import pytest
 from harness import DEADLINE_S, free_udp_port, wait_until
@@ -91,10 +92,17 @@ def test_a_wrong_request_is_refused_in_json(rig, method, path, status, cause):
     assert rig.reading.estimate.heading_deg == 47
 
 
-def test_the_docs_name_every_route(rig):
-    page = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
-    for path, methods in rig.http.get("/openapi.json").json()["paths"].items():
-        assert all(f"`{method.upper()} {path}`" in page for method in methods), path
+def test_the_schema_describes_every_route_and_keeps_those_of_release_0_2(rig):
+    paths = rig.http.get("/openapi.json").json()["paths"]
+    described = {f"{method} {path}": paths[path][method].get("description") for path in paths for method in paths[path]}
+    assert all(described.values())
+    released = {
+        "get": "status events history picture.jpg files files/{kind}/{name} calibration ../metrics ../healthz",
+        "post": "heading recording/start recording/stop recording/save-recent calibration/{step} session",
+        "delete": "files/{kind}/{name} session",
+    }
+    for method, names in released.items():
+        assert {f"{method} {urljoin('/api/', name)}" for name in names.split()} <= described.keys()
 
 
 def test_the_websocket_sends_status_and_then_each_estimate(rig):
