@@ -1,4 +1,5 @@
 """What a forwarding link costs: CPU time on its threads, and time taken from the frame loop.
+Also how long a vehicle that comes back after a silence waits for its first sample.
 
     python benchmarks/link_cost.py
 
@@ -26,6 +27,7 @@ from ringnavd.links.configured import Links
 from ringnavd.links.settings import LinkSettings
 
 FPS, WARM_UP_S, MEASURE_S = 30, 3, 10
+SILENCES_S = (5.0, 7.3, 9.6, 11.9, 20.2)
 
 
 def vehicle(name, pipe):
@@ -73,7 +75,30 @@ def measure(name):
         )
 
 
+def wait_after_silence_s(name, silence_s):
+    from links.bench import Bench
+    from links.fake_autopilot import FakeAutopilot
+    from links.fake_crazyflie import FakeCrazyflie
+
+    fake = FakeCrazyflie(flying=True) if name == "crazyflie" else FakeAutopilot()
+    fake.heartbeat_period_s = 1
+
+    def received():
+        return fake.poses if name == "crazyflie" else fake.samples
+
+    with tempfile.TemporaryDirectory() as folder, Bench(Path(folder)) as bench:
+        bench.start(fake)
+        bench.wait(received)
+        fake.silent = True
+        time.sleep(silence_s)
+        fake.silent, back_s = False, time.monotonic()
+        return bench.wait_for_more(received, 1)[0].at_s - back_s
+
+
 if __name__ == "__main__":
     for name in "no link", "crazyflie", "mavlink":
         (child := multiprocessing.Process(target=measure, args=[name])).start()
         child.join()
+    for name in "crazyflie", "mavlink":
+        waits_s = [wait_after_silence_s(name, silence_s) for silence_s in SILENCES_S]
+        print(f"{name:10} back after a silence: first sample within {max(waits_s):.2f} s")

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, RootModel, ValidationError
 from ringnavd.daemon.feed import Feed, Setup
 from ringnavd.daemon.publisher import Publisher
 from ringnavd.heading.estimate import Estimate, State
+from ringnavd.heading.north import NorthFix
 from ringnavd.links.clock import ClockMatch
 
 STRICT = ConfigDict(strict=True, allow_inf_nan=False)
@@ -24,6 +25,7 @@ class Envelope(BaseModel):
     seq: Annotated[int, Field(lt=1 << 53)] = 0
     age_ms: float = math.inf
     corrected_deg: float = 0.0
+    north: NorthFix | None = None
 
 
 class EstimateMessage(RootModel[Estimate]):
@@ -52,7 +54,7 @@ class Relay:
         if message.setup:
             self._feed.setup, self._described = message.setup, True
         if estimate and self._described and message.seq > self._seq:
-            self._publisher.publish(self._covering(estimate, message), sent_s - message.age_ms / 1000)
+            self._publisher.publish(self._covering(estimate, message), sent_s - message.age_ms / 1000, message.north)
 
     def _covering(self, estimate: Estimate, message: Envelope) -> Estimate:
         frames, self._seq = message.seq - self._seq, message.seq

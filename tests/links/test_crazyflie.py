@@ -178,9 +178,10 @@ def test_a_dropout_and_then_a_reboot(bench):
     assert deviations(fake) == [0.01, 0.0045]
 
 
-def test_a_silent_one_is_greeted_again_and_again(bench):
-    """Over UDP nothing else would notice that it is back."""
+def test_one_that_missed_our_greeting_is_soon_greeted_again(bench):
+    """It is back in range, and still sends the log of the connection that was lost."""
     fake, greetings_s = FakeCrazyflie(), []
+    fake.blocks[1] = {"variables": [("gyro.x", 7)], "period_s": 0.02, "due_s": 0}
     fake.handlers[15, 1] = lambda data: greetings_s.append(time.monotonic())
     bench.start(fake)
     bench.wait(lambda: any(b - a < 1.5 for a, b in pairwise(greetings_s[1:])))

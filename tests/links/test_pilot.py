@@ -136,6 +136,13 @@ class TestRelay:
         estimate = self.feed.newest.estimate
         assert (estimate.turn_deg, estimate.correction_deg, estimate.turn_sigma_deg) == pytest.approx((12, 2, 0.04))
 
+    def test_north_comes_with_its_reading(self, relay):
+        (eye := ScriptedEye()).set_heading(90, place="hangar", sigma_deg=2)
+        estimate, north = eye.look(0, 0)
+        message = Reading(1, estimate, 0, 0, north=north).as_json() | {"type": "estimate", "clock_s": 500, "age_ms": 9}
+        relay.take(json.dumps(message), 70)
+        assert self.feed.newest.north[1:] == ("hangar", False, pytest.approx(2, abs=0.01))
+
     def test_a_message_that_waited_in_the_network_shows_its_real_age(self, relay):
         relay.take(json.dumps(self.estimate_message(1, ScriptedEye().look(0.1, 0)[0])), 72)
         assert self.feed.newest.captured_s == pytest.approx(70.08, abs=0.011)

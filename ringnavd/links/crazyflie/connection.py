@@ -17,6 +17,7 @@ Crazyflie: TypeAlias = Any  # cflib's, which has no types and is imported only w
 
 ANSWER_WAIT_S = 3.0  # for each packet: a first connection downloads hundreds
 CONNECT_WAIT_S = 60.0
+UNASKED = {(0, 0), (5, 2)}  # the console, and an earlier connection's log blocks: by port and channel
 OPENER = "Crazyflie opener"
 RADIO_ADVICE = (
     "check that it is on, in range and on that channel and address, and close cfclient, which takes the radio"
@@ -95,7 +96,7 @@ def _connect(cf: Crazyflie, uri: str, cancelled: threading.Event, first_answer_s
 
     def heard(packet: Any) -> None:
         nonlocal heard_s
-        if packet.data:
+        if packet.data and (packet.port, packet.channel) not in UNASKED:
             heard_s = time.monotonic()
 
     def open_link() -> None:

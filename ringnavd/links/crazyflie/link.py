@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ringnavd.daemon.feed import Feed, Listeners
 from ringnavd.heading.angles import limited_deg, wrap_deg
-from ringnavd.links.crazyflie.connection import Crazyflie, open_crazyflie
+from ringnavd.links.crazyflie.connection import ANSWER_WAIT_S, Crazyflie, open_crazyflie
 from ringnavd.links.crazyflie.logs import Logs, Pose
 from ringnavd.links.crazyflie.originals import Originals
 from ringnavd.links.crazyflie.parameters import LOST, Parameters
@@ -20,7 +20,7 @@ from ringnavd.links.link import Link, LinkError
 # The filter takes 0.033 of each pose's error, which is too little to hold a drifting gyro. A tighter deviation would
 # also give more weight to the pose's roll and pitch, which are late. So the yaw error alone is overstated.
 NUDGE_GAIN, MAX_NUDGE_DEG = 3.0, 9.0
-FIRST_ANSWER_S = 0.5  # cflib does not repeat its greeting over UDP, so a vehicle that is back waits for a new one
+UDP_ANSWER_S = 0.5  # a radio repeats cflib's greeting until it is heard; over UDP, only a new connection does
 MAX_POSE_AGE_S = 0.1  # the filter takes every pose as true now, roll and pitch included
 SILENT_S = 1.0
 LISTEN_FIRST_S = 0.5
@@ -63,7 +63,7 @@ class CrazyflieLink(Link):
             data_dir=self._data_dir,
             before_open=self.before_open.tell,
             cancelled=self.stopping,
-            first_answer_s=FIRST_ANSWER_S,
+            first_answer_s=UDP_ANSWER_S if self._uri.startswith("udp:") else ANSWER_WAIT_S,
         ) as cf:
             self.serve_over(cf)
 
