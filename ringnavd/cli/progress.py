@@ -11,12 +11,13 @@ def progress_bar(total: int | None, label: str = "", hidden: bool = False, **loo
     """Counts frames, and is wiped at the end of its `with` block."""
     from tqdm import tqdm
 
-    return tqdm(desc=label, total=total, unit=" frames", miniters=1, leave=False, disable=hidden or None, **look)
+    look.setdefault("unit", " frames")
+    return tqdm(desc=label, total=total, miniters=1, leave=False, disable=hidden or None, **look)
 
 
 def say(message: str) -> None:
     from tqdm import tqdm
 
-    from ringnavd.cli.client import printable
+    from ringnavd.common.text import printable
 
     tqdm.write(printable(message), sys.stderr)

@@ -1,81 +1,123 @@
 """`ringnavd replay`."""
 
+import math
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from ringnavd.cli.options import config_option, estimator_options, footage_options
-from ringnavd.cli.output import output_file
+from ringnavd.cli.flight_log import log_options, with_log
+from ringnavd.cli.options import config_option, data_dir_option, estimator_options, footage_options
+from ringnavd.cli.output import binary_output_file, check_free, naming_failures
 from ringnavd.cli.progress import progress_bar, say
 from ringnavd.errors import InputError
-from ringnavd.heading import estimate_table
-from ringnavd.heading.estimate import Estimate, State
-from ringnavd.telemetry.wording import doubt_text
 
 if TYPE_CHECKING:
     from ringnavd.config import Config
 
-FOOTAGE_FILES = ("frames.csv", "truth.csv", "camera.yaml", "recording.toml")
+FOOTAGE_FILES = ("frames.csv", "truth.csv", "estimates.csv", "north.csv", "camera.yaml", "recording.toml")
 
 
 @click.command("replay")
 @click.argument("path", type=click.Path(path_type=Path, readable=False))
 @click.option(
     "--out",
+    "outs",
     type=click.Path(path_type=Path, readable=False),
-    default="-",
-    metavar="CSV",
-    help="Where the rows go. Standard output unless given.",
+    multiple=True,
+    default=["-"],
+    metavar="FILE",
+    help="By its suffix: a report (.html), the annotated film (.mp4), a trajectory for evo (.tum), a ROS 2 recording "
+    "(.mcap), or else CSV. May be repeated. Without it, CSV goes to standard output.",
 )
-@click.option("--force", is_flag=True, help="Replace the output if it exists.")
+@click.option("--force", is_flag=True, help="Replace an output that exists.")
+@click.option("--heading", "heading_deg", type=float, metavar="DEG", help="The heading at the first frame.")
+@click.option("--place", metavar="NAME", help="The place to restore north from or, once it is set, to remember it in.")
+@data_dir_option
+@log_options
 @footage_options
 @estimator_options
 @config_option
-def command(path: Path, out: Path, force: bool, config_path: Path | None, **options: Any) -> None:
-    """Write the heading of every frame of PATH to a CSV file, as fast as possible.
+def command(
+    path: Path,
+    outs: tuple[Path, ...],
+    force: bool,
+    heading_deg: float | None,
+    place: str | None,
+    log_path: Path | None,
+    log_offset_s: float | None,
+    tilt: bool,
+    config_path: Path | None,
+    **options: Any,
+) -> None:
+    """Find the heading in every frame of PATH, as fast as possible.
 
-    PATH is a recording, a video or a folder of images.
+    PATH is a video, a recording, a folder of images, a ROS bag or a sequence of a public data set.
     """
     from ringnavd.config import load_config
-    from ringnavd.evaluation.replaying import replay
+    from ringnavd.heading.estimator import HeadingEstimator
+    from ringnavd.places.keeper import PlaceKeeper
+    from ringnavd.replay.outputs.kinds import check_output, new_output
+    from ringnavd.replay.steps import Replay
+    from ringnavd.replay.summary import Summary
     from ringnavd.sources import open_footage
 
+    if heading_deg is not None and not math.isfinite(heading_deg):
+        raise InputError(f"--heading must be a number of degrees, not {heading_deg}")
     config = load_config(config_path, options)
     footage = open_footage(path, config)
-    for note in footage.notes:
-        say(note)
-    _refuse_to_replace_an_input(out, path, config, config_path)
-    estimates = replay(footage, config, say)
-    with output_file(out, force) as file, progress_bar(footage.frame_count, hidden=file.isatty()) as progress:
-        summary = _write(estimates, file, progress.update)
-    say(summary)
+    _refuse_to_replace_an_input(outs, path, config, [config_path, log_path])
+    for out in outs:
+        check_free(out, force)
+        check_output(out)
+    replay = Replay(with_log(footage, config, log_path, log_offset_s, tilt), config, say, tilt)
+    summary, started_s = Summary(replay), time.perf_counter()
+    with ExitStack() as stack:
+        places = None
+        if place is not None:  # never the config's, which is the one that flies
+            if not isinstance(replay.estimator, HeadingEstimator):
+                raise InputError("the AI-deck's model remembers no place: leave out --place")
+            places = stack.enter_context(PlaceKeeper(config.data_dir, place, lambda text, _: say(text), wait=True))
+        files = [stack.enter_context(binary_output_file(out, force)) for out in outs]
+        outputs = {out: new_output(out, file, replay, str(path)) for out, file in zip(outs, files, strict=True)}
+        for out, output in outputs.items():
+            stack.callback(naming_failures(out)(output.close))
+        for note in replay.footage.notes:
+            say(note)
+        progress = stack.enter_context(progress_bar(footage.frame_count, hidden=any(file.isatty() for file in files)))
+        for step in replay.steps(heading_deg, places):
+            summary.add(step)
+            for out, output in outputs.items():
+                with naming_failures(out):
+                    output.add(step)
+            progress.update()
+        if not summary.states:
+            raise InputError("there is no usable frame")
+    for line in summary.lines(time.perf_counter() - started_s):
+        say(line)
 
 
-def _write(estimates: Iterable[Estimate], file: IO[str], on_row: Callable[[], object]) -> str:
-    """Returns a summary for the user."""
-    started_s, count, tracked = time.perf_counter(), 0, 0
-    for count, estimate in enumerate(estimates, start=1):
-        file.write((estimate_table.HEADER if count == 1 else "") + estimate_table.csv_line(estimate))
-        tracked += estimate.state == State.TRACKING
-        on_row()
-    if not count:
-        raise InputError("there is no usable frame")
-    return (
-        f"{count} frames at {count / (time.perf_counter() - started_s):.0f} a second, {tracked} of them tracking. "
-        f"Yaw ends at {estimate.yaw_deg:.1f}° {doubt_text(estimate.sigma_deg)}."
-    )
-
-
-def _refuse_to_replace_an_input(out: Path, path: Path, config: "Config", config_path: Path | None) -> None:
+def _refuse_to_replace_an_input(
+    outs: Sequence[Path], path: Path, config: "Config", other_inputs: Sequence[Path | None]
+) -> None:
     from ringnavd.sources.image_files import SUFFIXES
 
-    if out.suffix.lower() in SUFFIXES:
-        raise InputError(f"{out} is a picture's name, and may be part of the input: the output is a CSV file")
     folder = path if path.is_dir() else path.parent
-    inputs = [path, config_path, config.camera, Path(config.model), *(folder / name for name in FOOTAGE_FILES)]
-    if os.path.realpath(out) in {os.path.realpath(name) for name in inputs if name}:
-        raise InputError(f"{out} is part of the input: choose another name for the output")
+    inputs = [path, *other_inputs, config.camera, Path(config.model)]
+    if path.is_dir() or path.suffix.lower() == ".csv":
+        inputs += [folder / name for name in FOOTAGE_FILES]
+    if (folder / "metadata.yaml").exists():  # a ROS 2 bag
+        inputs += [folder / "metadata.yaml", *folder.glob("*.mcap"), *folder.glob("*.db3")]
+    taken, written = {os.path.realpath(name) for name in inputs if name}, set()
+    for out in outs:
+        if out.suffix.lower() in SUFFIXES:
+            raise InputError(f"{out} is a picture's name, and may be part of the input: the output is not a picture")
+        if (target := os.path.realpath(out)) in taken:
+            raise InputError(f"{out} is part of the input: choose another name for the output")
+        if target in written:
+            raise InputError(f"--out names {out} twice")
+        written.add(target)

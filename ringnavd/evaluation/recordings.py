@@ -12,7 +12,7 @@ from ringnavd.sources.data_sets import is_data_set
 from ringnavd.sources.settings import SourceSettings
 
 MAX_DEPTH = 5  # TartanAir unpacks to ENVIRONMENT/ENVIRONMENT/Easy/P000
-NEEDS = "a recording needs a truth.csv, and a TartanAir, EuRoC or TUM RGB-D sequence its reference poses"
+NEEDS = "a recording needs a truth.csv, a data set's sequence its reference poses, and a video or a bag --log"
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def run_trial(
     on_frame: Callable[[], object],
 ) -> Trial:
     footage, runner = reference.footage, new_runner(config, reference.footage)
-    clean = footage.frames(runner.wants_colour, warn if config.skip_bad_frames else None)
+    clean = footage.frames(runner.wants_colour, warn if config.skip_bad_frames else None, warn)
     probes, samples = _Probes(config, footage), array("d")
     for index, degraded in enumerate(Degrader(footage, reference.truth).frames(clean, condition)):
         frame = degraded if use_tilt else replace(degraded, tilt=None)

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ringnavd.common.extras import require_extra
 from ringnavd.errors import InputError
 from ringnavd.sources.address import STREAM_SCHEMES, URL, VIDEO_DEVICE_PREFIXES, is_session_file, without_secrets
 
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from ringnavd.sources.settings import SourceSettings
 
 KINDS = "--source takes sim, picamera, deck, a path, /dev/video0 or a stream's URL"
+BAG_SUFFIXES = (".bag", ".mcap", ".db3")
+LOG_SUFFIXES = (".tlog", ".ulg")
 
 
 def open_source(settings: "SourceSettings") -> "Source":
@@ -47,7 +50,7 @@ def open_source(settings: "SourceSettings") -> "Source":
 
 
 def open_footage(path: Path, settings: "SourceSettings") -> "Footage":
-    """A recording, a data set, a folder of images or a video, with the user's lens and mount in place of its own."""
+    """A recording, a data set, a bag, a folder of images or a video. The user's lens and mount replace its own."""
     try:
         footage = _footage(path, settings)
     except OSError as error:
@@ -63,6 +66,13 @@ def _footage(path: Path, settings: "SourceSettings") -> "Footage":
     from ringnavd.sources.recording import Recording
 
     path.stat()
+    if bag := _bag_at(path):
+        require_extra("ros", f"reading {path}", "rosbags", "mcap")
+        from ringnavd.sources.ros.bag import Bag
+
+        return Bag(bag, settings)
+    if settings.image_topic or settings.imu_topic:
+        raise InputError(f"--topic and --imu-topic are for a ROS bag, and {path} is not one")
     if path.is_dir():
         if (table := path / "frames.csv").exists():
             return Recording(table, settings)
@@ -75,9 +85,19 @@ def _footage(path: Path, settings: "SourceSettings") -> "Footage":
         raise InputError(f"{path} is a single picture: give the folder that holds the series")
     if path.name.lower().endswith((".tar", ".tar.gz", ".tgz", ".zip")):  # the dashboard's downloads are .tar
         raise InputError(f"{path} is an archive: unpack it, and give the folder that comes out")
+    if path.suffix.lower() in LOG_SUFFIXES:
+        raise InputError(f"{path} is a flight log, which has no pictures: give the film, and the log with --log")
     from ringnavd.sources.video import VideoFile
 
     return VideoFile(path, settings)
+
+
+def _bag_at(path: Path) -> Path | None:
+    """A ROS 2 bag is a folder, which people also name by its metadata."""
+    folder = path.parent if path.name == "metadata.yaml" else path
+    if (folder / "metadata.yaml").is_file() and any(any(folder.glob(f"*{suffix}*")) for suffix in BAG_SUFFIXES):
+        return folder
+    return path if path.is_file() and path.suffix.lower() in BAG_SUFFIXES else None
 
 
 def _is_device(path: Path) -> bool:

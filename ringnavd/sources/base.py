@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from ringnavd.common.arrays import Floats, Pixels
 from ringnavd.errors import InputError
 from ringnavd.heading.angles import Mount
-from ringnavd.sources.bars import NO_BARS, agreed_bars, bars_in
+from ringnavd.sources.bars import NO_BARS, Crop, agreed_bars, bars_in
 from ringnavd.sources.deep_pixels import Counts, ToneMap
 from ringnavd.sources.lens import Lens, LensChoice
 from ringnavd.sources.tilt import Tilt
@@ -110,6 +111,9 @@ class Footage(ABC):
         if repeats > 1 and note:
             note(f"left out {repeats} frames in all for a repeated time stamp")
 
+    def clock_ns(self, t: float) -> int:
+        return self.clock_start_ns + round(Decimal(repr(float(t))) * 10**9)  # t may itself be a Unix time
+
     def truth(self) -> Callable[[float], float | None] | None:
         """The reference yaw at a time, if the footage has one. Its zero is arbitrary."""
         return None
@@ -128,7 +132,7 @@ class Footage(ABC):
         uncropped: bool = False,
     ) -> None:
         """Finds the size, the depth, the black bars and so the lens, from the first frame and a few others."""
-        sightings = []
+        sightings: list[Crop | None] = []
         for sample in samples:
             if not sightings:
                 self._stored_shape = sample.shape[0], sample.shape[1]

@@ -273,3 +273,15 @@ def test_damaged_files_give_only_input_errors(downloads, tmp_path, name):
             assert all(np.isfinite([entry.t, *(entry.tilt or ())]).all() for entry in opened(folder).entries())
             refused -= 1
     assert refused > 10
+
+
+def test_evo_can_compare_a_trajectory_with_the_data_sets_own(ringnavd, downloads, tmp_path):
+    files = pytest.importorskip("evo.tools.file_interface")
+    from evo.core import metrics, sync
+
+    ringnavd("replay", downloads / FPV, "--out", tmp_path / "ours.tum")
+    pair = map(files.read_tum_trajectory_file, (downloads / FPV / "groundtruth.txt", tmp_path / "ours.tum"))
+    truth, ours = sync.associate_trajectories(*pair)
+    ours.align_origin(truth)
+    (error := metrics.APE(metrics.PoseRelation.rotation_angle_deg)).process_data((truth, ours))
+    assert ours.num_poses == FRAMES and error.error.max() < 2
