@@ -39,7 +39,7 @@ class Matcher:
         self._geometry.measure(first, second, VEHICLE_FROM_LEVEL_CAMERA, VEHICLE_FROM_LEVEL_CAMERA, False)
         if not self._geometry.matched_cells >= MIN_MATCHED_CELLS:
             return None
-        cells = self._geometry.flows()
+        cells = self._geometry.matches()[:7]
         certainty, terms, moved = cells[4] + cells[6], self.terms(cells[:2]).T, cells[2:4].T
         trust = certainty / (certainty + 4) * (certainty > MIN_CERTAINTY)
         if np.count_nonzero(trust) < MIN_MATCHED_CELLS:

@@ -7,7 +7,9 @@ import numpy as np
 from ringnavd.common.arrays import Floats
 
 Mount = tuple[float, float, float]  # the camera's roll, pitch and yaw on the vehicle, in degrees
+Direction = tuple[float, float, float]
 
+LEVEL: Direction = (0.0, 0.0, 1.0)  # the vertical in the axes of a level vehicle
 VEHICLE_FROM_LEVEL_CAMERA = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 
 
@@ -41,9 +43,28 @@ def attitude_matrix(roll_deg: float, pitch_deg: float, yaw_deg: float = 0.0) -> 
 
 def attitude_angles_deg(matrix: Floats) -> tuple[float, float, float]:
     """The roll, pitch and yaw that `attitude_matrix` takes to this matrix."""
-    roll = math.atan2(matrix[2, 1], matrix[2, 2])
-    pitch = math.atan2(-matrix[2, 0], math.hypot(matrix[2, 1], matrix[2, 2]))
-    return math.degrees(roll), math.degrees(pitch), math.degrees(math.atan2(matrix[1, 0], matrix[0, 0]))
+    return *tilt_deg(tuple(matrix[2].tolist())), math.degrees(math.atan2(matrix[1, 0], matrix[0, 0]))
+
+
+def up_of(roll_deg: float, pitch_deg: float) -> Direction:
+    """The vertical in the axes of a vehicle with this tilt."""
+    roll, pitch = math.radians(roll_deg), math.radians(pitch_deg)
+    return -math.sin(pitch), math.cos(pitch) * math.sin(roll), math.cos(pitch) * math.cos(roll)
+
+
+def tilt_deg(up: Direction) -> tuple[float, float]:
+    """The roll and pitch that `up_of` takes to this vertical."""
+    x, y, z = up
+    return math.degrees(math.atan2(y, z)), math.degrees(math.atan2(-x, math.hypot(y, z)))
+
+
+def from_upright_deg(up: Direction) -> float:
+    return math.degrees(math.atan2(math.hypot(up[0], up[1]), up[2]))
+
+
+def rotation_angle_deg(rotation: Floats) -> float:
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rotation.tolist()
+    return math.degrees(math.atan2(math.hypot(zy - yz, xz - zx, yx - xy), xx + yy + zz - 1))
 
 
 def vehicle_from_camera(mount: Mount) -> Floats:

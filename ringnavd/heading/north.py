@@ -71,6 +71,3 @@ class North:
             return None
         sigma_deg = math.sqrt(setting.sigma_deg**2 + max(yaw_variance - self._variance_before, 0.0))
         return NorthFix(*setting[:-1], sigma_deg) if sigma_deg < NORTH_HOLDS_TO_DEG else None
-
-    def holds(self, yaw_variance: float) -> bool:
-        return self.fix(yaw_variance) is not None

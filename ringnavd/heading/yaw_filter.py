@@ -22,8 +22,10 @@ class YawFilter:
 
     def __init__(self, view_count: int) -> None:
         self.yaw_deg = 0.0
-        self._gain = 0.0
+        self.gain = 0.0
         self.view_yaws_deg = np.zeros(view_count)
+        self.share_origin = np.zeros(view_count, bool)  # the views whose yaw counts from the same frame as ours
+        self._correction_deg, self._revised = 0.0, False
         self._covariance = np.zeros((FIRST_VIEW + view_count,) * 2)
         self._covariance[GAIN, GAIN] = GAIN_SIGMA**2
         self._shared_deg = 0.0
@@ -34,6 +36,20 @@ class YawFilter:
         yaw, both, gain = self._settled
         return max(yaw + self._turned_deg * (2 * both + self._turned_deg * gain), 0.0) + self._added
 
+    @property
+    def gain_variance(self) -> float:
+        return self._settled[2]
+
+    def take_correction_deg(self) -> float:
+        """How far evidence has moved the yaw since the last call."""
+        correction_deg, self._correction_deg = self._correction_deg, 0.0
+        return correction_deg
+
+    def take_revised(self) -> bool:
+        """Whether evidence may have moved the views since the last call."""
+        revised, self._revised = self._revised, False
+        return revised
+
     def advance(self, turn_deg: float, sigma_deg: float, elapsed_s: float) -> float:
         """Add one pair's turn. Returns the correction for the gain error that full circles have shown."""
         self._shared_deg *= math.exp(-elapsed_s / SHARED_FOR_S)
@@ -41,15 +57,39 @@ class YawFilter:
         self._shared_deg += sigma_deg
         self._turned_deg += turn_deg
         self.yaw_deg += self.true_turn_deg(turn_deg)
-        return turn_deg * self._gain
+        return turn_deg * self.gain
 
     def doubt(self, sigma_deg: float) -> None:
         """The vehicle may have turned by this much, unseen."""
         self._added += sigma_deg**2
 
-    def doubt_lens(self) -> None:
+    def shift(self, present_deg: float, origin_deg: float) -> None:
+        """The present frame faces this much further round than we had it, and so does the one that yaw counts from."""
+        self.yaw_deg += present_deg - origin_deg
+        self._correction_deg += present_deg - origin_deg
+        np.subtract(self.view_yaws_deg, origin_deg, out=self.view_yaws_deg, where=self.share_origin)
+
+    def forget_gain(self, sigma: float) -> None:
+        """Turns are measured through another lens from now on, whose gain is this uncertain."""
+        covariance = self._catch_up()
+        covariance[GAIN] = covariance[:, GAIN] = self.gain = 0.0
+        covariance[GAIN, GAIN] = sigma**2
+        self._settle()
+
+    def revise_gain(self, old: tuple[float, float], new: tuple[float, float]) -> None:
+        """Replace the mean and variance that we were told of the gain, and keep what circles have shown."""
+        covariance, variance = self._catch_up(), self.gain_variance
+        (old_mean, old_variance), (new_mean, new_variance) = old, new
+        old_variance = max(old_variance, variance)
+        revised = 1 / (1 / variance - 1 / old_variance + 1 / new_variance)
+        change = revised * ((new_mean - self.gain) / new_variance - (old_mean - self.gain) / old_variance)
+        slopes = covariance[GAIN] / variance
+        covariance += np.outer(slopes, slopes * (revised - variance))
+        self._move(slopes * change)
+
+    def doubt_lens(self, sigma: float = ROUGH_GAIN_SIGMA) -> None:
         """The focal length is further off than a calibration's would be, and has been since the start."""
-        reach = ROUGH_GAIN_SIGMA * np.concatenate([[self.yaw_deg, 1.0], self.view_yaws_deg])
+        reach = sigma * np.concatenate([[self.yaw_deg, 1.0], self.view_yaws_deg])
         self._catch_up()[:] += np.outer(reach, reach)
         self._settle()
 
@@ -58,7 +98,7 @@ class YawFilter:
         covariance, view = self._catch_up(), FIRST_VIEW + slot
         covariance[view] = covariance[YAW]
         covariance[:, view] = covariance[:, YAW]
-        self.view_yaws_deg[slot] = self.yaw_deg
+        self.view_yaws_deg[slot], self.share_origin[slot] = self.yaw_deg, True
 
     def variances_from_views(self) -> Floats:
         """Of the turn from each view to now."""
@@ -66,18 +106,22 @@ class YawFilter:
         return np.asarray(np.maximum((covariance.diagonal() - 2 * covariance[YAW])[FIRST_VIEW:] + self._settled[0], 0))
 
     def true_turn_deg(self, measured_deg: float) -> float:
-        return measured_deg * (1 + self._gain)
+        return measured_deg * (1 + self.gain)
 
-    def correct(self, slot: int, turn_deg: float, surprise_deg: float, sigma_deg: float) -> float:
-        """The turn from this view is `surprise_deg` more than we had it. Returns the change of yaw."""
+    def correct(self, slot: int, turn_deg: float, innovation_deg: float, sigma_deg: float) -> float:
+        """The turn from this view is `innovation_deg` more than we had it. Returns the change of yaw."""
         covariance, view = self._catch_up(), FIRST_VIEW + slot
         link = covariance[YAW] - covariance[view] - turn_deg * covariance[GAIN]  # a match has the gain error too
-        share = link / (link[YAW] - link[view] - turn_deg * link[GAIN] + sigma_deg**2)
-        covariance -= np.outer(share, link)
-        change = share * surprise_deg
+        kalman_gain = link / (link[YAW] - link[view] - turn_deg * link[GAIN] + sigma_deg**2)
+        covariance -= np.outer(kalman_gain, link)
+        return self._move(kalman_gain * innovation_deg)
+
+    def _move(self, change: Floats) -> float:
         self.view_yaws_deg += change[FIRST_VIEW:]
-        self._gain += float(change[GAIN])
+        self.gain += float(change[GAIN])
         self.yaw_deg += float(change[YAW])
+        self._correction_deg += float(change[YAW])
+        self._revised = True
         self._settle()
         return float(change[YAW])
 

@@ -15,6 +15,7 @@ from ringnavd.calibration.projection import Projection
 from ringnavd.calibration.result import UndeterminedError
 from ringnavd.calibration.sightings import CELLS, SLOTS, Sightings
 from ringnavd.heading.angles import rotation_matrices
+from ringnavd.simulation.rooms import TwinWalls
 from ringnavd.simulation.simulator import Pose
 from ringnavd.sources import open_footage
 from ringnavd.sources.settings import SourceSettings
@@ -67,7 +68,7 @@ def test_oblong_pixels_are_noticed():
 
 def test_walls_that_look_alike_close_no_circle():
     camera = lens(90)
-    result = calibrate(film(camera, by_hand(280, arm_m=0), fps=5, identical_walls=True), ANY_LENS)
+    result = calibrate(film(camera, by_hand(280, arm_m=0), fps=5, site=TwinWalls), ANY_LENS)
     assert not result.closed_circle
     assert_honest(result, camera)
 

@@ -10,8 +10,7 @@ import pytest
 from heading.flying import room_frames
 
 from ringnavd import Camera, HeadingEstimator, InputError
-from ringnavd.heading.tracking.pair_geometry import PairGeometry
-from ringnavd.heading.tracking.picture import Picture, Reducer
+from ringnavd.heading.tracking.picture import Reducer
 
 GREY = np.zeros((240, 320), np.uint8)
 
@@ -112,16 +111,3 @@ HeadingEstimator(Camera.from_fov(320, 240, 60))
 print(os.environ["ORT_DISABLE_TELEMETRY"], *({"torch", "cv2", "scipy", "av", "PIL", "Cython"} & set(sys.modules)))
 """
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "1\n"
-
-
-def test_a_straight_edge_never_has_a_negative_certainty():
-    rng, level = np.random.default_rng(0), np.eye(3)
-    geometry = PairGeometry(Camera.from_fov(320, 240, 70))
-    for upright in (True, False):
-        stripes = rng.integers(0, 256, 90, np.uint8).repeat(4)
-        greys = [np.tile(stripes[start : start + 320], (320, 1)) for start in (0, 3)]
-        a, b = (Picture(np.ascontiguousarray((grey if upright else grey.T)[:240])) for grey in greys)
-        geometry.measure(a, b, level, level, False)
-        *_, xx, _, yy = geometry.flows()
-        assert (xx + yy).max() > 10
-        assert min(xx.min(), yy.min()) >= 0

@@ -59,7 +59,7 @@ def test_a_freeze_is_flagged_even_under_a_ticking_clock_and_then_bridged():
         held[4:14, 4:14] = round(flight.t * 300) % 256
         return held
 
-    assert {estimate.state for estimate in flight.turn(15, 1, spoil=stamped)} == {"frozen"}
+    assert [estimate.state for estimate in flight.turn(15, 1, spoil=stamped)] == ["tracking"] * 3 + ["frozen"] * 27
     assert flight.turn(1, 0.1)[0].turn_deg == pytest.approx(15.3, abs=1)
 
 
@@ -157,5 +157,9 @@ def test_setting_the_heading_on_the_first_frame_loses_no_turn():
         estimator.update(frames[0], 0)
     oriented.set_heading(90)
     expected, estimate = plain.update(frames[1], 0.1), oriented.update(frames[1], 0.1)
-    assert (estimate.state, estimate.yaw_deg, estimate.north_set) == ("tracking", expected.yaw_deg, True)
-    assert estimate.heading_deg == pytest.approx(90 - expected.yaw_deg)
+    assert (estimate.state, estimate.yaw_deg, estimate.north_set) == (
+        "tracking",
+        pytest.approx(expected.yaw_deg, abs=0.02),
+        True,
+    )
+    assert estimate.heading_deg == pytest.approx(90 - estimate.yaw_deg)

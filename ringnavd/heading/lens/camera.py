@@ -12,7 +12,7 @@ from ringnavd.errors import InputError
 from ringnavd.heading.lens.intrinsics import Intrinsics, LensSigmas
 
 SAME_SHAPE_TOLERANCE = 0.01
-GUESS_SIGMAS = LensSigmas(scale=0.08, bend=0.5, centre=0.02)
+GUESS_SIGMAS = LensSigmas(scale=0.08, bend=0.5, centre=0.04)
 
 
 class Camera(Intrinsics):

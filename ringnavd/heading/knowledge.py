@@ -1,0 +1,172 @@
+"""What the estimator knows beyond two frames: only what it was given, or also what it finds out in flight."""
+
+import math
+from collections.abc import Callable
+
+from ringnavd.common.arrays import Floats
+from ringnavd.heading.angles import LEVEL, Direction, attitude_matrix, from_upright_deg, rotation_angle_deg, tilt_deg
+from ringnavd.heading.beliefs import LensOrigin, TiltBelief, TiltOrigin
+from ringnavd.heading.lens.camera import Camera
+from ringnavd.heading.lens.learner import LensInUse, LensLearner
+from ringnavd.heading.models import PaperTurnModel
+from ringnavd.heading.sight import Sight, Turn
+from ringnavd.heading.tracking.turn_model import TurnModel
+from ringnavd.heading.vertical.vertical import Vertical
+from ringnavd.heading.views.view_ring import ViewRing
+from ringnavd.heading.yaw import Yaw
+
+# Taking the mount for the tilt is wrong by about this much, which turns that share of a roll or pitch into yaw.
+UNKNOWN_TILT_RAD = math.radians(20)
+LEAST_MOVE_DEG = 0.02  # smaller corrections for the vertical wait until they have added up
+REMEASURE_GAIN = 0.01  # a pair is measured again if it has itself changed the lens by more
+
+
+class GivenKnowledge:
+    """The paper's plain circle. A turn depends on its two frames alone, and all that is unknown goes into sigma."""
+
+    ring: ViewRing | None = None
+    reports_follow_camera = False
+
+    def __init__(
+        self, model: TurnModel | PaperTurnModel, camera: Camera, vehicle_from_camera: Floats, yaw: Yaw
+    ) -> None:
+        self._model, self._vehicle_from_camera, self._filter = model, vehicle_from_camera, yaw.filter
+        self._reported: Direction | None = None
+        self._untilted_deg = 0.0  # the net turn that was measured with no tilt
+        self.set_lens(camera)
+
+    def set_lens(self, camera: Camera) -> None:
+        self._lens = LensInUse(camera, self._filter)
+        self._look_through_lens()
+
+    def lens_in_use(self) -> tuple[LensOrigin, Callable[[], Camera]]:
+        return self._lens.origin, self._lens.make_camera
+
+    def tilt_in_use(self) -> TiltBelief:
+        if self._reported:
+            return TiltBelief(TiltOrigin.REPORTED, *tilt_deg(self._reported), 0.0)
+        return TiltBelief(TiltOrigin.MOUNT, 0.0, 0.0, math.degrees(UNKNOWN_TILT_RAD))
+
+    @property
+    def tilt_deg(self) -> float:
+        """From upright, at the last tracked frame."""
+        return from_upright_deg(self._reported or LEVEL)
+
+    def reported_tilt_deg(self, reported: Direction) -> float:
+        return from_upright_deg(reported)
+
+    def expected_level(self, reported: Direction | None) -> tuple[Floats, bool]:
+        """A new frame's `level_from_camera`, and whether its tilt is known."""
+        if reported is None:
+            return self._vehicle_from_camera, False
+        return attitude_matrix(*tilt_deg(reported)) @ self._vehicle_from_camera, True
+
+    def begin(self, sight: Sight, reported: Direction | None, unseen_tilt_deg: float | None) -> None:
+        """Tracking starts at this frame. After a gap, `unseen_tilt_deg` is how far the tilt may have moved in it."""
+
+    def interrupt(self, sight: Sight) -> None:
+        """Tracking has ended at this frame."""
+
+    def count_from_here(self) -> None:
+        """The heading is being set, so nothing that is learned of earlier frames may move it."""
+
+    def coast(self, turn_deg: float) -> None:
+        """The likeliest turn in a gap that was given up."""
+
+    def refine(self, before: Sight, sight: Sight, turn: Turn, reported: Direction | None) -> Turn:
+        """Takes the pair that the model has just measured, and returns its turn by the best lens and vertical."""
+        self._reported = reported
+        if reported or turn.rotation is None:
+            return turn
+        self._untilted_deg += turn.turn_deg
+        tilted_deg = math.sqrt(max(rotation_angle_deg(turn.rotation) ** 2 - turn.turn_deg**2, 0.0))
+        return turn._replace(sigma_deg=math.hypot(turn.sigma_deg, UNKNOWN_TILT_RAD / 2 * tilted_deg))
+
+    def has_lost_the_vertical(self, t: float, reported: Direction | None) -> bool:
+        return False
+
+    def correct(self, sight: Sight, rate_dps: float, period_s: float) -> None:
+        """Call for each tracked frame, once the filter has its turn."""
+
+    def yaw_variance(self) -> float:
+        """What the vertical's error adds to the filter's."""
+        return ((1 - math.cos(UNKNOWN_TILT_RAD)) * self._untilted_deg) ** 2
+
+    def _look_through_lens(self) -> None:
+        if isinstance(self._model, TurnModel):
+            self._model.set_lens(self._lens.rays(self._model.lens_grid_px), self._lens.focal_px, self._lens.sigma)
+
+
+class LearnedKnowledge(GivenKnowledge):
+    """The lens, the vertical and the views, each of which corrects the yaw's filter."""
+
+    ring: ViewRing
+    _model: TurnModel
+    _lens: LensLearner
+
+    def __init__(self, model: TurnModel, camera: Camera, vehicle_from_camera: Floats, yaw: Yaw, capacity: int) -> None:
+        self.ring = ViewRing(model, camera, yaw.filter, capacity)
+        self._vertical = Vertical(vehicle_from_camera, camera.width, camera.height)
+        self._attitude = self._vertical.attitude
+        super().__init__(model, camera, vehicle_from_camera, yaw)
+
+    def set_lens(self, camera: Camera) -> None:
+        self._lens = LensLearner(camera, self._filter, self._model)
+        self._look_through_lens()
+
+    def tilt_in_use(self) -> TiltBelief:
+        return self._vertical.belief()
+
+    @property
+    def tilt_deg(self) -> float:
+        return from_upright_deg(self._attitude.up())
+
+    def reported_tilt_deg(self, reported: Direction) -> float:
+        return from_upright_deg(self._vertical.believed(reported) or LEVEL)
+
+    def expected_level(self, reported: Direction | None) -> tuple[Floats, bool]:
+        return self._vertical.expected_level(reported), self._vertical.believed(reported) is not None
+
+    def begin(self, sight: Sight, reported: Direction | None, unseen_tilt_deg: float | None) -> None:
+        self._lens.forget_frames()
+        self._vertical.begin(sight, reported, unseen_tilt_deg)
+        self._filter.share_origin[:] = False
+        self.ring.begin(sight)
+
+    def interrupt(self, sight: Sight) -> None:
+        self.ring.interrupt(sight)
+        self.count_from_here()
+
+    def count_from_here(self) -> None:
+        self._filter.doubt(math.sqrt(self.yaw_variance()))
+        self._attitude.count_from_here()
+
+    def coast(self, turn_deg: float) -> None:
+        self._filter.shift(turn_deg, 0.0)
+
+    def refine(self, before: Sight, sight: Sight, turn: Turn, reported: Direction | None) -> Turn:
+        if (change := self._lens.observe(before, sight, turn)) is not None:
+            self._look_through_lens()
+            if change > REMEASURE_GAIN and (again := self._model.turn(before, sight)).confidence > turn.confidence / 2:
+                turn = again
+        turn_deg = self._vertical.advance(turn, max(sight.t - before.t, 1e-6), sight, reported, self._lens.sigma)
+        self.reports_follow_camera = self._vertical.agreement.verdict is True
+        attitude = self._attitude
+        if abs(attitude.moved_deg) + abs(attitude.first_moved_deg) > LEAST_MOVE_DEG:
+            self._filter.shift(attitude.moved_deg, attitude.first_moved_deg)
+            attitude.moved_deg = attitude.first_moved_deg = 0.0
+        return Turn(turn_deg, *turn[1:])
+
+    def has_lost_the_vertical(self, t: float, reported: Direction | None) -> bool:
+        return self._vertical.is_lost(t, reported)
+
+    def correct(self, sight: Sight, rate_dps: float, period_s: float) -> None:
+        self.ring.observe(sight, rate_dps, period_s)
+
+    def yaw_variance(self) -> float:
+        variance: float = self._attitude.yaw_variance()
+        return variance
+
+    def _look_through_lens(self) -> None:
+        super()._look_through_lens()
+        self._vertical.edges.set_lens(self._lens.rays(self._vertical.edges.pixels))

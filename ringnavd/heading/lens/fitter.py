@@ -1,0 +1,100 @@
+"""The one lens fitter: the lens that a set of matched pairs supports, and how sure that is."""
+
+import math
+
+import numpy as np
+
+from ringnavd.common.arrays import Floats, Singles
+from ringnavd.heading.lens.intrinsics import LensSigmas
+from ringnavd.heading.lens.lens_fit import CAPACITY, LensFit
+from ringnavd.heading.lens.shape import PARAMETERS, SCALE, LensShapes
+
+# Depth that slopes, a rolling shutter and things that move bend each pair's answer by about this much.
+PAIR_SIGMAS = np.array([0.02, 0.1, 0.015, 0.015])
+# What no number of pairs removes, and how that grows with the error that their flows are left with, per pixel.
+LASTING_SIGMAS, LASTING_SIGMAS_PER_PX = np.array([0.012, 0.02, 0.003, 0.003]), np.array([0.08, 0.1, 0.02, 0.02])
+TAIL = 4.0  # Student's degrees of freedom, for pairs that disagree
+MAX_FLOOR_PX = 0.8  # a pair that fits worse than this is mismatched
+REFITS = 8  # older pairs that are fitted again with each new one
+FADING = 0.995  # of a pair's claim to its slot, with each new one
+FIRST_STEPS, LATER_STEPS = 6, 2
+
+_IDENTITY = np.eye(PARAMETERS)
+
+
+class LensFitter:
+    """Each pair's evidence is a Gaussian about the shape that it was last fitted under."""
+
+    def __init__(self, shapes: LensShapes, mean: Floats, sigmas: Floats) -> None:
+        self.shapes, self._fit = shapes, LensFit()
+        self._equations = np.zeros((CAPACITY, PARAMETERS, PARAMETERS + 1))  # the information, and its pull
+        self._claims, self._floors_px = np.zeros(CAPACITY), np.zeros(CAPACITY)
+        self.start_over(mean, sigmas)
+
+    def start_over(self, mean: Floats, sigmas: Floats) -> None:
+        self.count = self._next_refit = 0
+        self.mean, self.covariance = mean, np.diag(sigmas**2)
+        self._prior = np.column_stack([np.diag(sigmas**-2), mean / sigmas**2])
+        self._look_through(mean)
+
+    def add(self, matches: Singles, rotation: Floats, translation: Floats) -> tuple[float, float]:
+        """Take a pair, and improve the lens. Returns how far its own log gain is from ours, and that one's sigma."""
+        slot = self.count if self.count < CAPACITY else int(self._claims.argmin())
+        self.count = max(self.count, slot + 1)
+        self._fit.add(slot, matches, rotation, translation)
+        self._refit([slot], FIRST_STEPS, restart=True)
+        information, pull = self._equations[slot, :, :-1], self._equations[slot, :, -1]
+        self._claims *= FADING
+        self._claims[slot] = information.diagonal() @ PAIR_SIGMAS**2
+        innovation = float(pull[SCALE] - information[SCALE] @ self.mean) / (information[SCALE, SCALE] + 1e-9)
+        sigma = math.sqrt(1 / (abs(information[SCALE, SCALE]) + 1e-9) + self.covariance[SCALE, SCALE])
+        self.improve()
+        return innovation, sigma
+
+    def improve(self) -> None:
+        """Solve for the lens, and fit a few pairs again under it. That is repeated while it moves far."""
+        for attempt in range(4):
+            before = self.mean
+            self._solve()
+            self._look_through(self.mean)
+            slots = [(self._next_refit + k) % self.count for k in range(min(REFITS, self.count))]
+            self._next_refit = slots[-1] + 1
+            self._refit(slots, LATER_STEPS, restart=attempt == 0)
+            if np.abs((self.mean - before) / PAIR_SIGMAS).max() < 0.5:
+                break
+
+    def sigmas(self, covariance: Floats) -> LensSigmas:
+        scale, bend, *centre = np.sqrt(covariance.diagonal()).tolist()
+        return LensSigmas(min(scale, 1.0), min(bend, 1.0), min(max(centre), 1.0))
+
+    def _look_through(self, shape: Floats) -> None:
+        self._fit.set_lens(*self.shapes.compiled(shape))
+
+    def _refit(self, slots: list[int], steps: int, restart: bool) -> None:
+        equations = np.empty((len(slots), PARAMETERS, PARAMETERS + 1))
+        for slot, out in zip(slots, equations, strict=True):
+            self._fit.weigh(slot, steps, restart, out)
+            self._floors_px[slot] = self._fit.floor_px(slot)
+        equations[self._floors_px[slots] > MAX_FLOOR_PX] = 0
+        equations = _loosened(np.nan_to_num(equations, posinf=0, neginf=0), PAIR_SIGMAS)
+        equations[..., -1] += equations[..., :-1] @ self.mean
+        self._equations[slots] = equations
+
+    def _solve(self) -> None:
+        equations = self._equations[: self.count]
+        information = equations[..., :-1]
+        pulls = equations[..., -1] - information @ self.mean
+        # Not quite a chi-square, which would need each pair's inverse, but near it where a pair is informative.
+        squares = (pulls * pulls / (information.diagonal(axis1=1, axis2=2) + 1)).sum(axis=1)
+        weights = (TAIL + 2) / (TAIL + squares)
+        claims = weights * self._claims[: self.count] + 1e-9
+        floor_px = float(claims @ self._floors_px[: self.count].clip(max=MAX_FLOOR_PX) / claims.sum())
+        together = np.tensordot(weights, equations, 1)
+        total = _loosened(together, LASTING_SIGMAS + LASTING_SIGMAS_PER_PX * floor_px) + self._prior
+        self.covariance = np.asarray(np.linalg.inv(total[:, :-1]), float)
+        self.mean = self.shapes.limited(self.covariance @ total[:, -1])
+
+
+def _loosened(equations: Floats, sigmas: Floats) -> Floats:
+    """The same evidence, with these errors added to its covariance."""
+    return np.asarray(np.linalg.solve(_IDENTITY + equations[..., :-1] * sigmas**2, equations))

@@ -1,0 +1,160 @@
+"""Learns a guessed lens in flight, checks a calibrated one, and mends the yaw for what it finds."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from ringnavd.common.arrays import Floats, Singles
+from ringnavd.heading.beliefs import LensOrigin
+from ringnavd.heading.lens.camera import GUESS_SIGMAS, Camera
+from ringnavd.heading.lens.fitter import LensFitter
+from ringnavd.heading.lens.lens_fit import rays_through
+from ringnavd.heading.lens.shape import BEND, SCALE, LensShapes
+from ringnavd.heading.sight import Sight, Turn
+from ringnavd.heading.tracking.turn_model import TurnModel
+from ringnavd.heading.yaw_filter import GAIN_SIGMA, YawFilter
+
+BASELINE_DEG = 5.0  # of motion between the frames of a pair; less shows little of the lens
+FIRST_BASELINE_DEG = 2.5  # while nothing is known, a rough answer soon is worth more
+MIN_CONFIDENCE = 0.7
+EAGER_PAIRS = 40  # of a guess are taken as they come. After that the lens is only watched
+REST_FRAMES = 30
+# Real footage can put the fit 6% from a good calibration, so one is doubted only well beyond that.
+MISFIT_GAIN, MISFIT_BEND, MISFIT_SIGMAS, MISFIT_PAIRS = 0.1, 0.45, 3.0, 8
+CHANGED_GAIN, CHANGED_SIGMAS, CHANGED_PAIRS = 0.15, 4.0, 3  # pairs in a row that say this mean a zoom
+CHANGED_SIGMA = 0.3
+BEND_AS_GAIN = 0.1  # about what an error in the bend costs a turn, beyond its effect on the scale
+
+
+class LensInUse:
+    """A calibration as it is, or for a guess the likeliest lens that has its field of view."""
+
+    def __init__(self, camera: Camera, yaw: YawFilter) -> None:
+        self._given, self._yaw, self._shapes = camera, yaw, LensShapes(camera)
+        self.origin = LensOrigin.GUESS if camera.sigmas else LensOrigin.CALIBRATION
+        self.make_camera: Callable[[], Camera] = lambda: camera  # a new one for each change, as making it is slow
+        self._shape, sigmas = self._shapes.prior(camera, camera.sigmas or GUESS_SIGMAS)
+        self._covariance = np.diag(sigmas**2)
+        self._gain, slopes = self._shapes.log_gain(self._shape)
+        yaw.forget_gain(math.sqrt(slopes @ self._covariance @ slopes) if camera.sigmas else GAIN_SIGMA)
+
+    @property
+    def sigma(self) -> float:
+        """About the share by which a turn may be wrong."""
+        if self.origin is LensOrigin.CALIBRATION:
+            return GAIN_SIGMA
+        return math.sqrt(self._yaw.gain_variance + BEND_AS_GAIN**2 * self._covariance[BEND, BEND])
+
+    @property
+    def focal_px(self) -> float:
+        if self.origin is LensOrigin.CALIBRATION:
+            return (self._given.fx + self._given.fy) / 2
+        return self._shapes.focal_px(self._shape) * (1 + self._shapes.aspect) / 2
+
+    def rays(self, pixels: Floats) -> Singles:
+        if self.origin is LensOrigin.CALIBRATION:
+            return self._given.rays(pixels).astype(np.float32)
+        rays: Singles = rays_through(*self._shapes.compiled(self._shape), pixels.reshape(-1, 2))
+        return rays.reshape(*pixels.shape[:-1], 3)
+
+
+class LensLearner(LensInUse):
+    def __init__(self, camera: Camera, yaw: YawFilter, model: TurnModel) -> None:
+        super().__init__(camera, yaw)
+        self._model = model
+        self._fitter = LensFitter(self._shapes, self._shape, np.sqrt(self._covariance.diagonal()))
+        self._told = self._gain, yaw.gain_variance  # what the filter was last told of the log gain
+        self._surprises: deque[tuple[float, float]] = deque(maxlen=CHANGED_PAIRS)  # each with the yaw at its time
+        self._rest = 0
+        self.forget_frames()
+
+    def forget_frames(self) -> None:
+        self._key: Sight | None = None
+
+    def observe(self, before: Sight, sight: Sight, turn: Turn) -> float | None:
+        """Call it straight after the model has measured this pair. If the lens changes, returns by what share."""
+        if self._rest > 0 or turn.rotation is None:
+            self._rest -= 1
+            return None
+        if self._key is None:
+            self._key, self._rotation, self._turn_deg, self._parallax_deg = before, np.eye(3), 0.0, 0.0
+        self._rotation = turn.rotation @ self._rotation
+        self._turn_deg += turn.turn_deg
+        self._parallax_deg += turn.parallax_deg
+        angle_deg = math.degrees(math.sqrt(abs(3 - self._rotation.trace())))
+        fresh = self._fitter.count < 3 and self.origin is not LensOrigin.CALIBRATION
+        if angle_deg + self._parallax_deg < (FIRST_BASELINE_DEG if fresh else BASELINE_DEG):
+            return None
+        key, self._key = self._key, None
+        if key is not before:
+            turn = self._model.turn(key, sight, self._turn_deg)
+        if turn.confidence < MIN_CONFIDENCE:
+            return None
+        gain, shape = self._gain, self._shape
+        self._learn(turn)
+        if self._shape is shape:
+            return None
+        return abs(self._gain - gain) + BEND_AS_GAIN * float(abs(self._shape[BEND] - shape[BEND]))
+
+    def _learn(self, turn: Turn) -> None:
+        assert turn.rotation is not None and turn.translation is not None
+        rotation, translation = turn.rotation, turn.translation * math.radians(turn.parallax_deg)
+        if self._model.measured_in_reverse:
+            rotation, translation = rotation.T, -translation @ rotation
+        innovation, sigma = self._fitter.add(self._model.matches(), rotation, translation)
+        surprising = abs(innovation) > max(CHANGED_GAIN, CHANGED_SIGMAS * sigma)
+        if not surprising or (self._surprises and innovation * self._surprises[-1][0] < 0):
+            self._surprises.clear()
+        if surprising:
+            self._surprises.append((innovation, self._yaw.yaw_deg))
+        if len(self._surprises) == CHANGED_PAIRS:
+            self._start_over()
+        if self.origin is LensOrigin.CALIBRATION and self._misfits():
+            self.origin = LensOrigin.MISFIT
+            self._yaw.doubt_lens(MISFIT_GAIN)
+            self._told = self._gain + self._yaw.gain, self._yaw.gain_variance
+        if self.origin is not LensOrigin.CALIBRATION:
+            self._adopt()
+        eager = self.origin is not LensOrigin.CALIBRATION and self._fitter.count < EAGER_PAIRS
+        self._rest = 0 if eager or surprising or self._fitter.count < 3 else REST_FRAMES
+
+    def _misfits(self) -> bool:
+        mean, covariance = self._fitter.mean, self._fitter.covariance
+        gain, slopes = self._shapes.log_gain(mean)
+        return self._fitter.count >= MISFIT_PAIRS and bool(
+            abs(gain - self._gain) > max(MISFIT_GAIN, MISFIT_SIGMAS * math.sqrt(slopes @ covariance @ slopes))
+            or abs(mean[BEND] - self._shape[BEND]) > MISFIT_BEND + MISFIT_SIGMAS * math.sqrt(covariance[BEND, BEND])
+        )
+
+    def _start_over(self) -> None:
+        """The lens is no longer the one that the older pairs were seen through."""
+        innovation = float(np.median([innovation for innovation, _ in self._surprises]))
+        self._yaw.doubt(abs(innovation) * (abs(self._yaw.yaw_deg - self._surprises[0][1]) + 4 * BASELINE_DEG))
+        self._surprises.clear()
+        mean = self._fitter.mean.copy()
+        mean[SCALE] += min(max(innovation, -CHANGED_SIGMA), CHANGED_SIGMA)
+        sigmas = np.array([CHANGED_SIGMA, GUESS_SIGMAS.bend, GUESS_SIGMAS.centre, GUESS_SIGMAS.centre])
+        self._fitter.start_over(self._shapes.limited(mean), sigmas)
+        self._yaw.forget_gain(CHANGED_SIGMA)
+        self._told = self._gain, CHANGED_SIGMA**2
+        self.origin = LensOrigin.MISFIT
+
+    def _adopt(self) -> None:
+        """Tell the filter what the pairs now say of the gain, and take back what closed circles have added to it."""
+        mean, covariance = self._fitter.mean, self._fitter.covariance
+        gain, slopes = self._shapes.log_gain(mean)
+        link = covariance @ slopes
+        variance = float(slopes @ link)
+        self._yaw.revise_gain((self._told[0] - self._gain, self._told[1]), (gain - self._gain, variance))
+        self._told = gain, variance
+        self._shape = self._shapes.limited(mean + link * (self._gain + self._yaw.gain - gain) / variance)
+        self._covariance = covariance - np.outer(link, link) * max(variance - self._yaw.gain_variance, 0) / variance**2
+        gain = self._shapes.log_gain(self._shape)[0]
+        self._yaw.gain -= gain - self._gain
+        self._gain = gain
+        if self.origin is LensOrigin.GUESS:
+            self.origin = LensOrigin.LEARNED
+        self.make_camera = partial(self._shapes.camera, self._shape, self._fitter.sigmas(self._covariance))

@@ -1,0 +1,184 @@
+"""The estimator's state machine: what each frame does to the yaw, and the estimate that follows from it."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ringnavd.common.arrays import Floats, Singles
+from ringnavd.heading.angles import Direction
+from ringnavd.heading.chain import Chain, Link, Phase
+from ringnavd.heading.estimate import UNKNOWN_SIGMA_DEG, Estimate, RememberedView, State
+from ringnavd.heading.knowledge import GivenKnowledge, LearnedKnowledge
+from ringnavd.heading.lens.camera import Camera
+from ringnavd.heading.limits import DIM_GREY, LONG_GAP_S, REPEAT_S, TIMING_SIGMA_S, TUMBLE_DEG
+from ringnavd.heading.models import PaperTurnModel
+from ringnavd.heading.north import NorthFix
+from ringnavd.heading.pace import Pace
+from ringnavd.heading.sight import Sight, Turn
+from ringnavd.heading.tracking.picture import Picture
+from ringnavd.heading.tracking.turn_model import TurnModel
+from ringnavd.heading.views.view_store import view_capacity
+from ringnavd.heading.yaw import Yaw
+
+COAST_S, LONGEST_COAST_S = 2.5, 4.0  # for how long the rates on both sides of a gap say something of the turn in it
+NO_TURN = Turn(0.0, 0.0, 0.0)
+
+
+@dataclass
+class _Gap:
+    """The time since the yaw was last known."""
+
+    since_t: float
+    tilt_deg: float = 0.0  # the furthest that the vehicle is known to have been from upright in it
+
+
+class Reckoning:
+    def __init__(
+        self, model: TurnModel | PaperTurnModel, camera: Camera, vehicle_from_camera: Floats, learn: bool
+    ) -> None:
+        capacity = view_capacity(camera.width * camera.height) if learn else 0
+        self._model, self._yaw, self._pace = model, Yaw(capacity), Pace()
+        self.knowledge: GivenKnowledge | LearnedKnowledge
+        if learn and isinstance(model, TurnModel):
+            self.knowledge = LearnedKnowledge(model, camera, vehicle_from_camera, self._yaw, capacity)
+        else:
+            self.knowledge = GivenKnowledge(model, camera, vehicle_from_camera, self._yaw)
+        self.chain = Chain(model, camera, self._pace, self.knowledge.ring)
+        self.estimate: Estimate | None = None
+        self.north: NorthFix | None = None
+        self.evidence: tuple[Singles, Singles, bool] | None = None
+        self._gap: _Gap | None = None  # None until there is a yaw that could be lost
+        self._last_reported: Direction | None = None
+
+    def see(self, t: float, reported: Direction | None, picture: Picture, prepared: Any) -> Estimate:
+        """A new picture that is bright enough to try."""
+        chain, pace, knowledge = self.chain, self._pace, self.knowledge
+        sight = Sight(t, picture, *knowledge.expected_level(reported), prepared)
+        if chain.end is None:
+            chain.start(sight)
+            return self.hold(t, reported, State.STARTING)
+        if picture.same_as(chain.end.picture):
+            return self.hold(t, reported, State.FROZEN)
+        link = chain.link(sight)
+        if link is None:
+            return self.hold(t, reported, State.DARK if picture.brightest < DIM_GREY else State.LOST)
+        elapsed_s = max(t - link.before.t, 1e-6)
+        still = pace.is_still(link.turn, elapsed_s)
+        if still and link.before is chain.end:
+            if reported and knowledge.reports_follow_camera:
+                pace.watch(link.turn, t, elapsed_s, reported)
+            if pace.stalled:
+                return self.hold(t, reported, State.FROZEN)
+        return self._track(link, sight, reported, elapsed_s, still)
+
+    def repeat(self, t: float, reported: Direction | None) -> Estimate:
+        """The last picture again. Video is often stored at a higher rate than it was taken, so that may be nothing."""
+        last, end = self.estimate, self.chain.end
+        if last and end and last.state is State.TRACKING and t - end.t <= REPEAT_S:
+            return self._publish(t, State.TRACKING, self._lag_variance(t, t - end.t), NO_TURN, 0.0)
+        return self.hold(t, reported, State.DARK if last and last.state is State.DARK else State.FROZEN)
+
+    def hold(self, t: float, reported: Direction | None, state: State) -> Estimate:
+        self.evidence, self._last_reported = None, reported
+        if self._gap and reported:
+            self._gap.tilt_deg = max(self._gap.tilt_deg, self.knowledge.reported_tilt_deg(reported))
+        return self._publish(t, state, self._blind_sigma_deg(t) ** 2, NO_TURN, 0.0)
+
+    def set_north(self, heading_deg: float, sigma_deg: float, place: str | None) -> None:
+        last, yaw = self.estimate, self._yaw
+        if last and last.state is not State.TRACKING:
+            if last.state is not State.STARTING:
+                # The turn since the last usable frame is already in this heading, so it must never be added later.
+                self._give_up_gap(last.t)
+            self._gap = _Gap(last.t)
+        self.knowledge.count_from_here()
+        yaw.set_north(heading_deg, sigma_deg, place)
+        self.north = yaw.north.fix(yaw.filter.variance)
+        if last:
+            self.estimate = replace(last, heading_deg=yaw.north.heading_deg(yaw.yaw_deg), north_set=True)
+
+    def confirm_north(self) -> None:
+        self._yaw.north.confirm()
+        self.north = self.north and self.north._replace(confirmed=True)
+
+    def remembered_views(self) -> list[RememberedView]:
+        ring, yaw = self.knowledge.ring, self._yaw
+        pairs = zip(yaw.filter.view_yaws_deg.tolist(), ring.store.views if ring else [], strict=False)
+        return [RememberedView(yaw.north.heading_deg(yaw_deg), view.locked_t) for yaw_deg, view in pairs]
+
+    def _track(self, link: Link, sight: Sight, reported: Direction | None, elapsed_s: float, still: bool) -> Estimate:
+        pace, yaw, knowledge, t = self._pace, self._yaw, self.knowledge, sight.t
+        if isinstance(self._model, TurnModel):
+            self.evidence = self._model.evidence()
+        if link.before is not self.chain.end or self.chain.phase is not Phase.LINKED:
+            self._begin(link, link.turn.turn_deg / elapsed_s)
+        turn = knowledge.refine(link.before, sight, link.turn, reported)
+        self.chain.extend(sight)
+        pace.follow(turn, t, elapsed_s, still)
+        self._gap, self._last_reported = _Gap(pace.moved_t, knowledge.tilt_deg), reported
+        if link.gap_s > LONG_GAP_S:  # a long baseline can hide a slide along a wall, but not one over the ground
+            yaw.filter.doubt(turn.parallax_deg * math.sqrt(max(1 - sight.level_from_camera[2, 2] ** 2, 0.0)))
+        gained_deg = yaw.filter.advance(turn.turn_deg, turn.sigma_deg, elapsed_s)
+        if knowledge.has_lost_the_vertical(t, reported):
+            yaw.filter.doubt(2 * UNKNOWN_SIGMA_DEG)
+            yaw.end_epoch()
+            knowledge.begin(sight, reported, None)
+        knowledge.correct(sight, pace.rate_dps, elapsed_s)
+        correction_deg = yaw.publish(turn.turn_deg, gained_deg, elapsed_s)
+        return self._publish(t, State.TRACKING, self._lag_variance(t, elapsed_s), turn, correction_deg)
+
+    def _begin(self, link: Link, rate_dps: float) -> None:
+        """The chain starts anew at this link, whose first frame is the one before the present."""
+        start, gap, end = link.before, self._gap, self.chain.end
+        gap_s = start.t - gap.since_t if gap else math.inf
+        if end and self.chain.phase is Phase.LINKED:
+            unmatched_deg = self.chain.unmatched_deg(gap_s)
+            self._give_up_gap(start.t)
+            self._yaw.filter.doubt(unmatched_deg)
+            share = min(max((LONGEST_COAST_S - gap_s) / (LONGEST_COAST_S - COAST_S), 0.0), 1.0)
+            self.knowledge.coast(share * (self._pace.rate_dps + rate_dps) / 2 * gap_s)
+        else:
+            self._yaw.filter.doubt(self._blind_sigma_deg(start.t))
+        self.knowledge.begin(start, self._last_reported, self._pace.unseen_tilt_deg(gap_s) if gap else None)
+        self._pace.begin(start.t)
+
+    def _give_up_gap(self, t: float) -> None:
+        """What happened between the last usable frame and this time will stay unknown."""
+        if self.chain.end and self.chain.phase is Phase.LINKED:
+            self.knowledge.interrupt(self.chain.end)
+            self._yaw.end_epoch()
+        self._yaw.filter.doubt(self._blind_sigma_deg(t))
+        self._gap = self._gap and _Gap(t)
+        self.chain.cut()
+
+    def _blind_sigma_deg(self, t: float) -> float:
+        if self._gap is None:
+            return 0.0
+        blind_s = t - self._gap.since_t
+        if self._gap.tilt_deg + self._pace.tumbling_deg(blind_s) > TUMBLE_DEG:
+            return 2 * UNKNOWN_SIGMA_DEG
+        return self._pace.unseen_deg(blind_s)
+
+    def _lag_variance(self, t: float, elapsed_s: float) -> float:
+        """A frame that was shown before is as old as its first showing."""
+        shown_s = t - self._pace.moved_t
+        return (self._pace.rate_dps * (min(TIMING_SIGMA_S, elapsed_s) + (shown_s if shown_s <= REPEAT_S else 0))) ** 2
+
+    def _publish(self, t: float, state: State, more_variance: float, turn: Turn, correction_deg: float) -> Estimate:
+        yaw = self._yaw
+        variance = yaw.variance + self.knowledge.yaw_variance() + more_variance
+        self.north = yaw.north.fix(variance)
+        self.estimate = Estimate(
+            t,
+            yaw.yaw_deg,
+            yaw.north.heading_deg(yaw.yaw_deg),
+            self._pace.rate_dps if state is State.TRACKING else 0.0,
+            turn.turn_deg,
+            turn.sigma_deg,
+            correction_deg,
+            min(math.sqrt(variance), UNKNOWN_SIGMA_DEG),
+            state,
+            yaw.epoch,
+            self.north is not None,
+        )
+        return self.estimate

@@ -1,0 +1,178 @@
+# cython: language_level=3
+# The attributes are declared in lines.pxd, which mypy does not read.
+# mypy: disable-error-code="attr-defined"
+"""Joins edges into lines, and lines into bundles that are parallel in the world. Compiled by Cython."""
+
+import math
+
+import cython
+from cython import float as f32
+from cython import int as i32
+from cython import p_float as p_f32
+from cython import pointer
+from cython.cimports.libc.math import sqrtf
+from cython.cimports.libc.string import memset
+from cython.cimports.ringnavd.heading.vertical.edges import EdgeFinder, Edges
+from cython.cimports.ringnavd.heading.vertical.lines import (
+    DIRECTIONS,
+    MAX_BUNDLES,
+    MAX_LINES,
+    Bundle,
+    PerDirection,
+    PerEdge,
+    Vector,
+)
+
+SAME_LINE = cython.declare(
+    cython.const[cython.float], 0.0015
+)  # a squared angle between two edges' planes
+BENT_RAD = cython.declare(
+    cython.const[cython.float], 0.012
+)  # no lens or wall is truer
+FULL_LINE_BLOCKS = cython.declare(cython.const[cython.float], 5)
+MIN_BUNDLE_WORTH = cython.declare(cython.const[cython.float], 2.5)  # any two lines meet
+BESIDE = cython.declare(cython.const[cython.float], 0.3)  # a squared sine, within which a line's vote fades
+TOO_NEAR = cython.declare(cython.const[cython.float], 0.05)  # and within which it joins no bundle
+MEMBER_SIGMAS_SQUARED = cython.declare(cython.const[cython.float], 8)
+SEARCH_VARIANCE = cython.declare(cython.const[cython.float], 0.001)  # for the spacing of the directions
+GOLDEN_ANGLE_RAD = math.pi * (3 - math.sqrt(5))
+
+
+@cython.cclass
+class Lines:
+    def __init__(self) -> None:
+        for i in range(DIRECTIONS):
+            z = (i + 0.5) / DIRECTIONS
+            self.directions[0][i] = math.sqrt(1 - z * z) * math.cos(GOLDEN_ANGLE_RAD * i)
+            self.directions[1][i] = math.sqrt(1 - z * z) * math.sin(GOLDEN_ANGLE_RAD * i)
+            self.directions[2][i] = z
+
+    def find(self, finder: EdgeFinder) -> None:
+        self.join(cython.address(finder.edges))
+        self.bundle_count = 0
+        while self.bundle_count < MAX_BUNDLES and self.add_bundle():
+            self.bundle_count += 1
+
+    @cython.cfunc
+    def join(self, edges: pointer[Edges]) -> cython.void:
+        """The sharpest edge that is left starts each line."""
+        weights = cython.declare(PerEdge)
+        i: i32
+        k: i32
+        for i in range(edges.count):
+            weights[i] = 1 / (edges.sigma_rad[i] * edges.sigma_rad[i])
+        self.count = 0
+        while self.count < MAX_LINES:
+            seed: i32 = 0
+            for i in range(edges.count):
+                seed = i if weights[i] > weights[seed] else seed
+            if edges.count == 0 or weights[seed] == 0:
+                break
+            line = cython.address(self.lines[self.count])
+            memset(line, 0, cython.sizeof(line[0]))
+            total: f32 = 0
+            members: f32 = 0
+            for i in range(edges.count):
+                alike: f32 = dot(edges.normal[i], edges.normal[seed])
+                if weights[i] > 0 and 1 - alike * alike < SAME_LINE + 2 / weights[i]:
+                    for k in range(3):
+                        line.normal[k] += (weights[i] if alike > 0 else -weights[i]) * edges.normal[i][k]
+                        line.ray[k] += weights[i] * edges.ray[i][k]
+                    total, members, weights[i] = total + weights[i], members + 1, 0
+            normalise(line.normal)
+            normalise(line.ray)
+            line.variance = 1 / total + BENT_RAD * BENT_RAD
+            line.worth, line.bundle = min(members / FULL_LINE_BLOCKS, 1), MAX_BUNDLES
+            self.count += 1
+
+    @cython.cfunc
+    def add_bundle(self) -> cython.bint:
+        """From the lines that are in none yet."""
+        votes = cython.declare(PerDirection)
+        closer = cython.declare(Vector)
+        bundle = cython.address(self.bundles[self.bundle_count])
+        n: i32
+        i: i32
+        k: i32
+        memset(votes, 0, cython.sizeof(votes))
+        for n in range(self.count):
+            line = self.lines[n]
+            for i in range(DIRECTIONS if line.bundle == MAX_BUNDLES else 0):
+                off: f32 = 0
+                near: f32 = 0
+                for k in range(3):
+                    off += line.normal[k] * self.directions[k][i]
+                    near += line.ray[k] * self.directions[k][i]
+                away: f32 = 1 - near * near  # any line passes close to a point that it lies beside
+                width: f32 = 3 * (line.variance * away + SEARCH_VARIANCE)
+                votes[i] += line.worth * max(1 - off * off / width, 0) * away / (away + BESIDE)
+        best: i32 = 0
+        for i in range(DIRECTIONS):
+            best = i if votes[i] > votes[best] else best
+        for k in range(3):
+            bundle.direction[k] = self.directions[k][best]
+        for attempt in range(4):
+            memset(bundle.scatter, 0, cython.sizeof(bundle.scatter))
+            total: f32 = 1e-9
+            bundle.worth = 0
+            for n in range(self.count):
+                member = cython.address(self.lines[n])
+                off = dot(member.normal, bundle.direction)
+                if member.bundle < self.bundle_count:
+                    continue
+                away = max(1 - dot(member.ray, bundle.direction) ** 2, TOO_NEAR)
+                fit: f32 = max(
+                    1 - off * off / (MEMBER_SIGMAS_SQUARED * (member.variance * away + SEARCH_VARIANCE / 8.0**attempt)),
+                    0,
+                )
+                fit *= away > TOO_NEAR
+                member.bundle = self.bundle_count if fit > 0 else MAX_BUNDLES
+                weight: f32 = fit * member.worth / (member.variance * away)
+                total, bundle.worth = total + weight, bundle.worth + fit * member.worth
+                for i in range(3):
+                    for k in range(3):
+                        bundle.scatter[i][k] += weight * member.normal[i] * member.normal[k]
+            for i in range(3):
+                for k in range(3):
+                    bundle.scatter[i][k] = bundle.scatter[i][k] / total + 1e-5 * (i == k)
+            invert_unscaled(bundle)
+            for _ in range(2):  # inverse iteration, towards the direction of least scatter
+                for k in range(3):
+                    closer[k] = dot(bundle.adjugate[k], bundle.direction)
+                normalise(closer)
+                bundle.direction = closer
+            bundle.variance = bundle.worth / total
+        bundle.least = 0
+        for k in range(3):
+            bundle.least += bundle.direction[k] * dot(bundle.scatter[k], bundle.direction)
+        if bundle.worth >= MIN_BUNDLE_WORTH:
+            return True
+        for n in range(self.count):
+            self.lines[n].bundle += (MAX_BUNDLES - self.bundle_count) * (self.lines[n].bundle == self.bundle_count)
+        return False
+
+
+@cython.cfunc
+def invert_unscaled(bundle: pointer[Bundle]) -> cython.void:
+    i: i32
+    k: i32
+    for i in range(3):
+        for k in range(3):
+            bundle.adjugate[i][k] = (
+                bundle.scatter[(i + 1) % 3][(k + 1) % 3] * bundle.scatter[(i + 2) % 3][(k + 2) % 3]
+                - bundle.scatter[(i + 1) % 3][(k + 2) % 3] * bundle.scatter[(i + 2) % 3][(k + 1) % 3]
+            )
+
+
+@cython.cfunc
+@cython.inline
+def dot(a: p_f32, b: p_f32) -> f32:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@cython.cfunc
+def normalise(vector: p_f32) -> cython.void:
+    length: f32 = sqrtf(dot(vector, vector)) + 1e-18
+    k: i32
+    for k in range(3):
+        vector[k] /= length

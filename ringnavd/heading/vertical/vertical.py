@@ -1,0 +1,161 @@
+"""Decides what holds the vertical: the reported tilt if the pictures bear it out, and otherwise the pictures alone."""
+
+import math
+from collections.abc import Callable
+
+from ringnavd.common.arrays import Floats
+from ringnavd.heading.angles import LEVEL, Direction, tilt_deg
+from ringnavd.heading.beliefs import TiltBelief, TiltOrigin
+from ringnavd.heading.sight import Sight, Turn
+from ringnavd.heading.vertical.attitude import Attitude
+from ringnavd.heading.vertical.cues import Candidates
+from ringnavd.heading.vertical.edges import EdgeFinder
+from ringnavd.heading.vertical.lines import Lines
+from ringnavd.heading.vertical.reports import Agreement
+
+UNKNOWN_SIGMA_RAD = math.radians(26)
+NEAR_LEVEL_SIGMA_RAD, NEAR_LEVEL_ODDS = math.radians(5), 10.0  # about even odds, given how much narrower it is
+REPORT_SIGMA_RAD = math.radians(10)  # before the first report is weighed
+FAR_FROM_REPORT = 0.6  # as a chord; too far for the filter's small-angle corrections
+ERROR_SHARE, ROTATION_SHARE = 1.0, 0.01  # a pair's tilt error, from its turn's sigma and from its rotation
+AXIS_EVERY_DEG = 30.0
+# Edges are looked at again after this much rotation or this many frames, and sooner while the vertical is unknown.
+LOOK_EVERY_DEG, LOOK_EVERY_FRAMES, LEAST_FRAMES = 12.0, 30, 3
+NEW_SCENE_DEG, NEW_SCENE_S = 30.0, 10.0
+SURE_RAD = math.radians(4)
+SEARCH_LASTS_DEG = 360.0  # of motion, after which the attitude has drifted off the grid
+MAX_FIRST_TILT_RAD = math.radians(55)
+UPSIDE_DOWN_FOR_S = 3.0  # no flip lasts this long, so the vertical must have been lost in one
+
+
+class Vertical:
+    def __init__(self, vehicle_from_camera: Floats, width: int, height: int) -> None:
+        self.attitude = Attitude(vehicle_from_camera)
+        self.attitude.restart(LEVEL, UNKNOWN_SIGMA_RAD)
+        self.edges, self.lines, self._candidates = EdgeFinder(width, height), Lines(), Candidates()
+        self.agreement = Agreement()
+        self.origin = TiltOrigin.PICTURES
+        self._offset: Direction = (0.0, 0.0, 0.0)  # of our vertical from the reported one
+        self._upright_t = self._looked_t = 0.0
+        self._rotated_deg, self._frames = 0.0, 0
+        self._search_lasts_deg = 0.0
+
+    def believed(self, reported: Direction | None) -> Direction | None:
+        return None if self.agreement.verdict is False else reported
+
+    def expected_level(self, reported: Direction | None) -> Floats:
+        """`level_from_camera` for a new frame, before its rotation is known."""
+        if reported := self.believed(reported):
+            (x, y, z), (dx, dy, dz) = reported, self._offset
+            level: Floats = self.attitude.level_from_camera((x + dx, y + dy, z + dz))
+        else:
+            level = self.attitude.level_from_camera(self.attitude.up())
+        return level
+
+    def begin(self, sight: Sight, reported: Direction | None, unseen_deg: float | None) -> None:
+        """Tracking starts at this frame. `unseen_deg` is how far the tilt may have moved since it last ended."""
+        self.agreement.interrupt()
+        self._upright_t, self._search_lasts_deg = sight.t, 0.0
+        self.origin = self._origin(reported)
+        if reported := self.believed(reported):
+            self.attitude.restart(reported, REPORT_SIGMA_RAD)
+            self.attitude.weigh_report(reported)
+        elif unseen_deg is not None and math.radians(unseen_deg) < UNKNOWN_SIGMA_RAD:
+            self.attitude.restart(self.attitude.up(), math.hypot(self.sigma_rad, math.radians(unseen_deg)))
+        else:
+            self.attitude.restart(LEVEL, UNKNOWN_SIGMA_RAD)
+            self._search()
+        self._look(sight, 1.0)
+        self.attitude.moved_deg = self.attitude.first_moved_deg = 0.0
+        self._finish(sight, reported)
+
+    def advance(
+        self, turn: Turn, elapsed_s: float, sight: Sight, reported: Direction | None, lens_sigma: float
+    ) -> float:
+        """Returns the turn about the vertical, and puts the vertical in `sight`. Corrections collect in `attitude`."""
+        attitude, before, was = self.attitude, self.attitude.up(), self.origin
+        turn_deg: float = attitude.advance(turn.rotation, ERROR_SHARE * turn.sigma_deg, elapsed_s)
+        attitude.doubt(math.radians(ROTATION_SHARE * attitude.angle_deg + 2 * lens_sigma * attitude.tilt_change_deg))
+        if reported:
+            self.agreement.follow(sight.t, reported, before, attitude.up())
+        else:
+            self.agreement.interrupt()
+        self.origin, reported = self._origin(reported), self.believed(reported)
+        self._rotated_deg += attitude.angle_deg + turn.parallax_deg
+        self._frames += 1
+        self._search_lasts_deg = 0.0 if reported else self._search_lasts_deg - attitude.angle_deg - turn.parallax_deg
+        axis = attitude.take_axis(AXIS_EVERY_DEG)
+        if reported:
+            attitude.weigh_report(reported)
+            if was is TiltOrigin.REPORTED:  # then the report is part of measuring this pair
+                turn_deg, attitude.moved_deg = turn_deg + attitude.moved_deg, 0.0
+        elif self.origin is TiltOrigin.SET_ASIDE and was is TiltOrigin.REPORTED:
+            attitude.reopen(UNKNOWN_SIGMA_RAD)
+            self._search()
+            self._look(sight, 1.0)
+        elif axis:
+            self._weigh(lambda candidates: candidates.favour_turning_axis(*axis))
+        if self._is_time_to_look(reported):
+            novelty = self._rotated_deg / NEW_SCENE_DEG + (sight.t - self._looked_t) / NEW_SCENE_S
+            self._look(sight, min(novelty, 1.0))
+        self._finish(sight, reported)
+        return turn_deg
+
+    def is_lost(self, t: float, reported: Direction | None) -> bool:
+        """Whether our vertical is too wrong to mend, so that the turns summed with it cannot be trusted."""
+        up = self.attitude.up()
+        if reported := self.believed(reported):
+            return math.dist(up, reported) > FAR_FROM_REPORT
+        if up[2] > 0:
+            self._upright_t = t
+        return t - self._upright_t > UPSIDE_DOWN_FOR_S
+
+    @property
+    def sigma_rad(self) -> float:
+        xx, _, yy = self.attitude.lean_covariance()
+        return math.sqrt(max(xx + yy, 0.0) / 2)
+
+    def belief(self) -> TiltBelief:
+        attitude, sigma_deg = self.attitude, math.degrees(self.sigma_rad)
+        return TiltBelief(self.origin, *tilt_deg(attitude.up()), sigma_deg, attitude.bias_deg(), attitude.delay_s)
+
+    def _origin(self, reported: Direction | None) -> TiltOrigin:
+        if reported is None:
+            return TiltOrigin.PICTURES
+        return TiltOrigin.REPORTED if self.believed(reported) else TiltOrigin.SET_ASIDE
+
+    def _is_time_to_look(self, reported: Direction | None) -> bool:
+        if reported or self._frames < LEAST_FRAMES:
+            return self._frames >= LOOK_EVERY_FRAMES
+        return self._frames >= LOOK_EVERY_FRAMES or self._rotated_deg > LOOK_EVERY_DEG or self.sigma_rad > SURE_RAD
+
+    def _search(self) -> None:
+        """Nothing is known yet. The cues will add up on one wide grid, since several directions may fit at first."""
+        candidates, up = self._candidates, self.attitude.first_up()
+        candidates.spread(UNKNOWN_SIGMA_RAD**2, 0.0, UNKNOWN_SIGMA_RAD**2)
+        candidates.keep_within(up, MAX_FIRST_TILT_RAD)
+        candidates.favour_level(up, NEAR_LEVEL_SIGMA_RAD, NEAR_LEVEL_ODDS)
+        self._search_lasts_deg = SEARCH_LASTS_DEG
+
+    def _look(self, sight: Sight, novelty: float) -> None:
+        self._rotated_deg, self._frames, self._looked_t = 0.0, 0, sight.t
+        self.edges.find(sight.picture.bands[0], self.attitude.world_from_camera(), None)
+        self.lines.find(self.edges)
+        self._weigh(lambda candidates: candidates.favour_lines(self.lines, novelty))
+
+    def _weigh(self, cue: Callable[[Candidates], None]) -> None:
+        candidates = self._candidates
+        if self._search_lasts_deg <= 0:
+            candidates.spread(*self.attitude.lean_covariance())
+        cue(candidates)
+        x, y, *covariance = candidates.moments()
+        self.attitude.adopt_lean(x, y, *covariance)
+        if self.sigma_rad < SURE_RAD:
+            self._search_lasts_deg = 0.0
+        else:
+            candidates.tip(x, y)
+
+    def _finish(self, sight: Sight, reported: Direction | None) -> None:
+        up = x, y, z = self.attitude.up()
+        sight.level_from_camera = self.attitude.level_from_camera(up)
+        self._offset = (x - reported[0], y - reported[1], z - reported[2]) if reported else (0.0, 0.0, 0.0)
