@@ -1,6 +1,7 @@
 """A drone's camera in a furnished room, or at another site. It needs no files, and knows its true pose."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class Simulator:
         seed: int = 0,
         site: Callable[[np.random.Generator], Site] = Room,
     ) -> None:
-        self.camera = camera or Camera.from_fov(320, 240, DEFAULT_FOV_DEG)
+        self.camera = replace(camera or Camera.from_fov(320, 240, DEFAULT_FOV_DEG), sigmas=None)  # exact, not a guess
         self._vehicle_from_camera = vehicle_from_camera(mount)
         self._rng = np.random.default_rng(seed)
         self._site = site(self._rng)
