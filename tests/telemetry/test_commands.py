@@ -88,13 +88,15 @@ def test_the_links_sign_in_and_are_shown_only_to_a_person(start_daemon, ringnavd
         assert any(links["view"] in line for line in shown)
 
 
-def test_the_data_folder_is_enough_to_find_a_daemon_on_any_port(start_daemon, ringnavd):
+def test_the_data_folder_is_enough_to_find_a_daemon_on_any_port(start_daemon, ringnavd, tmp_path):
     daemon = start_daemon(config=f"[server]\n{GUARDED}")
     daemon.wait_for(lambda status: status["telemetry"]["run"] and status["estimate"]["state"] == "tracking")
     folder = "--data-dir", daemon.data_dir
     assert "tracking" in ringnavd("status", *folder).stdout
     assert ringnavd("record", "save", *folder).stdout.startswith("saved ")
     assert "still running" in ringnavd("report", *folder).stdout
+    (archive := tmp_path / "run.tar").write_bytes(daemon.request("GET", "/api/logs/run-000001").content)
+    assert json.loads(ringnavd("report", archive, "--json").stdout)["ended"] == "still running when it was downloaded"
     assert f"answers at {daemon.url}" in ringnavd("doctor", *folder).stdout
 
 
