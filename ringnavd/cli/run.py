@@ -30,6 +30,7 @@ SWITCH_INTERVAL_S = 0.0005
 @click.option("--mavlink", "links__mavlink", metavar="ADDRESS", help="Read an autopilot's tilt and yaw.")
 @click.option("--forward", "links__forward", is_flag=True, default=None, help="Also send it our yaw.")
 @click.option("--fake-vehicle", is_flag=True, help="The vehicle is simulated, so sim or footage may be forwarded.")
+@click.option("--place", metavar="NAME", help="The place to remember north in, and to restore it from.")
 @data_dir_option
 @config_option
 def command(config_path: Path | None, fake_vehicle: bool, **options: Any) -> None:

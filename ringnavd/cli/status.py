@@ -76,6 +76,7 @@ def _status_text(status: dict[str, Any], client: Client) -> str:
     rows = [
         *_heading_rows(status["estimate"]),
         ("Source", setup["source"] + ("" if setup["live"] else " (not a live camera)")),
+        *([("Place", status["place"]["summary"])] if status.get("place") else []),
         *_deck_rows(status["deck"]),
         *_telemetry_rows(telemetry),
         ("Recording", recording_text(status["recording"])),
@@ -100,10 +101,16 @@ def _heading_rows(estimate: dict[str, Any] | None) -> Iterator[tuple[str, str]]:
     if stale or estimate["state"] != "tracking":
         yield "Heading", f"unknown; it was {heading}"
     else:
-        north = "north is set" if estimate["north_set"] else "north is not set"
         rate_dps = round(estimate["rate_dps"])
         turning = f"turning {'left' if rate_dps > 0 else 'right'} at {abs(rate_dps)}°/s" if rate_dps else "not turning"
-        yield "Heading", f"{heading}, {turning}, {north}"
+        yield "Heading", f"{heading}, {turning}, {_north_text(estimate['north'])}"
+
+
+def _north_text(north: dict[str, Any] | None) -> str:
+    if not north or north["place"] is None:
+        return "north is set" if north else "north is not set"
+    checked = "confirmed" if north["confirmed"] else "not confirmed (`ringnavd places confirm`)"
+    return f'north was restored from "{north["place"]}" {doubt_text(north["sigma_deg"])}, {checked}'
 
 
 def _deck_rows(deck: dict[str, Any] | None) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,7 @@
 """Source to estimator to feed, one frame a pass."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Self
 
 from ringnavd.calibration.live import LiveCalibration
@@ -14,6 +15,7 @@ from ringnavd.daemon.frame_step import FrameStep, setup_of
 from ringnavd.daemon.loop import LONGEST_PASS_S, Loop
 from ringnavd.errors import InputError
 from ringnavd.heading.lens.camera import Camera
+from ringnavd.places.keeper import PlaceKeeper
 from ringnavd.sources import open_source
 from ringnavd.sources.address import without_secrets
 from ringnavd.sources.base import Capture, NoCameraError
@@ -36,7 +38,8 @@ class CameraLoop(Loop):
         setup = setup_of(estimator, name, source.kind, source.live, origin)
         setup = replace(setup, camera=lens.camera if lens else None, drift_correction=config.drift_correction)
         super().__init__(Feed(setup))
-        self._frames = FrameStep(self.feed, estimator)
+        self.places = PlaceKeeper(config.data_dir, config.place, partial(self.feed.report, "place"), live=source.live)
+        self._frames = FrameStep(self.feed, estimator, self.places.observe)
 
     def __enter__(self) -> Self:
         for note in self._source.notes:
@@ -75,6 +78,9 @@ class CameraLoop(Loop):
 
     def _set_north(self, heading_deg: float) -> None:
         self._frames.estimator.set_heading(heading_deg)
+
+    def _confirm_north(self) -> None:
+        self._frames.estimator.confirm_north()
 
     def _process(self, capture: Capture) -> None:
         if capture.lens != self._source_lens:

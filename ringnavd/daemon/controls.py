@@ -26,6 +26,7 @@ class Controls(Protocol):
         links:     each link's status
         setup:     `Setup.as_json()`
         recording: as `start_recording` returns it
+        place:     the place in use, as `PlaceKeeper.status` returns it, or null for an AI-deck
         locked:    null, or the reason why the heading and the lens cannot be changed now
         """
 
@@ -35,6 +36,9 @@ class Controls(Protocol):
         Refused while a linked vehicle is armed or its state is unknown, in every state but `tracking`, and when
         the turn since that reading is not well known.
         """
+
+    def confirm_north(self, serial: int | None = None) -> None:
+        """Agree with the restored north, whose `serial` the operator saw. Refused as `set_heading` is."""
 
     def set_lens(self, camera: Camera, origin: str) -> None:
         """Carry on with this lens, keeping the heading and north. Refused while a vehicle is or may be armed."""

@@ -1,6 +1,7 @@
 """One frame to one reading. The daemon and a pilot's own script both take this step, so that they cannot differ."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -34,8 +35,11 @@ def setup_of(estimator: HeadingEstimator, source: str, kind: str, live: bool, le
 class FrameStep:
     """Call it from one thread."""
 
-    def __init__(self, feed: Feed, estimator: HeadingEstimator) -> None:
-        self.publisher = Publisher(feed)
+    def __init__(
+        self, feed: Feed, estimator: HeadingEstimator, after_frame: Callable[[HeadingEstimator], None] | None = None
+    ) -> None:
+        """`after_frame` sees each estimate before it is published, and may restore north."""
+        self.publisher, self._after_frame = Publisher(feed), after_frame
         self._feed, self._stale = feed, StaleCycle()
         self.start_over(estimator)
 
@@ -64,6 +68,9 @@ class FrameStep:
             if isinstance(pixels, np.ndarray) and pixels.ndim:  # the estimator says what is wrong with anything else
                 pixels = self._stale.steadied(pixels)
         estimate = estimator.update(pixels, t, *(tilt or ()))
+        if self._after_frame:
+            self._after_frame(estimator)
+            estimate = estimator.estimate or estimate
         if t >= self._views_due_t:
             self._views = tuple(estimator.remembered_views()) if feed.views_demand.is_present() else ()
             self._views_due_t = t + VIEWS_EVERY_S

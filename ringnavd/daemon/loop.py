@@ -8,8 +8,10 @@ from ringnavd.calibration.live import LiveCalibration
 from ringnavd.daemon.controls import Controls, RefusedError
 from ringnavd.daemon.feed import Feed, Reading
 from ringnavd.daemon.trail import Trail
+from ringnavd.heading.estimate import State
 from ringnavd.heading.lens.camera import Camera
 from ringnavd.links.configured import Links
+from ringnavd.places.keeper import PlaceKeeper
 
 LONGEST_PASS_S = 0.25
 NEXT_READING_S = 4.0  # a camera that is slower than this is reported missing, which is a reading too
@@ -20,6 +22,7 @@ class Loop(ABC):
 
     def __init__(self, feed: Feed) -> None:
         self.feed = feed
+        self.places: PlaceKeeper | None = None  # None where there are no pictures to remember
         self._lock = threading.Lock()  # held while a reading is made and published
         self._trail = Trail()
         feed.on_reading.add(self._trail.add)
@@ -41,6 +44,9 @@ class Loop(ABC):
     def _set_north(self, heading_deg: float) -> None:
         """Give the newest reading, which is tracking, this heading. The lock is held."""
 
+    def _confirm_north(self) -> None:  # noqa: B027
+        """The newest reading's north was restored, and the operator agrees with it. The lock is held."""
+
     def use_links(self, links: Links) -> None:  # noqa: B027
         """Called before the links start."""
 
@@ -59,6 +65,19 @@ class Loop(ABC):
         with self._lock:
             self._set_north(self._trail.heading_now_deg(heading_deg, seen_seq))
         self._next_reading()  # so that whoever asked reads back what they set
+
+    def confirm_north(self, serial: int | None) -> None:
+        """As `Controls.confirm_north`."""
+        reading = self._next_reading()
+        if not reading or reading.estimate.state is not State.TRACKING:
+            raise RefusedError("north can be confirmed only while tracking")
+        with self._lock:
+            if not (north := (self.feed.newest or reading).north) or north.place is None:
+                raise RefusedError("north has not been restored, so there is nothing to confirm")
+            if serial not in (None, north.serial):
+                raise RefusedError("north has been restored again since then: check the heading once more")
+            self._confirm_north()
+        self._next_reading()
 
     def _next_reading(self) -> Reading | None:
         newest = self.feed.newest

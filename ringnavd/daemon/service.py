@@ -48,14 +48,16 @@ class Daemon:
     def run(self, stop_reason: Callable[[], str | None], started: Callable[[str], object] = lambda url: None) -> None:
         """Run the frame loop on this thread, until there is a reason to stop."""
         config, feed, telemetry, notifier = self._config, self.feed, self._telemetry, Notifier()
-        calibration = self._loop.new_calibration(self)
-        services = Services(feed, self, config.data_dir, telemetry.metrics, telemetry.log_in_use, calibration)
+        calibration, places = self._loop.new_calibration(self), self._loop.places
+        services = Services(feed, self, config.data_dir, telemetry.metrics, telemetry.log_in_use, calibration, places)
         feed.on_event.add(lambda event: log.log(logging.getLevelNamesMapping()[event.level.upper()], event.message))
         with ExitStack() as parts:
             if calibration:
                 parts.callback(calibration.cancel)
             # A second daemon must fail before it touches the first one's files, links or camera.
             parts.enter_context(owning(config.data_dir))
+            if places:
+                parts.enter_context(places)
             url = parts.enter_context(serve(config.server, services))
             for part in (telemetry, self._recorder, self._links, self._loop):
                 parts.enter_context(part)
@@ -79,6 +81,7 @@ class Daemon:
             "links": self._links.statuses(),
             "setup": self.feed.setup.as_json(),
             "recording": self._recorder.status(),
+            "place": self._loop.places and self._loop.places.status(),
             "locked": self._links.locked(),
             "deck": self._loop.deck_status(),
         }
@@ -89,6 +92,11 @@ class Daemon:
         self._refuse_if_locked("heading")
         self._loop.set_heading(heading_deg, seen_seq)
         self.feed.report("heading", f"The heading was set to {heading_deg % 360:g}°.")
+
+    def confirm_north(self, serial: int | None = None) -> None:
+        self._refuse_if_locked("heading")
+        self._loop.confirm_north(serial)
+        self.feed.report("heading", "The restored heading was confirmed.")
 
     def set_lens(self, camera: Camera, origin: str) -> None:
         self._refuse_if_locked("lens")
