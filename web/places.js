@@ -43,8 +43,7 @@ export function showPlaces(status, barredNow, tracking) {
   byId("restored").hidden = !north || north.confirmed;
   if (north && !north.confirmed) {
     const lock = status.locked ? sentence(`It cannot be confirmed now: ${status.locked}`) : "Check the heading.";
-    const doubt = `± ${Math.ceil(2 * north.sigma_deg)}°`;
-    setText("restored-note", `North was restored from “${north.place}”, to ${doubt}. ${lock}`);
+    setText("restored-note", `North was restored from “${north.place}”. ${lock}`);
     byId("confirm-north").disabled = Boolean(barred ?? status.locked) || !tracking;
   }
   if (!place) return;

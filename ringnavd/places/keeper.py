@@ -23,7 +23,7 @@ SUMMARIES = {
     Phase.UNUSABLE: 'North cannot be restored from "{name}": {problem}.',
     Phase.RESTORED: 'North was restored from "{name}". Check the heading, and confirm it.',
     Phase.REMEMBERING: 'Remembering north in "{name}".',
-    Phase.IDLE: 'North did not come from "{name}", which stays as it is until the heading is set.',
+    Phase.IDLE: '"{name}" was chosen after north was set, so it stays as it is until the heading is set again.',
 }
 
 Result = TypeVar("Result")
