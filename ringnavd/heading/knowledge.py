@@ -85,7 +85,7 @@ class GivenKnowledge:
     def has_lost_the_vertical(self, t: float, reported: Direction | None) -> bool:
         return False
 
-    def correct(self, sight: Sight, rate_dps: float, period_s: float) -> None:
+    def correct(self, sight: Sight, turn: Turn) -> None:
         """Call for each tracked frame, once the filter has its turn."""
 
     def yaw_variance(self) -> float:
@@ -160,8 +160,8 @@ class LearnedKnowledge(GivenKnowledge):
     def has_lost_the_vertical(self, t: float, reported: Direction | None) -> bool:
         return self._vertical.is_lost(t, reported)
 
-    def correct(self, sight: Sight, rate_dps: float, period_s: float) -> None:
-        self.ring.observe(sight, rate_dps, period_s)
+    def correct(self, sight: Sight, turn: Turn) -> None:
+        self.ring.observe(sight, turn)
 
     def yaw_variance(self) -> float:
         variance: float = self._attitude.yaw_variance()

@@ -102,9 +102,8 @@ class Reckoning:
         self.north = self.north and self.north._replace(confirmed=True)
 
     def remembered_views(self) -> list[RememberedView]:
-        ring, yaw = self.knowledge.ring, self._yaw
-        pairs = zip(yaw.filter.view_yaws_deg.tolist(), ring.store.views if ring else [], strict=False)
-        return [RememberedView(yaw.north.heading_deg(yaw_deg), view.locked_t) for yaw_deg, view in pairs]
+        ring = self.knowledge.ring
+        return ring.store.remembered(self._yaw.north.heading_deg) if ring else []
 
     def _track(self, link: Link, sight: Sight, reported: Direction | None, elapsed_s: float, still: bool) -> Estimate:
         pace, yaw, knowledge, t = self._pace, self._yaw, self.knowledge, sight.t
@@ -123,7 +122,7 @@ class Reckoning:
             yaw.filter.doubt(2 * UNKNOWN_SIGMA_DEG)
             yaw.end_epoch()
             knowledge.begin(sight, reported, None)
-        knowledge.correct(sight, pace.rate_dps, elapsed_s)
+        knowledge.correct(sight, turn)
         correction_deg = yaw.publish(turn.turn_deg, gained_deg, elapsed_s)
         return self._publish(t, State.TRACKING, self._lag_variance(t, elapsed_s), turn, correction_deg)
 

@@ -1,11 +1,12 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from heading.flying import Flight
 
 from ringnavd import Camera, HeadingEstimator
-from ringnavd.simulation.rooms import TwinWalls
+from ringnavd.simulation.rooms import Exhibit, TwinWalls
 from ringnavd.simulation.simulator import Simulator
 
 
@@ -21,6 +22,14 @@ def test_ten_minutes_of_wandering_leave_no_drift():
     assert minutes[-1] <= minutes[1]
     assert flight.estimates[-1].epoch == 0
     assert len(flight.estimator.remembered_views()) <= 48
+
+
+@pytest.mark.parametrize("seed", [132, 133])
+def test_circling_a_near_object_is_not_taken_for_turning(seed):
+    flight = Flight(Simulator(seed=seed, site=Exhibit))
+    flight.tour(6)
+    errors = np.array(flight.errors_deg)
+    assert np.abs(errors[120:] - errors[:-120]).max() < 0.8
 
 
 @pytest.mark.parametrize("seed", [121, 122, 123])
@@ -60,9 +69,9 @@ def test_identical_walls_give_no_false_lock(unseen_deg):
     assert max(abs(estimate.correction_deg) for estimate in estimates) < 1
 
 
-def test_full_circles_take_out_a_wrong_field_of_view():
+def test_full_circles_take_out_a_wrong_calibration():
     flight = Flight(fps=15)
-    flight.estimator = HeadingEstimator(Camera.from_fov(320, 240, 72.5))
+    flight.estimator = HeadingEstimator(replace(Camera.from_fov(320, 240, 72.5), sigmas=None))
     flight.turn(1100, 20)
     assert sum(estimate.turn_deg for estimate in flight.estimates) < 1075
     assert np.abs(flight.errors_deg[-60:]).max() < 2
@@ -72,7 +81,8 @@ def test_without_it_there_are_no_views_or_corrections_and_the_same_turns():
     plain, corrected = Flight(fps=15, drift_correction=False), Flight(fps=15)
     for flight in (plain, corrected):
         flight.tour(4)
-    assert [one.turn_deg for one in plain.estimates] == [one.turn_deg for one in corrected.estimates]
+    turns_deg = [one.turn_deg for one in plain.estimates]
+    assert [one.turn_deg for one in corrected.estimates] == pytest.approx(turns_deg, abs=0.02)  # the vertical differs
     assert not any(estimate.correction_deg for estimate in plain.estimates)
     assert any(estimate.correction_deg for estimate in corrected.estimates)
     assert plain.estimator.remembered_views() == []

@@ -22,6 +22,7 @@ MIN_LIKENESS = 0.7
 LEAD, GROUND_LEAD = 0.12, 0.15
 GROUND_WORTH = 0.3
 GROUND_BELOW_DEG = 8.0
+RIVALS_WITHIN = 31  # pixels of the band. On the ground they are sought everywhere, since a mark may fill the picture
 ENOUGH_LANDMARKS = 3.5
 BAND, BAND_SCALE = 1, 2  # the half-size band, which blur and noise spoil less than the full one
 
@@ -48,9 +49,10 @@ def shares_landmarks(model: TurnModel, camera: Camera, before: Sight, after: Sig
     ends = starts + flows / BAND_SCALE
     rivals, worth = Rivals(band), 0.0
     for cell in np.lexsort((-sharpness, on_ground)):
-        likeness = rivals.likeness(*starts[cell], other, *ends[cell], warp) if weights[cell] > 0.1 else 0.0
-        lead = GROUND_LEAD if on_ground[cell] else LEAD
-        if likeness > MIN_LIKENESS and not rivals.any_as_like(*starts[cell], likeness - lead):
+        (x, y), (other_x, other_y) = starts[cell], ends[cell]
+        likeness = rivals.likeness(x, y, other, other_x, other_y, warp) if weights[cell] > 0.1 else 0.0
+        lead, reach = (GROUND_LEAD, max(band.shape)) if on_ground[cell] else (LEAD, RIVALS_WITHIN)
+        if likeness > MIN_LIKENESS and not rivals.any_as_like(x, y, likeness - lead, reach):
             worth += GROUND_WORTH if on_ground[cell] else 1.0
             if worth >= ENOUGH_LANDMARKS:
                 return True

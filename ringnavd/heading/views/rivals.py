@@ -13,8 +13,8 @@ from cython.cimports.libc.math import sqrtf
 RADIUS = cython.declare(cython.const[cython.int], 6)  # of a patch, in the band's pixels
 SIDE = cython.declare(cython.const[cython.int], 13)  # twice the radius, and one
 OWN_PEAK = cython.declare(cython.const[cython.int], 2)  # this near, a patch resembles only itself
-NEAR_REACH = cython.declare(cython.const[cython.int], 7)  # an edge finds a rival this near, which saves the rest
-FAR_REACH = cython.declare(cython.const[cython.int], 31)  # about a tile, seen from a drone's height
+FIRST_REACH = cython.declare(cython.const[cython.int], 7)  # most rivals are near, so the search widens by steps
+REACH_GROWTH = cython.declare(cython.const[cython.int], 5)
 
 
 @cython.final
@@ -33,7 +33,7 @@ class Rivals:
         energies = totals[SIDE:, SIDE:] - totals[:-SIDE, SIDE:] - totals[SIDE:, :-SIDE] + totals[:-SIDE, :-SIDE]
         self.gains = (1 / np.sqrt(energies + SIDE * SIDE)).astype(np.float32)
         self.patch = np.empty(SIDE * SIDE, np.float32)
-        self.sums = np.empty(2 * (2 * FAR_REACH + 1), np.float32)
+        self.sums = np.empty(2 * band.shape[1], np.float32)
 
     def likeness(
         self, x: i32, y: i32, other: cython.short[:, ::1], other_x: f32, other_y: f32, warp: cython.double[:, :]
@@ -61,16 +61,18 @@ class Rivals:
                 energy += value * value
         return float(both * self.gains[y - RADIUS, x - RADIUS] / sqrtf(energy))
 
-    def any_as_like(self, x: i32, y: i32, likeness: f32) -> bool:
-        """Whether anything near the patch about (x, y), which must lie inside the band, correlates this well with it."""
+    def any_as_like(self, x: i32, y: i32, likeness: f32, reach: i32) -> bool:
+        """Whether anything within `reach` correlates this well with the patch about (x, y), which must be inside."""
         i: i32
         for i in range(SIDE * SIDE):
             self.patch[i] = self.band[y - RADIUS + i // SIDE, x - RADIUS + i % SIDE]
         needed: f32 = likeness / self.gains[y - RADIUS, x - RADIUS]
-        return bool(
-            self.search(x - RADIUS, y - RADIUS, NEAR_REACH, needed)
-            or self.search(x - RADIUS, y - RADIUS, FAR_REACH, needed)
-        )
+        near: i32 = min(FIRST_REACH, reach)
+        while not self.search(x - RADIUS, y - RADIUS, near, needed):
+            if near == reach:
+                return False
+            near = min(REACH_GROWTH * near, reach)
+        return True
 
     @cython.cfunc
     def search(self, own_left: i32, own_top: i32, reach: i32, needed: f32) -> cython.bint:

@@ -1,227 +1,208 @@
 """Drift correction: pulls the yaw back when the camera sees a remembered view again.
 
-A match costs as much as a frame, so there are only a few a second. Most go to the anchor, a recent view whose long
-baseline tells turning from sliding far better than neighbouring frames can. The rest try older views.
+A match costs nearly as much as a frame, so there are only a few a second, and most go to the keyframes.
 """
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from enum import Enum, auto
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ringnavd.common.arrays import Floats
 from ringnavd.heading.angles import wrap_deg
 from ringnavd.heading.lens.camera import Camera
-from ringnavd.heading.sight import NO_MATCH, Sight
+from ringnavd.heading.sight import Sight, Turn
 from ringnavd.heading.tracking.turn_model import TurnModel
-from ringnavd.heading.tracking.wide_search import likely_jumps
+from ringnavd.heading.views.keyframes import Keyframes
 from ringnavd.heading.views.landmarks import shares_landmarks
+from ringnavd.heading.views.matching import ADRIFT_SIGMA_DEG, MAX_UNEXPECTED_DEG, Match, Matcher
 from ringnavd.heading.views.view_store import ViewStore
 from ringnavd.heading.yaw_filter import YawFilter
 
-MATCH_INTERVAL_S = 0.62
-MIN_CONFIDENCE = 0.9
-MAX_MATCH_SIGMA_DEG = 1.5
-GOOD_ANCHOR_SIGMA_DEG = 0.3
-MATCH_SIGMA_FLOOR_DEG = 0.05
-HIDDEN_SLIDE = 12.0  # on a flat wall, a false turn can be this many times the parallax that shows
-SLIDE_DOUBT = 0.3
-REPEATS_FRAMES = 12.0
-GATE_SIGMAS = 3.5
-LARGE_DEG = 2.5  # a larger surprise is believed only when later frames agree
-CONFIRMATIONS = 3
-RELOCK_DEG = 6.0  # a larger correction comes all at once, in a new epoch
-MAX_UNEXPECTED_DEG = 20.0  # a lens a few percent off gives this after one circle; a look-alike wall gives more
-ADRIFT_SIGMA_DEG = 12.0  # a view whose direction is less sure than this has to be searched for
-URGENT_SEARCH_S = 2.0
-URGENT_INTERVAL_S = 0.12
+VIEW_SPACING_REACHES, VIEW_SPACING_S = 0.6, 2.0  # a new view is kept after such a turn, or such a time without a match
+REVISIT_INTERVAL_S = 1.0
+LONGEST_REST_S = 4.0  # the interval doubles with each failure, up to this, since a corridor's views never come back
+MIN_CONFIDENCE = 0.9  # a wrong match is far worse than none
+MIN_INFORMATION = 1.0  # in nats, as `ViewLedger.most_telling` counts it
+BLAMED_WITHIN_REACHES = 0.7  # a view that fails from further off may only have been out of reach
+
+SEARCH_S, SEARCH_INTERVAL_S = 2.0, 0.12  # after a gap, every view is searched this often, and later a few at a time
 VIEWS_A_SLOW_SEARCH = 6
-LONGEST_REST = 5
-MIN_RESEMBLANCE = 8.0
+VIEWS_A_MATCH = 12  # of so many that are searched, the most alike is measured
+
+LARGE_DEG = 2.5  # a larger innovation is believed only when later frames agree
+MAX_GATES = 3.0  # and one outside so many gates never is
+CONFIRMATIONS, REFUTATIONS = 3, 2
+AGREEMENT_DEG, AGREEMENT_SIGMAS = 1.0, 3.0
+INDEPENDENT_VARIANCE_SHARE = 0.3  # views that are surer than this, beside the suspected one, share our own error
+RELOCK_DEG = 6.0  # a larger correction comes all at once, in a new epoch
+TWIN_REACHES, TWINS_TRIED = 2.0, 3  # a view this far from where we face is another place
+CIRCLE_DEG = 270.0  # after such a turn, the lens is the likeliest cause of a large innovation
+LENS_SUSPECT_SIGMAS = 2.0
 
 
-class _Match(NamedTuple):
-    slot: int
-    turn_deg: float
-    surprise_deg: float  # the measured turn from the view, less the one that we had
-    sigma_deg: float
-    expected_sigma_deg: float
+class Mode(Enum):
+    """SEARCHING follows each gap, and ends as REVISITING. A large innovation in either is first CONFIRMING."""
+
+    SEARCHING = auto()
+    REVISITING = auto()
+    CONFIRMING = auto()
 
 
 @dataclass
 class _Suspicion:
     """A large correction that waits for more frames."""
 
-    match: _Match
-    landmarks: bool = False
+    match: Match
+    has_landmarks: bool = False
     agreed: int = 1
     failed: int = 0
 
 
-def _is_relock(match: _Match) -> bool:
-    return abs(match.surprise_deg) > RELOCK_DEG or match.expected_sigma_deg > ADRIFT_SIGMA_DEG
-
-
 class ViewRing:
     def __init__(self, model: TurnModel, camera: Camera, yaw: YawFilter, capacity: int) -> None:
-        self.store = ViewStore(yaw, capacity)
+        """Takes the filter's first `capacity` slots. The last of them is the keyframe's."""
         self._model, self._camera, self._yaw = model, camera, yaw
-        self._reach_deg = min(0.4 * camera.fov_deg, 30.0)
-        self._anchor: int | None = None
-        self._anchor_yaw_deg, self._period_s = 0.0, 1.0
+        self._matcher = Matcher(model, camera, yaw)
+        self._keyframes = Keyframes(self._matcher, yaw, capacity - 1)
+        self.store = ViewStore(yaw, capacity - 1, self._matcher.reach_deg)
         self._suspicion: _Suspicion | None = None
-        self._next_match_t = self._urgent_until_t = -math.inf
-        self._rest = self._rested = 0  # matches to go to the anchor before an older view is tried again
-        self._search_from, self._searched_last = 0, False
+        self._rest_s = REVISIT_INTERVAL_S
+        self._next_match_t = self._search_until_t = -math.inf
+        self._covered = -math.inf, 0.0  # the time and the yaw at which a view was last kept or matched
+        self._slow_searches = 0
+
+    def mode(self, t: float) -> Mode:
+        return Mode.CONFIRMING if self._suspicion else Mode.SEARCHING if t < self._search_until_t else Mode.REVISITING
 
     def begin(self, sight: Sight) -> None:
         """Tracking starts at this frame, for the first time or after a gap."""
-        self._suspicion = None
-        self._urgent_until_t = sight.t + URGENT_SEARCH_S
-        self._next_match_t = sight.t + (0 if self.store.views else MATCH_INTERVAL_S)
-        self._drop_anchor(sight)
+        self._suspicion, self._rest_s = None, REVISIT_INTERVAL_S
+        self._next_match_t, self._search_until_t = sight.t, sight.t + SEARCH_S
+        self._keyframes.begin(sight)
+        self._keep(sight)
 
     def interrupt(self, sight: Sight) -> None:
         """This frame was the last one tracked. Call before the filter is told of the gap that followed it."""
-        if self.store.views and self.store.views[self._anchor or 0].t != sight.t:
-            self._drop_anchor(sight)
+        if all(view.t != sight.t for view in self.store.views):
+            self._keep(sight)
 
-    def observe(self, sight: Sight, rate_dps: float, period_s: float) -> float | None:
-        """Call for each tracked frame, once the filter has its turn. Returns its change of yaw, after a match."""
-        self._period_s = period_s
+    def observe(self, sight: Sight, turn: Turn) -> None:
+        """Call for each tracked frame, once the filter has its turn."""
+        if self._keyframes.follow(sight, turn):
+            covered_t, covered_deg = self._covered
+            turned_reaches = abs(self._yaw.yaw_deg - covered_deg) / self._matcher.reach_deg
+            if sight.t - covered_t > VIEW_SPACING_S or turned_reaches > VIEW_SPACING_REACHES:
+                self._keep(sight)
         if self._suspicion:
-            return self._follow_up(sight, self._suspicion)
-        if sight.t < self._next_match_t:
-            if abs(self._yaw.yaw_deg - self._anchor_yaw_deg) > 1.2 * self._reach_deg:
-                self._drop_anchor(sight)
-            return None
-        self._next_match_t = sight.t + MATCH_INTERVAL_S
-        self._rested += 1
-        variances = self.store.variances()
-        adrift = np.flatnonzero(variances > ADRIFT_SIGMA_DEG**2)
-        if adrift.size and sight.t < self._urgent_until_t:
-            self._next_match_t = sight.t + URGENT_INTERVAL_S
-            return self._search(sight, adrift.tolist())
-        if adrift.size and not self._searched_last:
-            self._searched_last = True
-            self._search_from += VIEWS_A_SLOW_SEARCH
-            return self._search(sight, np.roll(adrift, -self._search_from)[:VIEWS_A_SLOW_SEARCH].tolist())
-        self._searched_last = False
-        return self._match_nearby(sight, variances, rate_dps)
+            self._confirm(sight, self._suspicion)
+        elif sight.t >= self._next_match_t:
+            self._look_back(sight)
 
     def is_ambiguous(self, sight: Sight, turn_deg: float) -> bool:
         """Whether this frame, seemingly `turn_deg` on from the last one tracked, also matches somewhere else."""
-        return self._has_look_alike(sight, turn_deg, self.store.variances() <= ADRIFT_SIGMA_DEG**2)
+        return self._has_twin(sight, turn_deg, self.store.variances() <= ADRIFT_SIGMA_DEG**2)
 
-    def _match_nearby(self, sight: Sight, variances: Floats, rate_dps: float) -> float | None:
-        """Match the view that should tell us most, and move the anchor on if it is falling behind."""
-        distances = self.store.distances_deg(self._yaw.yaw_deg, sight)
-        gains = self.store.ledger.gains(sight.t, distances, variances, self._reach_deg, ADRIFT_SIGMA_DEG)
-        slot = anchor = self._anchor or 0
-        anchor_in_sight = bool(distances[anchor] < 1.2 * self._reach_deg and variances[anchor] > 0)
-        if (self._rested > self._rest or not anchor_in_sight) and max(gains) > 1.3 * gains[anchor] + 0.05:
-            slot = gains.index(max(gains))
-        match = self._match(slot, sight) if slot != anchor or anchor_in_sight else None
-        change_deg = self._weigh(match, sight)
-        if change_deg is None and not self._suspicion and distances[slot] < 0.7 * self._reach_deg:
-            self.store.note(slot, sight.t, matched=False)
-        if slot != anchor:
-            self._rest, self._rested = min(2 * self._rest + 1, LONGEST_REST) if change_deg is None else 0, 0
-        lasts = distances[slot] + 0.5 * abs(rate_dps) * MATCH_INTERVAL_S < 0.6 * self._reach_deg
-        if match and change_deg is not None and match.sigma_deg < GOOD_ANCHOR_SIGMA_DEG and lasts:
-            self._anchor, self._anchor_yaw_deg = slot, self._yaw.yaw_deg
-        elif slot == anchor or distances[anchor] > 0.6 * self._reach_deg:
-            self._drop_anchor(sight)
-        return change_deg
+    def _keep(self, sight: Sight) -> None:
+        self.store.add(sight, keep=self._suspicion.match.slot if self._suspicion else None)
+        self._covered = sight.t, self._yaw.yaw_deg
 
-    def _has_look_alike(self, sight: Sight, surprise_deg: float, among: NDArray[np.bool_]) -> bool:
-        far = self.store.distances_deg(self._yaw.yaw_deg + surprise_deg, sight) > 2 * self._reach_deg
-        matches = (
-            self._match(slot, sight) for slot in self._most_alike(sight, np.flatnonzero(far & among).tolist())[:3]
-        )
-        return any(match and abs(wrap_deg(match.surprise_deg - surprise_deg)) > MAX_UNEXPECTED_DEG for match in matches)
+    def _look_back(self, sight: Sight) -> None:
+        adrift = np.flatnonzero(self.store.variances() > ADRIFT_SIGMA_DEG**2)
+        if adrift.size and self.mode(sight.t) is Mode.SEARCHING:
+            self._next_match_t = sight.t + SEARCH_INTERVAL_S
+            self._search(sight, adrift.tolist())
+        elif adrift.size:
+            self._next_match_t = sight.t + REVISIT_INTERVAL_S
+            self._slow_searches += 1
+            self._search(
+                sight, np.roll(adrift, -self._slow_searches * VIEWS_A_SLOW_SEARCH)[:VIEWS_A_SLOW_SEARCH].tolist()
+            )
+            if not self._suspicion:
+                self._revisit(sight)
+        else:
+            self._revisit(sight)
+            self._next_match_t = sight.t + self._rest_s
 
-    def _drop_anchor(self, sight: Sight) -> None:
-        self._anchor, self._anchor_yaw_deg = self.store.add(sight, keep=self._anchor), self._yaw.yaw_deg
+    def _revisit(self, sight: Sight) -> None:
+        """Match the view that should tell us most."""
+        slot, information, reaches = self.store.most_telling(sight, ADRIFT_SIGMA_DEG)
+        if information < MIN_INFORMATION:
+            return
+        if self._weigh(self._match(slot, sight), sight):
+            self._rest_s = REVISIT_INTERVAL_S
+        else:
+            self._rest_s = min(2 * self._rest_s, LONGEST_REST_S)
+            if reaches < BLAMED_WITHIN_REACHES:
+                self.store.note(slot, sight.t, matched=False)
 
-    def _match(self, slot: int, sight: Sight) -> _Match | None:
-        had_deg, variance = self._yaw.yaw_deg - float(self._yaw.view_yaws_deg[slot]), self.store.variances()[slot]
-        in_sight = variance < ADRIFT_SIGMA_DEG**2 and abs(wrap_deg(had_deg)) < 1.3 * self._reach_deg
-        turn = self._model.turn(self.store.sight(slot), sight, had_deg if in_sight else None)
-        if turn.confidence < MIN_CONFIDENCE:
-            return None
-        surprise_deg = wrap_deg(self._yaw.true_turn_deg(turn.turn_deg) - had_deg)
-        if 1.5 * turn.sigma_deg < abs(surprise_deg) < MAX_UNEXPECTED_DEG and in_sight:
-            other = self._model.second_opinion(-surprise_deg)
-            if other is not NO_MATCH:
-                turn, surprise_deg = other, wrap_deg(self._yaw.true_turn_deg(other.turn_deg) - had_deg)
-        if turn.confidence < MIN_CONFIDENCE or turn.sigma_deg > MAX_MATCH_SIGMA_DEG:
-            return None
-        # A view from a few frames ago mostly repeats what the pairs in between have said, errors included.
-        frames_apart = (sight.t - self.store.views[slot].t) / self._period_s
-        sigma_deg = math.hypot(
-            turn.sigma_deg * math.sqrt(1 + REPEATS_FRAMES / max(frames_apart, 1)), MATCH_SIGMA_FLOOR_DEG
-        )
-        if abs(surprise_deg) < HIDDEN_SLIDE * turn.parallax_deg:
-            # Sliding past a wall can give a surprise like this, so the larger it is, the less it counts.
-            sigma_deg = math.hypot(sigma_deg, SLIDE_DOUBT * surprise_deg)
-        return _Match(slot, turn.turn_deg, surprise_deg, sigma_deg, math.sqrt(variance + sigma_deg**2))
+    def _search(self, sight: Sight, slots: list[int]) -> None:
+        alike = self.store.most_alike(sight, slots)[: 1 + len(slots) // VIEWS_A_MATCH]
+        self._weigh(next(filter(None, (self._match(slot, sight) for slot in alike)), None), sight)
 
-    def _most_alike(self, sight: Sight, slots: list[int]) -> list[int]:
-        unused = np.zeros((1, 8), np.float32)
-        scores = {
-            slot: likely_jumps(self.store.views[slot].thumbnail, sight.picture.bands[-1], unused) for slot in slots
-        }
-        return sorted((slot for slot in slots if scores[slot] > MIN_RESEMBLANCE), key=lambda slot: -scores[slot])
+    def _match(self, slot: int, sight: Sight) -> Match | None:
+        return self._matcher.match(slot, self.store.sight(slot), sight, MIN_CONFIDENCE)
 
-    def _search(self, sight: Sight, slots: list[int]) -> float | None:
-        matches = (self._match(slot, sight) for slot in self._most_alike(sight, slots)[: 1 + len(slots) // 12])
-        return self._weigh(next(filter(None, matches), None), sight)
-
-    def _weigh(self, match: _Match | None, sight: Sight) -> float | None:
+    def _weigh(self, match: Match | None, sight: Sight) -> bool:
+        """Applies a small innovation, and suspects a large one. Returns whether it did either."""
         if match is None:
-            return None
-        size_deg, gate_deg = abs(match.surprise_deg), GATE_SIGMAS * match.expected_sigma_deg
-        if size_deg <= min(gate_deg, LARGE_DEG) and match.expected_sigma_deg < ADRIFT_SIGMA_DEG:
-            return self._apply(match, sight)
-        if size_deg <= max(gate_deg, min(MAX_UNEXPECTED_DEG, 3 * gate_deg)):
+            return False
+        size_deg, gate_deg = abs(match.innovation_deg), match.gate_deg
+        if size_deg <= min(gate_deg, LARGE_DEG) and not _is_relock(match):
+            self._apply(match, sight)
+        elif size_deg <= max(gate_deg, min(MAX_UNEXPECTED_DEG, MAX_GATES * gate_deg)):
             self._suspicion = _Suspicion(match)
-        return None
+        else:
+            return False
+        return True
 
-    def _follow_up(self, sight: Sight, suspicion: _Suspicion) -> float | None:
-        first = suspicion.match
-        variances = self.store.variances()
-        distances = self.store.distances_deg(self._yaw.yaw_deg + first.surprise_deg, sight)
-        older = variances >= 0.3 * variances[first.slot]  # newer views share the error under suspicion
-        distances[~older] = np.inf
-        match = self._match(int(distances.argmin()), sight)
-        if match and abs(wrap_deg(match.surprise_deg - first.surprise_deg)) < 1 + 3 * (
-            match.sigma_deg + first.sigma_deg
-        ):
+    def _confirm(self, sight: Sight, suspicion: _Suspicion) -> None:
+        first, variances = suspicion.match, self.store.variances()
+        independent = variances >= INDEPENDENT_VARIANCE_SHARE * variances[first.slot]
+        reaches = self.store.reaches(self._yaw.yaw_deg + first.innovation_deg, sight)
+        match = self._match(int(np.where(independent, reaches, np.inf).argmin()), sight)
+        if match and _agree(first, match):
             suspicion.agreed += 1
-            if _is_relock(match) and not suspicion.landmarks:
-                suspicion.landmarks = shares_landmarks(self._model, self._camera, self.store.sight(match.slot), sight)
             suspicion.match = min(first, match, key=lambda one: one.sigma_deg)
+            if _is_relock(suspicion.match) and not suspicion.has_landmarks:
+                view = self.store.sight(match.slot)
+                suspicion.has_landmarks = shares_landmarks(self._model, self._camera, view, sight)
         else:
             suspicion.failed += 1
-        if suspicion.agreed < CONFIRMATIONS and suspicion.failed < 2:
-            return None
-        match = suspicion.match
-        confirmed = suspicion.agreed == CONFIRMATIONS and not (
-            _is_relock(match) and (not suspicion.landmarks or self._has_look_alike(sight, match.surprise_deg, older))
-        )
-        self._suspicion = None
-        self._next_match_t = sight.t + MATCH_INTERVAL_S
-        if not confirmed:
-            self.store.note(match.slot, sight.t, matched=False)
-            return None
-        circled = abs(self._yaw.yaw_deg - self._yaw.view_yaws_deg[match.slot]) > 270
-        if circled and abs(match.surprise_deg) > max(RELOCK_DEG, 2 * match.expected_sigma_deg):
-            self._yaw.doubt_lens()
-        return self._apply(match, sight)
+        if suspicion.agreed == CONFIRMATIONS or suspicion.failed == REFUTATIONS:
+            self._suspicion, self._next_match_t = None, sight.t + REVISIT_INTERVAL_S / 2
+            self._conclude(sight, suspicion, independent)
 
-    def _apply(self, match: _Match, sight: Sight) -> float:
+    def _conclude(self, sight: Sight, suspicion: _Suspicion, independent: NDArray[np.bool_]) -> None:
+        match = suspicion.match
+        if suspicion.agreed < CONFIRMATIONS or (
+            _is_relock(match)
+            and (not suspicion.has_landmarks or self._has_twin(sight, match.innovation_deg, independent))
+        ):
+            self.store.note(match.slot, sight.t, matched=False)
+            return
+        circled = abs(self._yaw.yaw_deg - self._yaw.view_yaws_deg[match.slot]) > CIRCLE_DEG
+        if circled and abs(match.innovation_deg) > max(RELOCK_DEG, LENS_SUSPECT_SIGMAS * match.innovation_sigma_deg):
+            self._yaw.doubt_lens()
+        self._apply(match, sight)
+
+    def _has_twin(self, sight: Sight, innovation_deg: float, among: NDArray[np.bool_]) -> bool:
+        far = self.store.reaches(self._yaw.yaw_deg + innovation_deg, sight) > TWIN_REACHES
+        alike = self.store.most_alike(sight, np.flatnonzero(far & among).tolist())[:TWINS_TRIED]
+        matches = filter(None, (self._match(slot, sight) for slot in alike))
+        return any(abs(wrap_deg(match.innovation_deg - innovation_deg)) > MAX_UNEXPECTED_DEG for match in matches)
+
+    def _apply(self, match: Match, sight: Sight) -> None:
         self.store.note(match.slot, sight.t, matched=True)
-        return self._yaw.correct(match.slot, match.turn_deg, match.surprise_deg, match.sigma_deg)
+        self._matcher.apply(match)
+        self._covered = sight.t, self._yaw.yaw_deg
+
+
+def _is_relock(match: Match) -> bool:
+    return abs(match.innovation_deg) > RELOCK_DEG or match.innovation_sigma_deg > ADRIFT_SIGMA_DEG
+
+
+def _agree(one: Match, other: Match) -> bool:
+    allowed_deg = AGREEMENT_DEG + AGREEMENT_SIGMAS * (one.sigma_deg + other.sigma_deg)
+    return abs(wrap_deg(one.innovation_deg - other.innovation_deg)) < allowed_deg
