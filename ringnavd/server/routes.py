@@ -28,7 +28,7 @@ def add_watching_routes(app: FastAPI, services: Services, streams: Streams) -> N
 
     @app.get("/api/events", response_model=list[schemas.Event])
     async def events(after: int = 0) -> Response:
-        """Recent events, oldest first. `after` is the last `seq` already seen."""
+        """The last 200 events, oldest first. `after` is the last `seq` already seen."""
         return Json([event.as_json() for event in services.feed.events(after)])
 
     @app.get("/api/history", response_model=schemas.History)

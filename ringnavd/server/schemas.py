@@ -26,14 +26,27 @@ class Problem(BaseModel):
 
 @dataclass(frozen=True, slots=True)
 class ServedEstimate(Estimate):
-    """Angles are degrees. Yaw grows counter-clockwise and is unwrapped; heading is clockwise, 0 to 360."""
+    """Angles are degrees.
 
-    seq: int
-    age_ms: float
-    corrected_deg: float
-    true_yaw_deg: float | None
-    problem: str | None
-    north: Annotated[dict[str, Any] | None, Field(description="Where north came from, and `sigma_deg` of the heading")]
+    - `state`: only `tracking` may steer.
+    - `heading_deg`: clockwise, 0 to 360. It counts from north only while `north_set`, and at first from the start.
+    - `yaw_deg`, `rate_dps`: counter-clockwise seen from above, unwrapped and 0 at the start; and how fast it grows.
+    - `sigma_deg`: one standard deviation of `yaw_deg`, where 180 means unknown.
+    - `turn_deg`, `turn_sigma_deg`: the turn since the previous usable frame, and its standard deviation.
+    - `correction_deg`: what drift correction added at this frame.
+    - `epoch`: changes whenever yaw is not continuous.
+    - `t`: the frame's time in seconds.
+    """
+
+    seq: Annotated[int, Field(description="Counts the estimates of this run, from 1")]
+    age_ms: Annotated[float, Field(description="Since the frame was taken")]
+    corrected_deg: Annotated[float, Field(description="The sum of every `correction_deg` so far")]
+    true_yaw_deg: Annotated[float | None, Field(description="From the simulator, or a recording's truth")]
+    problem: Annotated[str | None, Field(description="With `no-camera`, the likely cause")]
+    north: Annotated[
+        dict[str, Any] | None,
+        Field(description="The `serial`, `place`, `confirmed` and heading `sigma_deg` of north. Null if it is not set"),
+    ]
 
 
 class Recording(BaseModel):
