@@ -18,6 +18,7 @@ import { ageText } from "./words.js";
 
 const STALE_AFTER_S = 0.8;
 const REFRESH_MS = 100;
+const VIEWS_READY_MS = 600; // the daemon lists the remembered views only once someone watches
 const WRONG_LINK = "That link is not for this ringnavd, or its token has been replaced.";
 const SOCKET_REFUSED =
   "ringnavd refuses the live connection. Close other dashboards, " +
@@ -26,6 +27,7 @@ const SOCKET_REFUSED =
 let estimate = null;
 let status = null;
 let refreshedMs = 0;
+let openedMs = 0;
 let shownLiveness = null;
 
 // A failed load needs no message: the connection has gone too, and everything is loaded again when it returns.
@@ -47,6 +49,7 @@ const connection = new Connection({
     byId("view-only").hidden = role !== "view";
   },
   onOpen() {
+    openedMs = performance.now();
     events.forget();
     reloadFiles();
     quietly(trends.load());
@@ -61,7 +64,8 @@ const connection = new Connection({
   },
   onStatus(message) {
     status = message;
-    for (const show of [showSource, showViews, showLinks, showDeck, showSystem]) show(status);
+    for (const show of [showSource, showLinks, showDeck, showSystem]) show(status);
+    if (status.views.length || performance.now() - openedMs > VIEWS_READY_MS) showViews(status);
     camera.showStatus(status);
     events.showStatus(status);
     trends.add(status.history);

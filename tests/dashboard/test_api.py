@@ -35,7 +35,7 @@ def newest_row(rig):
     return dict(zip(history["columns"], history["rows"][-1], strict=True))
 
 
-def test_the_real_daemon_answers_as_its_schema_says(start_daemon):
+def test_the_real_daemon_answers_as_its_schema_says_and_keeps_what_it_is_writing(start_daemon):
     daemon = start_daemon()
     daemon.wait_for(lambda status: status["estimate"]["state"] == "tracking" and status["telemetry"])
     for method, path, schema in [
@@ -52,6 +52,12 @@ def test_the_real_daemon_answers_as_its_schema_says(start_daemon):
     assert "# TYPE ringnavd_" in daemon.request("GET", "/metrics").text
     wait_until(lambda: daemon.request("GET", "/healthz").status_code == 200)
     assert Image.open(io.BytesIO(daemon.request("GET", "/api/picture.jpg").content)).size == (320, 240)
+
+    daemon.request("POST", "/api/recording/start").raise_for_status()
+    in_use = [file for file in daemon.request("GET", "/api/files").json() if file["in_use"]]
+    assert [file["kind"] for file in in_use] == ["logs", "recordings"]
+    for file in in_use:
+        assert daemon.request("DELETE", "/api/files/{kind}/{name}".format(**file)).status_code == 409
 
 
 def test_the_client_in_the_docs_prints_the_heading(guarded):
@@ -284,16 +290,6 @@ def test_a_name_cannot_leave_its_folder(rig, method):
     assert private.exists()
 
 
-def test_what_is_being_written_cannot_be_deleted(start_daemon):
-    daemon = start_daemon()
-    daemon.wait_for_state("tracking")
-    daemon.request("POST", "/api/recording/start").raise_for_status()
-    files = wait_until(lambda: len(files := daemon.request("GET", "/api/files").json()) == 2 and files)
-    for file in files:
-        assert file["in_use"]
-        assert daemon.request("DELETE", "/api/files/{kind}/{name}".format(**file)).status_code == 409
-
-
 def test_the_last_seconds_cannot_be_deleted_while_they_are_being_saved(rig):
     (folder := rig.data_dir / "recordings" / "0001-recent").mkdir(parents=True)
     rig.recording = rig.recording | {"saving": folder.name}
@@ -302,11 +298,10 @@ def test_the_last_seconds_cannot_be_deleted_while_they_are_being_saved(rig):
     assert folder.exists()
 
 
-def test_a_command_finds_the_daemon_by_its_data_folder(start_daemon, tmp_path):
-    daemon = start_daemon("--host", "0.0.0.0", "--data-dir", tmp_path / "data")
-    assert connect_locally(None, None, daemon.data_dir).status()["setup"]["kind"] == "sim"
-    daemon.stop()
-    assert connect_locally(None, None, daemon.data_dir).url.endswith(":8360")
+def test_a_command_finds_the_daemon_by_its_data_folder(guarded):
+    assert connect_locally(None, None, guarded.data_dir).status()["version"] == "1.2.3"
+    guarded.close()
+    assert connect_locally(None, None, guarded.data_dir).url.endswith(":8360")
 
 
 def test_a_port_in_use_is_named(rig, start_rig):

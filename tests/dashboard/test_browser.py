@@ -221,7 +221,7 @@ def test_a_calibration_is_guided_and_applied(page, rig):
 
 def test_signing_in_and_out(page, guarded):
     page.goto(sign_in_link(guarded.url, "wrong"))
-    shows(page, sign_in="ringnavd status", sign_in_problem="not for this ringnavd")
+    shows(page, sign_in=re.compile("ringnavd status --sign-in.*--data-dir", re.DOTALL), sign_in_problem="not for this ringnavd")
     expect(page.locator("#dashboard")).to_be_hidden()
     page.fill("#token", f" {sign_in_link(guarded.url, view_token(guarded.token))} ")
     page.keyboard.press("Enter")
@@ -241,8 +241,9 @@ def test_signing_in_and_out(page, guarded):
 
 def test_a_page_that_finds_no_room_says_so(page, rig, monkeypatch):
     monkeypatch.setattr(limits, "MAX_WEBSOCKETS", 0)
+    page.clock.install()
     page.goto(rig.url)
-    shows(page, toast="Close other dashboards")
+    wait_until(lambda: page.clock.run_for(500) or "Close other dashboards" in page.inner_text("#toast"))
     monkeypatch.undo()
     shows(page, state="Tracking")
     excuse(page, "503")

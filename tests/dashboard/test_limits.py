@@ -112,7 +112,8 @@ def test_a_download_whose_files_are_deleted_fails_and_does_not_look_whole(rig, c
     caplog.clear()  # uvicorn notes the unfinished answer
 
 
-def test_a_viewer_that_stops_reading_skips_estimates_and_holds_nobody_up(rig):
+def test_a_viewer_that_stops_reading_skips_estimates_and_holds_nobody_up(rig, monkeypatch):
+    monkeypatch.setattr("dashboard.rig.FRAME_S", 0.01)
     rig.reading = replace(rig.reading, problem="x" * 200_000)  # fills the buffers in a few frames
     with open_websocket(rig, max_queue=1, close_timeout=0) as slow, open_websocket(rig, close_timeout=0) as quick:
 
