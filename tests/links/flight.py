@@ -9,7 +9,7 @@ from links.firmware_filters import CrazyflieFilter, Px4Filter
 from links.world import LIVE, ScriptedEye, body_rates_dps, names_the_next_step
 
 from ringnavd.daemon.feed import Reading
-from ringnavd.heading.angles import wrap_deg
+from ringnavd.heading.angles import attitude_angles_deg, attitude_matrix, wrap_deg
 from ringnavd.links.checked import optics_name
 from ringnavd.links.crazyflie.link import nudged_yaw_deg
 from ringnavd.links.crazyflie.logs import Pose
@@ -105,7 +105,10 @@ class Flight:
         self._gyro_sum_deg += turn_deg + gyro_error_dps * STEP_S
         tilt = self.tilt(self.t)
         forward, left, up = body_rates_dps(before, (*tilt, self.true_yaw_deg), STEP_S)
-        return Attitude(self.t, *tilt, wrap_deg(self.believed_deg), (forward, left, up + gyro_error_dps))
+        angles_deg = (*tilt, wrap_deg(self.believed_deg))
+        if abs(tilt[1]) > 90:  # it reports the same attitude as upside down and facing backwards
+            angles_deg = attitude_angles_deg(attitude_matrix(*angles_deg))
+        return Attitude(self.t, *angles_deg, (forward, left, up + gyro_error_dps))
 
     def _fuse(self, yaw, attitude):
         if isinstance(self.firmware, CrazyflieFilter):

@@ -75,6 +75,12 @@ def test_an_upside_down_camera_cannot_spin_a_hovering_vehicle():
     assert abs(flight.true_yaw_deg) < 30
 
 
+def test_one_stall_in_a_turn_does_not_cost_the_pass_and_three_do():
+    flight = Flight(turning(*((3 + 6 * index, 1.5, 60 * (-1) ** index) for index in range(3))), ScriptedEye(0))
+    assert flight.fly(8.5).rule.sending
+    assert not flight.fly(10).checked
+
+
 def test_something_moving_across_the_view_pauses_it_and_no_more():
     flight = Flight().fly(3)
     flight.eye.drift_dps = 20

@@ -104,6 +104,18 @@ def test_the_gate_holds_while_disarmed(firmware):
     assert not flight.fly(10).sent_since(moved_s)
 
 
+def test_a_north_that_has_left_the_vehicles_unseen_is_not_given_again_after_a_reboot():
+    """A gap ends in a false lock, at a small sigma."""
+    flight = flying_east()
+    flight.eye.epoch += 1
+    flight.eye.correct(180, 1)
+    assert flight.fly(4).rule.sending
+    flight.reboot(ArduPilotFilter())
+    rebooted_s = flight.t
+    assert not flight.fly(5).sent_since(rebooted_s)
+    assert "north is in doubt" in flight.rule.reason
+
+
 def test_no_sample_pairs_an_old_north_with_a_frame_that_had_the_new_one():
     flight, rng = on_the_ground(Px4Filter, steps_per_frame=1), random.Random(0)
     for _ in range(40):

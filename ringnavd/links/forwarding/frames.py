@@ -1,9 +1,12 @@
 """Whether the camera's side is good now: tracking, fresh, and for long enough."""
 
 import math
+from dataclasses import replace
+from typing import NamedTuple
 
 from ringnavd.daemon.feed import Reading
 from ringnavd.heading.estimate import Estimate, State
+from ringnavd.heading.limits import REPEAT_SHARE
 from ringnavd.links.forwarding.drift import Drift
 from ringnavd.links.forwarding.vehicle import TIMING_S
 
@@ -18,6 +21,11 @@ NEXT_STEPS = {
 }
 
 
+class Skipped(NamedTuple):
+    turn_deg: float = 0.0
+    correction_deg: float = 0.0
+
+
 class Frames:
     """Takes every reading, in order."""
 
@@ -26,19 +34,26 @@ class Frames:
         self.epoch_drift: Drift | None = None
         self._newest: Reading | None = None
         self._tracking_since_s = math.inf
+        self._skipped = Skipped()
 
     def follows_on(self, reading: Reading) -> bool:
         last = self._newest
         return last is not None and last.seq + 1 == reading.seq and last.estimate.epoch == reading.estimate.epoch
 
-    def add(self, reading: Reading) -> bool:
-        """Returns whether it has a yaw."""
-        self._newest, estimate = reading, reading.estimate
-        if estimate.state == State.FROZEN:  # many cameras repeat a frame now and then; a real stall goes stale
-            return False
-        if estimate.state != State.TRACKING or not _finite(estimate):
+    def add(self, reading: Reading) -> Reading | None:
+        """Returns it if it shows the yaw of its own moment, with the turns and corrections of any that were skipped."""
+        last, self._newest, estimate = self._newest, reading, reading.estimate
+        if estimate.state not in (State.TRACKING, State.FROZEN) or not _finite(estimate):
             self.tracked = None
-            return False
+            return None
+        turn_deg = self._skipped.turn_deg + estimate.turn_deg
+        correction_deg = self._skipped.correction_deg + estimate.correction_deg
+        if estimate.state == State.FROZEN or (last and _is_repeat(estimate, last.estimate)):
+            self._skipped = Skipped(turn_deg, correction_deg)  # if it is a real stall, `tracked` goes stale
+            return None
+        if any(self._skipped):
+            estimate, self._skipped = replace(estimate, turn_deg=turn_deg, correction_deg=correction_deg), Skipped()
+            reading = replace(reading, estimate=estimate)
         if not self.tracked or reading.captured_s - self.tracked.captured_s > FRESH_S:
             self._tracking_since_s = reading.captured_s
         self.tracked = reading
@@ -46,7 +61,7 @@ class Frames:
             self.epoch_drift.follow(estimate)
         else:
             self.epoch_drift = Drift(estimate)
-        return True
+        return reading
 
     def obstacle(self, now_s: float) -> str | None:
         """Why `tracked` must not be used now, if it must not."""
@@ -61,6 +76,11 @@ class Frames:
         if not tracked:
             return "the estimate is not a number: restart ringnavd"
         return "the newest frame is too old: check the camera's frame rate and delay, and the computer's load"
+
+
+def _is_repeat(estimate: Estimate, last: Estimate) -> bool:
+    """For a picture that is shown again, the estimator keeps its state and its rate, but the yaw is an old one."""
+    return abs(estimate.turn_deg) < REPEAT_SHARE * abs(estimate.rate_dps) * (estimate.t - last.t)
 
 
 def _finite(estimate: Estimate) -> bool:

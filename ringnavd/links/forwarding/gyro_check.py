@@ -99,7 +99,8 @@ class GyroCheck:
         self._slipped_s, self._slip_cause = now.at_s, SLIPPED
         if abs(now.rate_dps) > TURNING_DPS and abs(slip.gyro_deg) > 0.5 * abs(slip.ours_deg):
             self._slip_cause = likely_cause(slip.ours_deg / slip.gyro_deg)
-            self._slips_s.append(now.at_s)
+            if not self._slips_s or now.at_s - self._slips_s[-1] > SLIP_WINDOW_S:  # one mishap can make many
+                self._slips_s.append(now.at_s)
             if len(self._slips_s) == BAD_SLIPS and now.at_s - self._slips_s[0] < BAD_SLIPS_WITHIN_S:
                 self._fail(self._slip_cause)
         return Disagreement(slip.ours_deg - slip.gyro_deg, sudden=True)

@@ -120,15 +120,8 @@ class ForwardingRule:
             self._frames = Frames()
             self._drop_alignment("our yaw is not continuous")
             self._interrupt_comparison()
-        if not self._frames.add(reading):
-            return
-        north_has_changed = not reading.north or self._north.is_new(reading.north)
-        if north_has_changed and isinstance(self.alignment, NorthAlignment):
-            self._drop_alignment("north has changed")
-        if self.alignment:
-            self.alignment.follow(reading)
-        self._pairing.add(reading)
-        self._compare()
+        if tracked := self._frames.add(reading):
+            self._follow(tracked)
 
     def decide(self, now_s: float, vehicle: Vehicle) -> Yaw | None:
         """The yaw to send now, if any. No frame is sent twice. Afterwards `phase` and `reason` say how things are."""
@@ -153,11 +146,22 @@ class ForwardingRule:
             return self._offer(now_s, moment)
         return self._send(now_s, moment, reference)
 
+    def _follow(self, reading: Reading) -> None:
+        north_has_changed = not reading.north or self._north.is_new(reading.north)
+        if north_has_changed and isinstance(self.alignment, NorthAlignment):
+            self._drop_alignment("north has changed")
+        if self.alignment:
+            self.alignment.follow(reading)
+        self._pairing.add(reading)
+        self._compare()
+
     def _moment(self, now_s: float) -> Moment | str:
         """Or why there is none to use."""
         if obstacle := self._frames.obstacle(now_s):
             return obstacle
         reading, newest = self._frames.tracked, self.history.newest
+        if reading and reading.captured_s < self.history.steep_s + MAX_GAP_S:
+            return "the vehicle is tilted too far to have a yaw: wait for it to level"
         if reading and newest and now_s - newest.at_s <= MAX_GAP_S and (then := self.history.at(reading.captured_s)):
             return Moment(reading, then)
         return LATE_ATTITUDE

@@ -11,7 +11,7 @@ OFFER_FOR_S = 2.5
 
 NOT_SET = "north is not set: this vehicle navigates by GPS, so set its true heading"
 NOT_SET_IN_FLIGHT = "north is not set: land, disarm and set the true heading"
-IN_DOUBT = "north is in doubt: our yaw has disagreed with the gyro, so set the true heading again"
+IN_DOUBT = "north is in doubt: our yaw has disagreed with the vehicle, so set the true heading again"
 DRIFTED = "north has drifted: set the true heading again"
 UNCONFIRMED = "north is not confirmed: it was restored from a place, so check the heading, and confirm it or set it"
 NOT_TAKEN = "north is not the autopilot's: set the true heading again"
@@ -35,27 +35,38 @@ class Holding(Enum):
     OUR_NORTH = auto()
 
 
+class Standing(Enum):
+    """What has become of the present setting of north."""
+
+    NEW = auto()
+    # The vehicle's yaw did not vouch for it, so a person must. One look settles that, because an unaided yaw drifts,
+    # and would agree with any north sooner or later.
+    UNVOUCHED = auto()
+    GIVEN = auto()
+    IN_DOUBT = auto()
+
+
 class TrueNorth:
     def __init__(self, max_drift_deg: float) -> None:
         self._max_drift_deg = max_drift_deg
-        self._holding = Holding.NOTHING
+        self._holding, self._standing = Holding.NOTHING, Standing.NEW
         self._serial: int | None = None
-        self._in_doubt = False
-        self._contradicted = False  # by the vehicle's yaw, while unconfirmed
         self._offer_until_s = math.inf
 
     def is_new(self, north: NorthFix) -> bool:
         """Takes the north of every tracked frame that has one. A new setting starts with a clean record."""
         if north.serial == self._serial:
             return False
-        self._serial, self._in_doubt, self._contradicted, self._offer_until_s = north.serial, False, False, math.inf
+        self._serial, self._standing, self._offer_until_s = north.serial, Standing.NEW, math.inf
         return True
 
     def doubt(self) -> None:
-        self._in_doubt = True
+        self._standing = Standing.IN_DOUBT
 
     def rebooted(self) -> None:
-        self._holding, self._contradicted, self._offer_until_s = Holding.NOTHING, False, math.inf
+        self._holding, self._offer_until_s = Holding.NOTHING, math.inf
+        if self._standing is Standing.GIVEN:
+            self._standing = Standing.NEW
 
     def offered(self, now_s: float, vehicle: Vehicle) -> None:
         if vehicle.starting or self._offer_until_s == math.inf:
@@ -63,7 +74,7 @@ class TrueNorth:
 
     def sent(self, our_north: bool) -> None:
         if our_north:
-            self._holding, self._offer_until_s = Holding.OUR_NORTH, -math.inf
+            self._holding, self._standing = Holding.OUR_NORTH, Standing.GIVEN
         elif self._holding is Holding.NOTHING:
             self._holding = Holding.SOME_YAW
 
@@ -75,8 +86,7 @@ class TrueNorth:
         disarmed = vehicle.armed is False
         if disarmed and self._holding is Holding.OUR_NORTH:  # to keep it through the next flight, it must get it again
             self._holding = Holding.SOME_YAW
-        vouches = near and not (disarmed and vehicle.starting)  # just after booting, its yaw is only a zero
-        flaw = self._flaw(north, vouches) if north else NOT_SET
+        flaw = self._flaw(vehicle, north, near) if north else NOT_SET
         if north and not flaw:
             if disarmed and north.confirmed and apart_deg > TAKEN_WITHIN_DEG and self._may_reset(now_s, vehicle):
                 return Plan.OFFER
@@ -86,14 +96,18 @@ class TrueNorth:
             return flaw or (NOT_TAKEN if vehicle.filter.resets_on_request else NEEDS_REBOOT)
         return Plan.CARRY if self.carried_by(vehicle) else NOT_SET_IN_FLIGHT
 
-    def _flaw(self, north: NorthFix, vehicle_vouches: bool) -> str | None:
-        if self._in_doubt:
-            return IN_DOUBT
+    def _flaw(self, vehicle: Vehicle, north: NorthFix, near: bool) -> str | None:
         if not north.sigma_deg <= self._max_drift_deg:
             return DRIFTED
-        # One disagreement settles it: an unaided yaw drifts, and would agree with any north sooner or later.
-        self._contradicted |= not vehicle_vouches
-        return UNCONFIRMED if self._contradicted and not north.confirmed else None
+        yaw_is_arbitrary = vehicle.starting and vehicle.armed is False
+        if self._standing is Standing.NEW and (yaw_is_arbitrary or not near):
+            self._standing = Standing.UNVOUCHED
+        elif self._standing is Standing.GIVEN and not near:
+            self._standing = Standing.IN_DOUBT
+        if self._standing is Standing.IN_DOUBT:
+            return IN_DOUBT
+        return UNCONFIRMED if self._standing is Standing.UNVOUCHED and not north.confirmed else None
 
     def _may_reset(self, now_s: float, vehicle: Vehicle) -> bool:
-        return now_s < self._offer_until_s and (vehicle.filter.resets_on_request or self._holding is Holding.NOTHING)
+        untried = self._standing is not Standing.GIVEN and now_s < self._offer_until_s
+        return untried and (vehicle.filter.resets_on_request or self._holding is Holding.NOTHING)

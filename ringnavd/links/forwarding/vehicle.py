@@ -5,6 +5,8 @@ from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ringnavd.heading.limits import TUMBLE_DEG
+
 KEPT_SAMPLES = 512
 MAX_GAP_S = 0.25  # no gyro is summed, and no yaw guessed, across more than this
 TIMING_S = 0.05  # how far apart a frame's time and the vehicle's may really be
@@ -50,6 +52,11 @@ class Attitude(NamedTuple):
         return all(map(math.isfinite, (self.at_s, self.roll_deg, self.pitch_deg, self.yaw_deg, *self.gyro_dps)))
 
     @property
+    def steep(self) -> bool:
+        up = math.cos(math.radians(self.roll_deg)) * math.cos(math.radians(self.pitch_deg))
+        return up < math.cos(math.radians(TUMBLE_DEG))
+
+    @property
     def rate_dps(self) -> float:
         """The gyro's rate about the vertical."""
         roll, pitch = math.radians(self.roll_deg), math.radians(self.pitch_deg)
@@ -66,6 +73,7 @@ class VehicleYaw(NamedTuple):
 
 class VehicleHistory:
     def __init__(self) -> None:
+        self.steep_s = -math.inf  # when it was last tilted too far
         self._samples: deque[VehicleYaw] = deque(maxlen=KEPT_SAMPLES)
 
     @property
@@ -75,6 +83,8 @@ class VehicleHistory:
     def add(self, attitude: Attitude) -> bool:
         """Returns False where this sample does not carry on from the last, and the history starts afresh."""
         last, rate_dps = self.newest, attitude.rate_dps
+        if attitude.steep:
+            self.steep_s = attitude.at_s
         if last is None or attitude.at_s - last.at_s > MAX_GAP_S:
             self._samples.clear()
             self._samples.append(VehicleYaw(attitude.at_s, attitude.yaw_deg, 0.0, rate_dps))
