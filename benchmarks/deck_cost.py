@@ -22,7 +22,7 @@ from ringnavd.deck.tables import lens_table, load_weights
 from ringnavd.sources import open_footage
 from ringnavd.sources.settings import SourceSettings
 
-STACKS_BYTES = 2048 + 7 * 1024  # as in firmware/gap8/deck.h
+STACKS_BYTES = 2560 + 7 * 1024  # as in firmware/gap8/deck.h
 
 
 def measure(name, camera, frames, pairs):
@@ -58,7 +58,7 @@ for path in args.recordings:
     measure(path.name, footage.lens.camera, [frame.pixels for frame in footage.frames(False)], args.pairs)
 
 l2 = {
-    "two frames": 2 * layout.FRAME_WIDTH * layout.FRAME_HEIGHT,
+    "two frames": layout.FRAME_WIDTH * (layout.FIRST_ROWS["middle"] + layout.FRAME_HEIGHT + layout.SENSOR_ROWS),
     "estimator": emulator.sizes["estimator"],
     "code and tables": emulator.image_bytes,
 }

@@ -11,7 +11,8 @@ typedef struct {
 typedef struct {
     Tensor signal, noise;
     int32_t xt, yt, tt, energy, area;
-    Point centre; /* Q8 px: where the detail lies, from the cell's middle */
+    int32_t masked; /* Q8: the share of the pixels that are 0 in either patch, while a mask is in use */
+    Point centre;   /* Q8 px: where the detail lies, from the cell's middle */
 } Moments;
 
 /* Returns 0 if too little of the patch is inside the second picture. */
@@ -37,6 +38,7 @@ static int take_moments(Workspace *work, int core, const Match *match, Moments *
     }
 
     Moments m = {.area = area};
+    for (int i = 0; work->fixed_edges->in_use && i < SAMPLE * SAMPLE; i += 3) m.masked += a[i] && b[i] ? 0 : 3;
     int32_t moment_x = 0, moment_y = 0;
     for (int y = y0 + EDGE; y < y1 - EDGE; y++) {
         const int32_t before = m.signal.xx + m.signal.yy;
@@ -164,6 +166,8 @@ void measure_cell(Workspace *work, int core, const Match *match, Cell *cell) {
     cell->root_weight = (int16_t)most((root(clear * 256) * (256 - stuck) >> 8) * damping(off * 8) >> 12, 1);
     cell->misfit = (int16_t)((log2_q8(misfit + 1) - 4 * 256) / 2);
     cell->contrast = (int16_t)((log2_q8(m.energy / m.area + 1) - 10 * 256) / 3);
+    cell->breadth = (int16_t)least(signal[1] / (signal[0] / 256 + 1), 256);
+    cell->masked = (int16_t)m.masked;
     cell->last_step = (int16_t)(size_of(steps[0]) / 2 - 128);
     cell->moved = (int16_t)((log2_q8(own + 1) - 8 * 256) / 4);
     cell->astray = (int16_t)((log2_q8(off + 16) - 8 * 256) / 3);

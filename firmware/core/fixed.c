@@ -9,6 +9,8 @@ int32_t root(uint32_t value) {
     return value ? (int32_t)(((uint64_t)value * inverse_root(value) + (1 << 27)) >> 28) : 0;
 }
 
+int32_t long_root(int64_t value) { return value >> 32 ? 2 * long_root(value >> 2) : root((uint32_t)value); }
+
 int32_t log2_q8(uint32_t value) {
     int whole = 31;
     for (int bits = 16; bits; bits /= 2)

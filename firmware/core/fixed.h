@@ -28,6 +28,8 @@ FORCE_INLINE int32_t product(int32_t a, int32_t b, int bits) {
     return (int32_t)(((int64_t)a * b + (1 << (bits - 1))) >> bits);
 }
 
+FORCE_INLINE int64_t mdeg(int64_t angle) { return angle / 4096 * 360000 / (1 << 20); }
+
 /* 2^28 / sqrt(value), to 0.2 %. The value must not be 0. */
 FORCE_INLINE int32_t inverse_root(uint32_t value) {
     int shift = 2;
@@ -44,6 +46,7 @@ FORCE_INLINE int32_t inverse_root(uint32_t value) {
 FORCE_INLINE int32_t damping(uint32_t square) { return inverse_root(square + 65536) >> 8; }
 
 int32_t root(uint32_t value);
+int32_t long_root(int64_t value); /* of one under 2^60 */
 int32_t log2_q8(uint32_t value);
 int32_t exp2_q8(int32_t power);         /* 2^(power / 256), for a power under 30 * 256 */
 int32_t sigmoid(int32_t log2_odds);     /* Q12 from Q8 */

@@ -3,6 +3,9 @@
 
 #include "workspace.h"
 
+enum { DEPTH_BITS = 12 };
+_Static_assert(MAX_INVERSE_DEPTH * 256 == 1 << DEPTH_BITS, "a shift stands in for dividing by it");
+
 typedef int32_t Row[UNKNOWNS + 1];
 typedef int64_t Normal[UNKNOWNS][UNKNOWNS + 1];
 

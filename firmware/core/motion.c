@@ -8,7 +8,10 @@
 
 enum {
     USUAL_INVERSE_DEPTH = Q(1.5, 8),
-    INVERSE_DEPTH_VARIANCE = 30,
+    INVERSE_DEPTH_VARIANCE = 12,  /* about the usual one */
+    USUAL_STIFFNESS = Q(0.05, 8), /* of the pull on the usual one: weak, since a near wall puts it at 5 to 10 */
+    SLIDING_INVERSE_DEPTH = 6,
+    KEPT_STARTS = CORES / 2 - 1,
     MAX_GAIN = Q(14, 8),
     MAX_ROTATION = 15 << 12,
     MAX_SCALE = 16 << 10,
@@ -99,15 +102,19 @@ static void whiten(Workspace *work, int core) {
         }
 }
 
-/* Adds a cell to one robust Gauss-Newton step, with its inverse depth left free. Rows are Q6, their sides Q8. */
-static void add_cell(Sums *sums, const Equations *equations, int32_t root_weight, const int32_t *motion, int in_front) {
-    const Split split = split_misses(equations, motion);
-    const int32_t usual = in_front ? USUAL_INVERSE_DEPTH : 0;
-    int32_t firm = inverse_root(split.parallax * split.parallax + 65536 / INVERSE_DEPTH_VARIANCE) * Q(0.18257, 8) >> 16;
+/* Adds a cell to one robust Gauss-Newton step, with its inverse depth left free. Rows are Q6, their sides Q8.
+ * A motion whose usual inverse depth is 0 is still exploring, and may put cells behind the camera.
+ */
+static void add_cell(Sums *sums, const Equations *equations, int32_t root_weight, const Motion *motion) {
+    const Split split = split_misses(equations, motion->of);
+    const int32_t usual = motion->usual;
+    int32_t firm = inverse_root(split.parallax * split.parallax + 65536 / INVERSE_DEPTH_VARIANCE) * Q(0.28868, 8) >> 16;
     int32_t along = (split.along - (usual * split.parallax >> 8)) * firm >> 12;
     int32_t inverse_depth = usual + (INVERSE_DEPTH_VARIANCE * (split.parallax * firm >> 10) * along >> 10);
-    if (in_front && inverse_depth < 0) inverse_depth = 0, along = split.along, firm = 4096;
+    int32_t along_depth = usual ? usual : inverse_depth;
+    if (usual && inverse_depth < 0) inverse_depth = along_depth = 0, along = split.along, firm = 4096;
     inverse_depth = limited(inverse_depth, MAX_INVERSE_DEPTH * 256);
+    along_depth = limited(along_depth, MAX_INVERSE_DEPTH * 256);
     along = limited(along, 32000);
 
     const int32_t inlier = damping((uint32_t)(split.across * split.across + along * along) / 4);
@@ -121,10 +128,10 @@ static void add_cell(Sums *sums, const Equations *equations, int32_t root_weight
     UNROLLED
     for (int j = UNKNOWNS - 1; j >= 0; j--) {
         if (j == ROTATION - 1) { /* the translation's columns count in units of MAX_INVERSE_DEPTH */
-            across_x = across_x * inverse_depth >> 11;
-            across_y = across_y * inverse_depth >> 11;
-            along_x = along_x * inverse_depth >> 11;
-            along_y = along_y * inverse_depth >> 11;
+            across_x = across_x * inverse_depth >> DEPTH_BITS;
+            across_y = across_y * inverse_depth >> DEPTH_BITS;
+            along_x = along_x * along_depth >> DEPTH_BITS;
+            along_y = along_y * along_depth >> DEPTH_BITS;
         }
         rows[0][j] = rounded(across_x * equations->slopes[0][j] + across_y * equations->slopes[1][j], 14);
         rows[1][j] = rounded(along_x * equations->slopes[0][j] + along_y * equations->slopes[1][j], 14);
@@ -140,11 +147,16 @@ static void take_step(Motion *motion, const Sums *sums, int count) {
     motion->cost = 0;
     for (int k = 0; k < count; k++) motion->cost += sums[k].cost;
     const int64_t firmest = normal[0][0] + normal[1][1] + normal[2][2];
+    const int32_t usual = motion->usual, excess = usual - USUAL_INVERSE_DEPTH;
+    const int32_t lever = usual / MAX_INVERSE_DEPTH; /* Q8 */
+    /* The translation's length cannot be known. With no usual inverse depth it is held, and with one it moves that. */
+    const int64_t hold = usual ? USUAL_STIFFNESS * lever * lever >> 12 : firmest;
+    if (usual) motion->cost += (excess * excess >> 8) * USUAL_STIFFNESS >> 11;
     for (int i = 0; i < ROTATION; i++) {
         normal[i][i] += 4096 / (MAX_INVERSE_DEPTH * MAX_INVERSE_DEPTH);
         normal[ROTATION + i][ROTATION + i] += Q(0.02, 12);
-        for (int j = i; j < ROTATION; j++)
-            normal[i][j] += firmest * (of[i] * of[j]) >> 24; /* its length cannot be known */
+        for (int j = i; j < ROTATION; j++) normal[i][j] += hold * (of[i] * of[j]) >> 24;
+        normal[i][UNKNOWNS] -= (int64_t)USUAL_STIFFNESS * lever * excess * of[i] >> 22;
     }
     solve(normal, 0, change);
     for (int i = 0; i < ROTATION; i++) {
@@ -152,6 +164,7 @@ static void take_step(Motion *motion, const Sums *sums, int count) {
         of[i] = limited(of[i] + change[i] / MAX_INVERSE_DEPTH, 20000);
         length += of[i] * of[i];
     }
+    if (usual) motion->usual = within(product(usual, root(length), 12), Q(0.75, 8), Q(12, 8));
     for (int i = 0; i < ROTATION; i++) of[i] = rounded(of[i] * inverse_root(length), 16);
 }
 
@@ -169,7 +182,7 @@ static void pick_sample(Workspace *work, int core) {
     }
 }
 
-static void improve_alone(Workspace *work, int core, int steps, int in_front) {
+static void improve_alone(Workspace *work, int core, int steps) {
     Solving *solving = &work->solving;
     while (steps--) {
         clear_sums(solving->sums + core);
@@ -177,7 +190,7 @@ static void improve_alone(Workspace *work, int core, int steps, int in_front) {
             const int i = solving->sample[group];
             if (work->cells[i].root_weight)
                 add_cell(solving->sums + core, solving->equations + i, work->cells[i].root_weight,
-                         solving->motions[core].of, in_front);
+                         solving->motions + core);
         }
         take_step(solving->motions + core, solving->sums + core, 1);
     }
@@ -185,40 +198,47 @@ static void improve_alone(Workspace *work, int core, int steps, int in_front) {
 
 static void explore(Workspace *work, int core) {
     const int16_t *start = FIRST_TRANSLATIONS[core];
-    work->solving.motions[core] = (Motion){{start[0], start[1], start[2]}, 0};
-    improve_alone(work, core, 2, 0);
+    work->solving.motions[core] = (Motion){{start[0], start[1], start[2]}, 0, 0};
+    improve_alone(work, core, 2);
 }
 
-static void descend(Workspace *work, int core) { improve_alone(work, core, 3, 1); }
+static void descend(Workspace *work, int core) { improve_alone(work, core, 3); }
 
 static void sum_all(Workspace *work, int core) {
     Solving *solving = &work->solving;
     clear_sums(solving->sums + core);
     EACH_OF_MINE(i, CELLS)
         if (work->cells[i].root_weight)
-            add_cell(solving->sums + core, solving->equations + i, work->cells[i].root_weight, solving->motion.of, 1);
+            add_cell(solving->sums + core, solving->equations + i, work->cells[i].root_weight, &solving->motion);
 }
 
-static Motion cheapest(const Motion *motions) {
+const Motion *cheapest(const Motion motions[CORES]) {
     const Motion *best = motions;
     for (int k = 1; k < CORES; k++) best = motions[k].cost < best->cost ? motions + k : best;
-    return *best;
+    return best;
 }
 
 /* The best starts, each forwards and backwards. A flat scene has a second solution, so they must be unlike. */
 static void keep_promising(Motion *motions) {
-    Motion kept[CORES / 2];
-    for (int rank = 0; rank < CORES / 2; rank++) {
-        const int32_t *pick = (kept[rank] = cheapest(motions)).of;
+    Motion kept[KEPT_STARTS];
+    for (int rank = 0; rank < KEPT_STARTS; rank++) {
+        const int32_t *pick = (kept[rank] = *cheapest(motions)).of;
         for (int k = 0; k < CORES; k++) {
             const int32_t *of = motions[k].of;
             const int32_t alike = size_of(of[0] * pick[0] + of[1] * pick[1] + of[2] * pick[2]);
             motions[k].cost += alike > Q(0.995, 24) ? 1 << 24 : alike > Q(0.9, 24) ? 1 << 20 : 0;
         }
     }
-    for (int k = 0; k < CORES; k++) {
+    for (int k = 0; k < 2 * KEPT_STARTS; k++) {
         motions[k] = kept[k / 2];
+        motions[k].usual = USUAL_INVERSE_DEPTH;
         for (int i = 0; i < ROTATION && k % 2; i++) motions[k].of[i] = -motions[k].of[i];
+    }
+    /* The pure rotation has absorbed nearly all of a slide along a flat wall, so that lies far from any other start. */
+    for (int k = 0; k < 2; k++) {
+        const int32_t way = k % 2 ? 4096 : -4096;
+        motions[CORES - 1 - k] =
+            (Motion){{way, 0, 0, 0, 0, -SLIDING_INVERSE_DEPTH * way}, SLIDING_INVERSE_DEPTH * 256, 0};
     }
 }
 
@@ -236,7 +256,7 @@ void find_motion(Workspace *work) {
     keep_promising(solving->motions);
     set_floor(work, Q(0.02, 10), Q(0.12, 8));
     port_fork(descend, work);
-    solving->motion = cheapest(solving->motions);
+    solving->motion = *cheapest(solving->motions);
     set_floor(work, Q(0.015, 10), Q(0.06, 8));
     for (int round = 0; round < 2; round++) {
         port_fork(sum_all, work);

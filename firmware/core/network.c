@@ -24,7 +24,7 @@ static int16_t rectified(int32_t value) { return (int16_t)within(value, 0, TOP);
 static void embed(Workspace *work, int core) {
     Solving *solving = &work->solving;
     int32_t *sums = solving->state_sums[core];
-    for (int k = 0; k < FEATURES; k++) sums[k] = 0;
+    for (int k = 0; k < HIDDEN; k++) sums[k] = 0;
     EACH_OF_MINE(i, CELLS) {
         int16_t *state = solving->evidence.features[i], features[FEATURES];
         UNROLLED
@@ -46,7 +46,7 @@ static int32_t side(const Evidence *evidence, int i, int k) {
 /* What the last round's solution left of an equation, squeezed to within 1. */
 static int16_t felt_miss(const Solving *solving, int i, int k) {
     const int16_t *row = solving->evidence.rows[i][k];
-    const int32_t translation = dot(row, solving->change) * cell_inverse_depth(&solving->evidence, i, k) >> 11;
+    const int32_t translation = dot(row, solving->change) * cell_inverse_depth(&solving->evidence, i, k) >> DEPTH_BITS;
     const int32_t miss = side(&solving->evidence, i, k) - translation - dot(row + ROTATION, solving->change + ROTATION);
     return (int16_t)(256 * miss / (256 + size_of(miss)));
 }
@@ -57,16 +57,16 @@ static void revise(Workspace *work, int core) {
     const Weights *weights = &solving->weights;
     const int round = solving->round;
     int32_t *sums = solving->state_sums[core];
-    for (int k = 0; k < FEATURES; k++) sums[k] = 0;
+    for (int k = 0; k < HIDDEN; k++) sums[k] = 0;
     clear_sums(solving->sums + core);
     EACH_OF_MINE(i, CELLS) {
         int16_t *state = evidence->features[i];
         int16_t *guesses = evidence->guesses[i];
-        int16_t inputs[FEATURES + 2];
-        int16_t hidden[FEATURES];
+        int16_t inputs[HIDDEN + 2];
+        int16_t hidden[HIDDEN];
         UNROLLED
-        for (int k = 0; k < FEATURES; k++) inputs[k] = state[k];
-        for (int k = 0; k < 2; k++) inputs[FEATURES + k] = felt_miss(solving, i, k);
+        for (int k = 0; k < HIDDEN; k++) inputs[k] = state[k];
+        for (int k = 0; k < 2; k++) inputs[HIDDEN + k] = felt_miss(solving, i, k);
         EACH_NEURON(k, weights->read[round])
             hidden[k] = rectified(NEURON(weights->read[round], k, inputs) + solving->drive[k]);
         EACH_NEURON(k, weights->write[round])
@@ -76,7 +76,7 @@ static void revise(Workspace *work, int core) {
         Row rows[2];
         for (int k = 0; k < 2; k++) {
             const int32_t trust = sigmoid(guesses[k]);
-            const int32_t depth_trust = trust * cell_inverse_depth(evidence, i, k) >> 11;
+            const int32_t depth_trust = trust * cell_inverse_depth(evidence, i, k) >> DEPTH_BITS;
             UNROLLED
             for (int j = 0; j < UNKNOWNS; j++)
                 rows[k][j] = rounded(evidence->rows[i][k][j] * (j < ROTATION ? depth_trust : trust), 14);
@@ -88,18 +88,18 @@ static void revise(Workspace *work, int core) {
 
 /* The cells' mean state, then the overview. */
 static void summarise(const Solving *solving, int16_t *summary) {
-    for (int k = 0; k < FEATURES; k++) {
+    for (int k = 0; k < HIDDEN; k++) {
         int32_t sum = 0;
         for (int core = 0; core < CORES; core++) sum += solving->state_sums[core][k];
         summary[k] = (int16_t)(sum / CELLS);
     }
-    for (int k = 0; k < OVERVIEW; k++) summary[FEATURES + k] = solving->evidence.overview[k];
+    for (int k = 0; k < OVERVIEW; k++) summary[HIDDEN + k] = solving->evidence.overview[k];
 }
 
-Turn run_network(Workspace *work) {
+void run_network(Workspace *work, Pair *pair) {
     Solving *solving = &work->solving;
     const Weights *weights = &solving->weights;
-    int16_t summary[FEATURES + OVERVIEW + 2], hidden[FEATURES];
+    int16_t summary[HIDDEN + OVERVIEW + 2], hidden[HIDDEN];
     int64_t firmness = 0;
     port_fetch(&solving->weights, work->far_weights, sizeof(Weights));
     port_fork(embed, work);
@@ -122,10 +122,10 @@ Turn run_network(Workspace *work) {
     for (int j = 0; j < 3; j++) work->rotation[j] += product(solving->change[ROTATION + j], work->scale, 12);
 
     summarise(solving, summary);
-    summary[FEATURES + OVERVIEW] = (int16_t)((log2_q8((uint32_t)firmness) - 17 * 256) / 4);
-    summary[FEATURES + OVERVIEW + 1] = (int16_t)((log2_q8(size_of(solving->change[UNKNOWNS - 1]) + 64) - 9 * 256) / 2);
+    summary[HIDDEN + OVERVIEW] = (int16_t)((log2_q8((uint32_t)firmness) - 17 * 256) / 4);
+    summary[HIDDEN + OVERVIEW + 1] = (int16_t)((log2_q8(size_of(solving->change[UNKNOWNS - 1]) + 64) - 9 * 256) / 2);
     EACH_NEURON(k, weights->judge) hidden[k] = rectified(NEURON(weights->judge, k, summary));
     const int32_t log2_error_deg = within(NEURON(weights->verdict, 0, hidden), -10 * 256, 6 * 256);
-    return (Turn){0, exp2_q8(log2_error_deg + LOG2_SIGMA_MDEG_PER_ERROR_DEG),
-                  sigmoid(NEURON(weights->verdict, 1, hidden))};
+    pair->sigma_mdeg = exp2_q8(log2_error_deg + LOG2_SIGMA_MDEG_PER_ERROR_DEG);
+    pair->confidence = sigmoid(NEURON(weights->verdict, 1, hidden));
 }

@@ -1,7 +1,7 @@
 /* Finds each cell of one picture in the other, to a whole pixel: the whole picture, large cells, then small ones. */
 #include "workspace.h"
 
-enum { BLANK_ENERGY = 4 * PATCH * PATCH, GOOD = Q(0.6, 10), MAX_TRIES = 48, RIM = SAMPLE / 2 - MARGIN + 1 };
+enum { BLANK_ENERGY = 2 * PATCH * PATCH, GOOD = Q(0.6, 10), MAX_TRIES = 48, RIM = SAMPLE / 2 - MARGIN + 1 };
 
 typedef struct {
     Match best;
@@ -49,11 +49,16 @@ static void pick_peaks(Workspace *work) {
     work->rival = heights[1] / (heights[0] / 256 + 1);
 }
 
+/* Over the black squares of a chessboard. A band is smooth, so the rest would add little. */
 static int32_t correlate(const int8_t *patch, const int8_t *other, int stride, int32_t *others_energy) {
-    int32_t both = 0, energy = PATCH * PATCH;
+    int32_t both = 0, energy = PATCH * PATCH / 2;
     UNROLL(2)
-    for (int y = 0; y < PATCH; y++, patch += PATCH, other += stride) UNROLLED
-    for (int x = 0; x < PATCH; x++) both += patch[x] * other[x], energy += other[x] * other[x];
+    for (int y = 0; y < PATCH; y += 2, patch += 2 * PATCH, other += 2 * stride) UNROLLED
+    for (int x = 0; x < PATCH; x += 2) {
+        const int32_t above = other[x], below = other[stride + x + 1];
+        both += patch[x] * above + patch[PATCH + x + 1] * below;
+        energy += above * above + below * below;
+    }
     *others_energy = energy;
     return both;
 }

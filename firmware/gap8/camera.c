@@ -6,7 +6,6 @@
 
 #include "bsp/camera/himax.h"
 #include "deck.h"
-#include "tables.h"
 
 enum { ORIENTATION = 0x0101, UPRIGHT = 3 };
 enum { SETTLE_US = 1000000, AT_ONCE_US = 300, REST_US = 50000 };
@@ -18,7 +17,7 @@ static int filling; /* the buffer that will be full next */
 static int64_t clock_us;
 
 static void queue(int buffer) {
-    pi_camera_capture_async(&camera, frames + buffer * SENSOR_BYTES, SENSOR_BYTES, pi_task_block(captures + buffer));
+    pi_camera_capture_async(&camera, frames + buffer * SECOND_BUFFER, SENSOR_BYTES, pi_task_block(captures + buffer));
 }
 
 /* Returns how long it waited. */
@@ -49,9 +48,9 @@ static uint8_t get_register(uint32_t address) {
     return value;
 }
 
-int camera_open(uint8_t *two_frames) {
+int camera_open(uint8_t *buffers) {
     static struct pi_himax_conf conf;
-    frames = two_frames;
+    frames = buffers;
     pi_himax_conf_init(&conf);
     conf.format = PI_CAMERA_QVGA;
     pi_open_from_conf(&camera, &conf);
@@ -78,5 +77,5 @@ const uint8_t *camera_next(int64_t *t_us) {
         queue(!filling);
     }
     *t_us = clock_us;
-    return frames + !filling * SENSOR_BYTES + FIRST_ROW * FRAME_WIDTH;
+    return frames + !filling * SECOND_BUFFER + FIRST_ROW * FRAME_WIDTH;
 }

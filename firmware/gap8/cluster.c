@@ -2,7 +2,6 @@
 #include "pmsis.h"
 
 #include "deck.h"
-#include "tables.h"
 
 enum { CLUSTER_HZ = 175000000 };
 

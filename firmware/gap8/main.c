@@ -5,10 +5,9 @@
 
 #include "bsp/bsp.h"
 #include "deck.h"
-#include "tables.h"
 
 enum { MILLIVOLTS = 1200, CONTROLLER_HZ = 100000000, SECOND_US = 1000000 };
-enum { HEAP_BYTES = 2 * SENSOR_BYTES + sizeof(Estimator) };
+enum { HEAP_BYTES = BUFFERS_BYTES + sizeof(Estimator) };
 
 static const char BUILD[] = BUILD_MARK BUILD_HASH; /* `ringnavd deck flash` looks for this in the image */
 static const char *volatile build = BUILD;         /* so that no optimiser keeps only its end */
@@ -57,7 +56,7 @@ static void start(void) {
     if (watchdog_open(&about)) pmsis_exit(-1);
 
     Estimator *estimator = pmsis_l2_malloc(sizeof *estimator);
-    uint8_t *frames = pmsis_l2_malloc(2 * SENSOR_BYTES);
+    uint8_t *frames = pmsis_l2_malloc(BUFFERS_BYTES);
     if (!estimator || !frames) watchdog_fail("memory");
     memset(estimator, 0, sizeof *estimator);
     watchdog_await("cluster");

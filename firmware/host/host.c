@@ -24,7 +24,8 @@ void port_fetch_rows(void *near, const void *far, int row_bytes, int rows, int f
         port_fetch((char *)near + row * row_bytes, (const char *)far + row * far_stride, row_bytes);
 }
 
-void host_start(Host *host, const Lens *lens, const Weights *weights, uint32_t boot) {
+void host_start(Host *host, const Lens *lens, const Weights *weights, uint32_t boot, uint32_t remembers) {
+    host->estimator.forgets = !remembers;
     host->work.far_lens = lens;
     host->work.far_weights = weights;
     host->lines.boot = boot;
@@ -40,8 +41,16 @@ int host_line(Host *host, const char *build, uint32_t calibrated, char *text) {
 }
 
 uint32_t host_draw(Host *host, const uint8_t *frame, Picture *picture) {
-    draw_picture(&host->work, frame, picture);
+    draw_picture(&host->work, frame, &host->estimator.fixed_edges, picture);
     return picture->checksum;
+}
+
+/* For training: as if the camera had turned from one picture to the other. Returns whether a mask is now in use. */
+int host_learn_fixed_edges(Host *host, const Picture *a, const Picture *b) {
+    FixedEdges *fixed = &host->estimator.fixed_edges;
+    memcpy(fixed->key, a->half, sizeof fixed->key);
+    learn_fixed_edges(&host->work, fixed, b, &(Pair){.flow = {1024 * WIDTH, 0}, .motion_mdeg = UNKNOWN_MDEG}, 0);
+    return fixed->in_use > 0;
 }
 
 /* `start` gets the shift in px, then the rotation and the scale in Q10 px. */
@@ -57,8 +66,9 @@ int host_measure(Host *host, const Picture *a, const Picture *b, Evidence *evide
 
 /* After `host_measure`: the corrected rotation, then the sigma and the confidence. */
 void host_run_network(Host *host, int32_t answer[5]) {
-    const Turn turn = run_network(&host->work);
+    Pair pair;
+    run_network(&host->work, &pair);
     memcpy(answer, host->work.rotation, sizeof host->work.rotation);
-    answer[3] = turn.sigma_mdeg;
-    answer[4] = turn.confidence;
+    answer[3] = pair.sigma_mdeg;
+    answer[4] = pair.confidence;
 }

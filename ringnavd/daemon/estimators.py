@@ -25,7 +25,7 @@ def new_footage_estimator(config: Config, camera: Camera, mount: Mount) -> "Head
         return new_estimator(config, camera, mount)
     from ringnavd.deck.host import DeckEstimator
 
-    return DeckEstimator(camera, mount, None if config.model == "gap8" else Path(config.model))
+    return DeckEstimator(camera, mount, None if config.model == "gap8" else Path(config.model), config.drift_correction)
 
 
 def _is_for_the_deck(model: str) -> bool:

@@ -24,10 +24,11 @@ from ringnavd.heading.lens.camera import Camera
 MAX_TIME_S = 1e12
 POINTER, INT = ctypes.c_void_p, ctypes.c_uint32
 ARGUMENTS = {
-    "host_start": [POINTER, POINTER, POINTER, INT],
+    "host_start": [POINTER, POINTER, POINTER, INT, INT],
     "host_update": [POINTER, POINTER, ctypes.c_int64],
     "host_line": [POINTER, ctypes.c_char_p, INT, ctypes.c_char_p],
     "host_draw": [POINTER] * 3,
+    "host_learn_fixed_edges": [POINTER] * 3,
     "host_measure": [POINTER] * 5,
     "host_run_network": [POINTER] * 2,
 }
@@ -77,11 +78,11 @@ def deck_frame(grey: Pixels) -> Pixels:
 class Core:
     """One deck's worth of memory, with its lens and its weights."""
 
-    def __init__(self, lens: Record, weights: Record, boot: int = 0) -> None:
+    def __init__(self, lens: Record, weights: Record, boot: int = 0, remembers: bool = True) -> None:
         self.lens, self._weights, self._library = lens, weights, library()
         self._memory = self._allocate("host_bytes")
         self._address = self._memory.ctypes.data
-        self._library.host_start(self._address, lens.ctypes.data, weights.ctypes.data, boot)
+        self._library.host_start(self._address, lens.ctypes.data, weights.ctypes.data, boot, remembers)
 
     def update(self, grey: Pixels, t_us: int) -> Record:
         frame = deck_frame(grey)
@@ -98,6 +99,10 @@ class Core:
         """A picture for `measure`, after the checksum that decides the order of a pair."""
         frame, picture = deck_frame(grey), self._allocate("picture_bytes")
         return self._library.host_draw(self._address, frame.ctypes.data, picture.ctypes.data), picture
+
+    def learn_fixed_edges(self, a: NDArray[np.int64], b: NDArray[np.int64]) -> bool:
+        """From two pictures between which the camera turned. True if later ones will be drawn with a mask."""
+        return bool(self._library.host_learn_fixed_edges(self._address, a.ctypes.data, b.ctypes.data))
 
     def measure(self, a: NDArray[np.int64], b: NDArray[np.int64]) -> tuple[Record, list[int]] | None:
         """The network's evidence and the motion that it starts from, as in host.c, unless too few cells match."""
@@ -116,12 +121,17 @@ class Core:
 
 
 class DeckEstimator:
-    """What the deck would make of some footage. Like the deck, it ignores tilt and corrects no drift."""
+    """What the deck would make of some footage. Like the deck, it ignores tilt and corrects no drift.
+
+    Unless it `remembers`, it learns neither the vertical nor what is fixed, so a reversed sequence cancels exactly.
+    """
 
     wants_colour = False
 
-    def __init__(self, camera: Camera, mount: Mount = (0, 0, 0), weights: Path | None = None) -> None:
-        self._core = Core(lens_table(camera, mount), load_weights(weights))
+    def __init__(
+        self, camera: Camera, mount: Mount = (0, 0, 0), weights: Path | None = None, remembers: bool = True
+    ) -> None:
+        self._core = Core(lens_table(camera, mount), load_weights(weights), remembers=remembers)
 
     def update(
         self, frame: Pixels, t: float, roll_deg: float | None = None, pitch_deg: float | None = None

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from ringnavd.deck import lines
-from ringnavd.heading import estimator, yaw_filter
+from ringnavd.deck import inputs, lines
+from ringnavd.heading import limits, yaw_filter
 from ringnavd.heading.tracking import turn_model
+from ringnavd.heading.views import landmarks
 
 CORES = 8
 FRAME_WIDTH, FRAME_HEIGHT = 324, 244  # with a border of two pixels that we leave out
@@ -18,21 +19,23 @@ CELLS = COLUMNS * ROWS
 SAMPLE = 16  # the side of the patch that a cell is measured on
 MAX_HEIGHT = 1.1  # on the cylinder, in radii
 SQUEEZE_RANGE = 1023
-FEATURES, OVERVIEW, ROUNDS = 16, 12, 2
-MAX_INVERSE_DEPTH, MAX_ACTIVATION, MAX_MISS, MAX_BELIEF, MAX_CHANGE, MAX_WEIGHT = 8, 24, 32, 6, 15, 7.9
+HIDDEN, ROUNDS = 16, 2
+MAX_INVERSE_DEPTH, MAX_ACTIVATION, MAX_MISS, MAX_BELIEF, MAX_CHANGE, MAX_WEIGHT = 16, 24, 32, 6, 15, 7.9
 ROTATION_RIDGE = 0.05
 MAX_GAP_S = 3.0
 TURN = 1 << 32  # in the firmware's angles
 
+FEATURES, OVERVIEW = len(inputs.CELL_FEATURES), len(inputs.PAIR_FEATURES)
+
 # Each layer's outputs and inputs. The rounds have one each.
-LAYERS = {"embed": (FEATURES, FEATURES), "judge": (FEATURES, FEATURES + OVERVIEW + 2), "verdict": (2, FEATURES)}
+LAYERS = {"embed": (HIDDEN, FEATURES), "judge": (HIDDEN, HIDDEN + OVERVIEW + 2), "verdict": (2, HIDDEN)}
 ROUND_LAYERS = {
-    "gather": (FEATURES, FEATURES + OVERVIEW),
-    "scatter": (FEATURES, FEATURES),
-    "believe": (1, FEATURES),
-    "read": (FEATURES, FEATURES + 2),
-    "write": (FEATURES, FEATURES),
-    "revise": (4, FEATURES),
+    "gather": (HIDDEN, HIDDEN + OVERVIEW),
+    "scatter": (HIDDEN, HIDDEN),
+    "believe": (1, HIDDEN),
+    "read": (HIDDEN, HIDDEN + 2),
+    "write": (HIDDEN, HIDDEN),
+    "revise": (4, HIDDEN),
 }
 
 VIEW = np.dtype(
@@ -41,7 +44,8 @@ VIEW = np.dtype(
         ("px_height", "<i2"),  # a pixel's height, in radii, Q20
         ("aspect", "<i2"),  # the first over the second, Q12
         ("centre", "<i2", 2),  # the pixel that the optical axis meets, Q4
-        ("up", "<i2", 3),  # the vertical in the camera's axes, Q14
+        ("up", "<i2", 3),  # the vehicle's, in the camera's axes, Q14
+        ("forward", "<i2", 3),
         ("cells", "<i2", (CELLS, 2)),
         ("spans", "<i2", (WIDTH, 2)),  # the rows of each column that the camera sees, as a range
     ]
@@ -72,13 +76,34 @@ RECORDS = {"View": VIEW, "Lens": LENS, "Weights": WEIGHTS, "Curves": CURVES, "Ev
 CORDIC_STEPS = 29
 
 
+INTEGER_UNITS = {
+    "S": ("US", 1e6),
+    "DEG": ("MDEG", 1e3),
+    "DPS": ("MDPS", 1e3),
+    "DPS2": ("MDPS2", 1e3),
+    "GREY": ("GREY", 1),
+}
+
+
+def _in_integers(name: str, value: float) -> tuple[str, float]:
+    """The GAP8 has no FPU. A value with no unit is left for the firmware's Q() to convert as it compiles."""
+    stem, _, unit = name.rpartition("_")
+    if unit not in INTEGER_UNITS:
+        return name, value
+    smaller_unit, factor = INTEGER_UNITS[unit]
+    return f"{stem}_{smaller_unit}", round(value * factor)
+
+
 def constants() -> dict[str, object]:
     """Each macro of constants.h."""
     own = {name: value for name, value in globals().items() if name.isupper() and isinstance(value, int | float)}
     steps = [math.atan(2.0**-step) for step in range(CORDIC_STEPS)]
     return (
         own
+        | dict(_in_integers(name, value) for name, value in vars(limits).items() if name.isupper())
         | {f"STATE_{state.name}": index for index, state in enumerate(lines.STATES)}
+        | {f"CELL_{name.upper()}": index for index, name in enumerate(inputs.CELL_FEATURES)}
+        | {f"PAIR_{name.upper()}": index for index, name in enumerate(inputs.PAIR_FEATURES)}
         | {f"LINE_{name.upper()}_BITS": bits for name, bits in lines.FIELD_BITS.items()}
         | {
             "LINE_DIGITS": f'"{lines.DIGITS}"',
@@ -88,14 +113,8 @@ def constants() -> dict[str, object]:
             "SIGMA_CODES_AN_OCTAVE": lines.SIGMA_CODES_AN_OCTAVE,
             "CORDIC_ANGLES": "{" + ", ".join(str(round(step / math.tau * TURN)) for step in steps) + "}",
             "CORDIC_SHRINK": round(math.prod(map(math.cos, steps)) * 2**30),
-            "DARK_GREY": round(estimator.DARK_GREY),
-            "DIM_GREY": round(estimator.DIM_GREY),
-            "MIN_CONFIDENCE": estimator.MIN_CONFIDENCE,
-            "MIN_CONFIDENCE_AFTER_LONG_GAP": estimator.MIN_CONFIDENCE_AFTER_LONG_GAP,
-            "LONG_GAP_US": round(estimator.LONG_GAP_S * 1e6),
+            "SUDDEN_RATE_MDPS": round(landmarks.SUDDEN_RATE_DPS * 1e3),
             "MAX_GAP_US": round(MAX_GAP_S * 1e6),
-            "BLIND_RATE_MDPS": round(estimator.BLIND_RATE_DPS * 1e3),
-            "BLIND_ACCELERATION_DPS2": round(estimator.BLIND_ACCELERATION_DPS2),
             "GAIN_SIGMA_PPM": round(yaw_filter.GAIN_SIGMA * 1e6),
             "SHARED_ERROR": yaw_filter.SHARED_ERROR,
             "SHARED_HALF_LIFE_MS": round(yaw_filter.SHARED_FOR_S * math.log(2) * 1e3),

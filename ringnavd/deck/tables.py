@@ -1,5 +1,6 @@
 """The firmware's tables: the lens, the two curves and the weights."""
 
+import hashlib
 import math
 import zipfile
 from dataclasses import replace
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ringnavd.common.arrays import Floats
-from ringnavd.deck import layout
+from ringnavd.deck import inputs, layout
 from ringnavd.deck.layout import HEIGHT, WIDTH
 from ringnavd.errors import InputError
 from ringnavd.heading.angles import Mount, vehicle_from_camera
@@ -19,7 +20,7 @@ from ringnavd.heading.lens.camera import Camera
 
 Record: TypeAlias = NDArray[Any]  # one of layout.RECORDS, with no dimensions
 
-WEIGHTS_VERSION = 1  # of the layers, and of the evidence that they were trained on
+TRAIN = "`ringnavd train PANORAMAS --variant gap8`"
 MAX_WEIGHTS_BYTES = 1 << 20
 MAX_SIDEWAYS_RAD = math.radians(65)
 ASPECTS = 0.6, 1.25  # beyond these, the firmware's sums could overflow
@@ -48,7 +49,7 @@ def lens_table(camera: Camera, mount: Mount = (0, 0, 0)) -> Record:
     px = np.array([px_rad, int(view["px_height"]) / 2**20])
     view["aspect"] = round(px[0] / px[1] * 2**12)
     view["centre"] = np.rint(16 * ([(WIDTH - 1) / 2, (HEIGHT - 1) / 2] - np.array([sideways, heights]).mean(1) / px))
-    view["up"] = np.rint(vehicle_from_camera(mount)[2] * 2**14)
+    view["forward"], _, view["up"] = np.rint(vehicle_from_camera(mount) * 2**14)
 
     nodes = np.dstack(np.meshgrid(np.arange(0, WIDTH + 1, 2), np.arange(0, HEIGHT + 1, 2)))
     places = _places(source, (nodes - view["centre"] / 16) * px)
@@ -98,6 +99,14 @@ def curves() -> Record:
     return table
 
 
+def inputs_hash() -> str:
+    """Weights are good only for the inputs and the layers that they were trained with."""
+    limits = layout.MAX_INVERSE_DEPTH, layout.MAX_ACTIVATION, layout.MAX_MISS, layout.MAX_BELIEF, layout.MAX_CHANGE
+    features = list(inputs.CELL_FEATURES), list(inputs.PAIR_FEATURES), inputs.EVIDENCE_CRC
+    definition = features, layout.EVIDENCE.descr, layout.WEIGHTS.descr, limits, layout.ROTATION_RIDGE
+    return hashlib.sha256(repr(definition).encode()).hexdigest()[:16]
+
+
 def load_weights(path: Path | None = None) -> Record:
     """The shipped ones, or those that `ringnavd train --variant gap8` wrote."""
     path = path or Path(str(files("ringnavd.models") / "gap8.npz"))
@@ -105,16 +114,20 @@ def load_weights(path: Path | None = None) -> Record:
         with zipfile.ZipFile(path) as archive:
             small = sum(member.file_size for member in archive.infolist()) < MAX_WEIGHTS_BYTES
         with np.load(path) as saved:
-            if small and saved["version"].tolist() == WEIGHTS_VERSION and saved["weights"].dtype == layout.WEIGHTS:
-                return np.array(saved["weights"]).reshape(())
+            if small and "weights" in saved:
+                if str(saved.get("inputs")) == inputs_hash() and saved["weights"].dtype == layout.WEIGHTS:
+                    return np.array(saved["weights"]).reshape(())
+                raise InputError(
+                    f"{path} was trained on other inputs than this version gives: train again, with {TRAIN}"
+                )
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, KeyError, EOFError, MemoryError, zipfile.BadZipFile):
+    except InputError:
+        raise
+    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile):
         pass
-    raise InputError(
-        f"{path} holds no weights for this version of the deck: `ringnavd train --variant gap8` makes them"
-    )
+    raise InputError(f"{path} holds no weights for the deck: {TRAIN} makes them")
 
 
 def save_weights(path: Path, weights: Record) -> None:
-    np.savez(path, version=WEIGHTS_VERSION, weights=weights)
+    np.savez(path, inputs=inputs_hash(), weights=weights)

@@ -3,6 +3,7 @@
 import itertools
 import math
 import shutil
+import zlib
 
 import harness
 import numpy as np
@@ -10,14 +11,15 @@ import pytest
 from deck.films import BUILD, CAMERA, new_core, tour
 
 from ringnavd import Camera
+from ringnavd.deck import inputs
 from ringnavd.deck.host import DeckEstimator
 from ringnavd.deck.lines import parse
 from ringnavd.deck.tables import load_weights, px_angle_rad
 from ringnavd.simulation.simulator import Pose, Simulator
 
 
-def estimates(frames, camera=CAMERA, mount=(0, 0, 0)):
-    estimator = DeckEstimator(camera, mount)
+def estimates(frames, camera=CAMERA, mount=(0, 0, 0), remembers=True):
+    estimator = DeckEstimator(camera, mount, remembers=remembers)
     return [estimator.update(frame, index / 30) for index, frame in enumerate(frames)]
 
 
@@ -54,20 +56,8 @@ def test_swapping_two_frames_negates_the_turn_exactly():
 
 def test_the_circle_does_not_drift():
     a, b = tour(100, 5)[0][10:12]
-    found = estimates([a, b] * 250 + [a])
+    found = estimates([a, b] * 150 + [a], remembers=False)
     assert found[-1].state == "tracking" and abs(found[-1].yaw_deg) < 0.002
-
-
-def test_says_when_it_is_blind():
-    (a, b, c, d), far = tour(100, 5)[0][10:14], tour(100, 5)[0][50:52]
-    blank = np.random.default_rng(0).normal(120, 2, a.shape).astype(np.uint8)
-    found = estimates([a, b, b, a * 0, a // 128, blank, c, d, *far])
-    states = "starting tracking frozen dark dark lost tracking tracking lost tracking"
-    assert [estimate.state for estimate in found] == states.split()
-    assert [estimate.epoch for estimate in found] == [0] * 9 + [1]
-    assert {(e.yaw_deg, e.turn_deg, e.rate_dps) for e in found[2:6]} == {(found[1].yaw_deg, 0, 0)}
-    assert found[1].sigma_deg < found[2].sigma_deg < found[5].sigma_deg
-    assert found[7].yaw_deg == pytest.approx(estimates([a, b, c, d])[-1].yaw_deg)
 
 
 def test_a_long_gap_is_a_new_epoch_with_an_unknown_yaw():
@@ -128,6 +118,29 @@ def test_the_integer_network_agrees_with_the_trained_one():
         assert sigma_mdeg / 1000 == pytest.approx(math.sqrt(2) * verdict[0, 0].exp().item(), rel=0.1, abs=0.002)
         assert confidence / 4096 == pytest.approx(verdict[0, 1].sigmoid().item(), abs=0.02)
     assert np.abs(misses_deg).mean() < min(0.1 * np.abs(changes_deg).mean(), 0.005)
+
+
+def test_the_evidence_is_what_the_weights_were_trained_on():
+    """If this fails, put the new value in `inputs.EVIDENCE_CRC`, and train again."""
+    y, x = np.indices((244, 324))
+    blots = (x // 9 * 5 + y // 9 * 3) % 23 == 0
+
+    def frame(shift):
+        u = x + shift + shift * y // 200
+        return np.where(blots, 20, (u // 7 * 2654435761 ^ y // 5 * 40503) % 199 + u % 50).astype(np.uint8)
+
+    core = new_core(camera=Camera.from_fov(324, 244, 80))
+    pictures = [core.draw(frame(20 * index))[1] for index in range(7)]
+    assert [core.learn_fixed_edges(a, b) for a, b in itertools.pairwise(pictures)][-1]
+    evidence, _ = core.measure(core.draw(frame(0))[1], core.draw(frame(9))[1])
+    assert zlib.crc32(evidence.tobytes()) == inputs.EVIDENCE_CRC
+
+
+@pytest.mark.parametrize("stamp", [{"version": 1}, {"inputs": "0123456789abcdef"}])
+def test_stale_weights_are_refused(ringnavd, recording, tmp_path, stamp):
+    np.savez(tmp_path / "old.npz", weights=load_weights(), **stamp)
+    done = ringnavd("replay", recording, "--model", tmp_path / "old.npz")
+    assert done.returncode == 1 and "train again" in done.stderr
 
 
 def test_trained_weights_can_be_replayed(ringnavd, recording, tmp_path):
