@@ -164,7 +164,7 @@ def test_motion_that_cannot_place_the_film_says_why(yaw_deg, sign, message):
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_log_that_is_cut_short_gets_one_message(tmp_path, name):
     content = (path := WRITERS[name](tmp_path / name, samples(FLIGHT, 25, 0, 4))).read_bytes()
-    path.write_bytes(content[: len(content) // 2 + 5])
+    path.write_bytes(content[: len(content) // 2 + 9])
     log = read_log(path)
     assert ["cut short" in note for note in log.notes] == [True] and 1.5 < log.attitudes.times_s[-1] < 2.1
     path.write_bytes(content[:70])
