@@ -11,21 +11,22 @@ from numpy.typing import NDArray
 from ringnavd.common.arrays import Floats
 from ringnavd.errors import InputError
 from ringnavd.heading.angles import rotation_matrices
-from ringnavd.sources.attitudes import MAX_GAP_S, UP_FROM_DOWN, Attitudes
+from ringnavd.sources.attitudes import MAX_GAP_S, UP_FROM_DOWN, Attitudes, quaternion_matrices
 
 SHORTEST_STEP_S = 0.015  # a log may hold 400 attitudes a second, and a film needs far fewer
 LONGEST_STEP_S = 1.1
 LONGEST_LOG_S = 24 * 3600
+BLOCK_SAMPLES = 4096  # converted at a time, since the working takes ten times the memory of the result
 
 OnProgress = Callable[[int], object]  # takes how many bytes have been read so far
 
 
 @dataclass
 class Readings:
-    """What a format's reader finds: times, and rotations from forward, right, down to north, east, down."""
+    """What a format's reader finds: times, and the attitudes of axes forward, right, down in north, east, down."""
 
     times_s: Floats
-    rotations: Floats
+    attitudes: Floats  # each row is roll, pitch and yaw in radians, or a quaternion's w, x, y and z
     notes: list[str] = field(default_factory=list)
 
 
@@ -40,7 +41,7 @@ class FlightLog:
     @classmethod
     def from_readings(cls, path: Path, readings: Readings) -> "FlightLog":
         times_s = readings.times_s
-        kept = np.flatnonzero(_in_order(times_s) & np.isfinite(readings.rotations).all(axis=(1, 2)))
+        kept = np.flatnonzero(_in_order(times_s) & (np.abs(readings.attitudes) < 7).all(axis=1))
         if len(kept) < 2:
             raise InputError(f"{path} holds no attitude: it is damaged or cut short, or attitude was not logged")
         start_s = float(times_s[kept[0]])
@@ -50,7 +51,10 @@ class FlightLog:
             raise InputError(f"{path} has an attitude only every {step_s:.1f} s, and at least one a second is needed")
         if times_s[-1] > LONGEST_LOG_S:
             raise InputError(f"{path} is over the limit of {LONGEST_LOG_S // 3600} hours, or its clock is damaged")
-        vehicles = UP_FROM_DOWN @ readings.rotations[kept] @ UP_FROM_DOWN
+        vehicles = np.empty((len(kept), 3, 3))
+        for start in range(0, len(kept), BLOCK_SAMPLES):
+            block = slice(start, start + BLOCK_SAMPLES)
+            vehicles[block] = UP_FROM_DOWN @ _rotations(readings.attitudes[kept[block]]) @ UP_FROM_DOWN
         return cls(path, Attitudes(times_s, vehicles, max(MAX_GAP_S, 2.5 * step_s)), start_s, step_s, readings.notes)
 
 
@@ -73,12 +77,14 @@ class EulerSamples:
         return np.array(self._values[::4])
 
     def readings(self) -> Readings:
-        angles = np.reshape(self._values, (-1, 4))[:, 1:]
-        angles = np.where(np.abs(angles) < 7, angles, np.nan)
-        rotations = np.tile(np.eye(3), (len(angles), 1, 1))
-        for axis in np.eye(3):
-            rotations = rotation_matrices(angles * axis) @ rotations
-        return Readings(self.times_s, rotations)
+        return Readings(self.times_s, np.frombuffer(self._values).reshape(-1, 4)[:, 1:])
+
+
+def _rotations(attitudes: Floats) -> Floats:
+    if attitudes.shape[1] == 4:
+        return quaternion_matrices(attitudes)
+    roll, pitch, yaw = (rotation_matrices(attitudes * axis) for axis in np.eye(3))
+    return np.asarray(yaw @ pitch @ roll)
 
 
 def _in_order(times_s: Floats) -> NDArray[np.bool_]:

@@ -42,7 +42,8 @@ class LogTurns:
         """The axis is the vertical unless one that is fixed to the vehicle is given."""
         self.times_s, matrices = attitudes.times_s, attitudes.world_from_vehicle
         steps_s = np.diff(self.times_s)
-        crossed = np.cross(matrices[:-1], matrices[1:], axis=1).sum(axis=2)  # twice the sine, along the world's axis
+        # Along the axis of each step's rotation, in the world, and twice as long as the sine of its angle.
+        crossed = sum(np.cross(matrices[:-1, :, column], matrices[1:, :, column]) for column in range(3))
         sines = np.linalg.norm(crossed, axis=1, keepdims=True) / 2
         cosines = (np.einsum("nij,nij->n", matrices[:-1], matrices[1:])[:, None] - 1) / 2
         turns_deg = crossed / np.maximum(2 * sines, 1e-12) * np.degrees(np.arctan2(sines, cosines))

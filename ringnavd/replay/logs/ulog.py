@@ -7,7 +7,7 @@ import numpy as np
 from pyulog import ULog
 
 from ringnavd.replay.logs.flight_log import SHORTEST_STEP_S, EulerSamples, OnProgress, Readings, cut_short_note
-from ringnavd.sources.attitudes import is_unit, quaternion_matrices
+from ringnavd.sources.attitudes import is_unit
 
 MESSAGE_HEADER_BYTES = 3
 PROGRESS_EVERY_READS = 10_000
@@ -42,4 +42,4 @@ def read(path: Path, on_progress: OnProgress) -> Readings:
     wxyz = np.stack([columns[f"q[{index}]"][kept] for index in range(4)], axis=1, dtype=float)
     sound = is_unit(wxyz)
     notes = [cut_short_note(path)] if file.is_cut else []
-    return Readings(times_s[kept][sound], quaternion_matrices(wxyz[sound]), notes)
+    return Readings(times_s[kept][sound], wxyz[sound], notes)
