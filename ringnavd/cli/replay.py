@@ -83,7 +83,10 @@ def command(
                 raise InputError("the AI-deck's model remembers no place: leave out --place")
             places = stack.enter_context(PlaceKeeper(config.data_dir, place, lambda text, _: say(text), wait=True))
         files = [stack.enter_context(binary_output_file(out, force)) for out in outs]
-        outputs = {out: new_output(out, file, replay, str(path)) for out, file in zip(outs, files, strict=True)}
+        outputs = {
+            out: new_output(out, file, replay, summary, path.resolve().name)
+            for out, file in zip(outs, files, strict=True)
+        }
         for out, output in outputs.items():
             stack.callback(naming_failures(out)(output.close))
         for note in replay.footage.notes:

@@ -10,6 +10,7 @@ from ringnavd.common.arrays import Floats, Pixels, Singles
 from ringnavd.config import Config
 from ringnavd.daemon.estimators import new_footage_estimator
 from ringnavd.heading.angles import attitude_matrix
+from ringnavd.heading.beliefs import Beliefs, TiltBelief, TiltOrigin
 from ringnavd.heading.estimate import Estimate, State
 from ringnavd.heading.estimator import HeadingEstimator
 from ringnavd.places.keeper import PlaceKeeper
@@ -18,13 +19,16 @@ from ringnavd.replay.logs.logged_footage import LoggedFootage
 from ringnavd.sources.base import Footage, Frame, ShownHeading
 from ringnavd.sources.tilt import Tilt
 
+TAKEN_AS_LEVEL = TiltBelief(TiltOrigin.MOUNT, 0.0, 0.0, 30.0)
+KEPT_WARNINGS = 2000
+
 
 @dataclass(frozen=True, slots=True)
 class Step:
     """The reference is the flight log, or else the footage's truth. Its fields are None where it says nothing."""
 
     estimate: Estimate
-    tilt: Tilt | None
+    tilt: TiltBelief
     reference_yaw_deg: float | None  # turned so that it starts equal to ours
     reference_heading_deg: float | None  # to show beside ours: a log's own once we have a north, else turned likewise
     log_heading_deg: float | None
@@ -36,15 +40,16 @@ class Step:
 
     @property
     def world_from_vehicle(self) -> Floats:
-        roll_deg, pitch_deg = self.tilt or (0, 0)
-        return attitude_matrix(roll_deg, pitch_deg, self.estimate.yaw_deg)
+        return attitude_matrix(self.tilt.roll_deg, self.tilt.pitch_deg, self.estimate.yaw_deg)
 
 
 class Replay:
     """Making one loads and checks the model. `steps` may be run once."""
 
     def __init__(self, footage: Footage, config: Config, warn: Callable[[str], None], use_tilt: bool = True) -> None:
-        self.footage, self.config, self._warn, self._use_tilt = footage, config, warn, use_tilt
+        self.footage, self.config, self._say, self._use_tilt = footage, config, warn, use_tilt
+        self.warnings: list[tuple[float, str]] = []  # each with the time of the frame before it
+        self._t, self._told = -np.inf, set[str]()
         self.estimator = new_footage_estimator(config, footage.lens.camera, footage.mount)
         self.has_log, self._truth = isinstance(footage, LoggedFootage), footage.truth()
         self.reference_name = "log" if self.has_log else "true" if self._truth else None
@@ -62,7 +67,7 @@ class Replay:
             shown = deque([] if status and status["phase"] is not Phase.EMPTY else self.footage.shown_headings())
         skip = self._warn if self.config.skip_bad_frames else None
         for frame in self.footage.frames(self.estimator.wants_colour, skip, self._warn):
-            tilt = frame.tilt if self._use_tilt else None
+            self._t, tilt = frame.t, frame.tilt if self._use_tilt else None
             estimate = self.estimator.update(frame.pixels, frame.t, *(tilt or ()))
             while shown and shown[0].t <= frame.t:
                 self._start_from(shown.popleft(), estimate)
@@ -70,7 +75,15 @@ class Replay:
                 if places:
                     places.observe(self.estimator)
                 estimate = self.estimator.estimate or estimate
-            yield self._step(estimate, tilt)
+                for warning in self.estimator.beliefs.warnings:
+                    if warning not in self._told:
+                        self._told.add(warning)
+                        self._warn(f"At {frame.t:.1f} s: {warning}")
+            yield self._step(estimate, self._tilt_used(tilt))
+
+    def beliefs(self) -> Beliefs | None:
+        """The AI-deck's model has none."""
+        return self.estimator.beliefs if isinstance(self.estimator, HeadingEstimator) else None
 
     def colour_pixels(self, t: float) -> Pixels:
         """The frame of the newest step. It is decoded apart, so that asking for it changes no estimate."""
@@ -92,13 +105,25 @@ class Replay:
         cells[:, :2], cells[:, 2:4] = (cells[:, :2] + 0.5) * scale - 0.5, cells[:, 2:4] * scale
         return cells
 
+    def _warn(self, message: str) -> None:
+        self._say(message)
+        if len(self.warnings) < KEPT_WARNINGS:
+            self.warnings.append((self._t, message))
+
+    def _tilt_used(self, given: Tilt | None) -> TiltBelief:
+        if not (beliefs := self.beliefs()):
+            return TAKEN_AS_LEVEL
+        if given and beliefs.tilt.origin is not TiltOrigin.SET_ASIDE:  # the belief is of the last frame that tracked
+            return replace(beliefs.tilt, roll_deg=given.roll_deg, pitch_deg=given.pitch_deg)
+        return beliefs.tilt
+
     def _start_from(self, shown: ShownHeading, estimate: Estimate) -> None:
         if shown.north_set and isinstance(self.estimator, HeadingEstimator):
             self.estimator.set_heading(shown.heading_deg)
         else:  # the same number, with no claim that it is from north
             self._heading_shift_deg = shown.heading_deg - estimate.heading_deg
 
-    def _step(self, estimate: Estimate, tilt: Tilt | None) -> Step:
+    def _step(self, estimate: Estimate, tilt: TiltBelief) -> Step:
         self._has_north |= estimate.north_set
         if self._heading_shift_deg and not self._has_north:
             estimate = replace(estimate, heading_deg=(estimate.heading_deg + self._heading_shift_deg) % 360 % 360)

@@ -1,5 +1,7 @@
 """Each output is read back by the tool that it is meant for."""
 
+import json
+import re
 import shutil
 
 import av
@@ -83,6 +85,21 @@ def test_the_film_keeps_its_times_and_shows_the_heading_the_state_and_the_cells(
     down, across = np.nonzero(green[36:96, 544:604])  # the middle of the compass
     needle_deg = np.degrees(np.arctan2(across.mean() - 30, 30 - down.mean()))
     assert needle_deg == pytest.approx(float(read_csv(tmp_path / "a.csv")[16]["heading_deg"]), abs=10)
+
+
+def test_the_report_has_the_heading_its_band_the_states_and_the_truth(command, flight, tmp_path):
+    folder = shutil.copytree(flight, tmp_path / "<b>flight")
+    (folder / "truth.csv").write_text(f"t,yaw_deg\n{START_S},100\n{START_S + 1},130\n")
+    command("replay", folder, "--out", "a.html", "--out", "a.csv", "--heading", 90)
+    page, rows = (tmp_path / "a.html").read_text(), read_csv(tmp_path / "a.csv")
+    data = json.loads(re.search('type="application/json">(.*?)</script>', page)[1])
+    (ours, true, band), times_s = data["charts"][0]["columns"], np.subtract(column(rows, "t"), START_S)
+    assert data["charts"][0]["options"]["series"][1:] == [{"label": "true"}, {"label": "2 sigma", "around": 0}]
+    assert ours == pytest.approx(column(rows, "heading_deg"), abs=0.01)
+    assert true == pytest.approx(90 - 30 * times_s, abs=0.01)
+    assert band == pytest.approx(2 * np.array(column(rows, "sigma_deg")), abs=0.01)
+    assert {"from": pytest.approx(times_s[17]), "to": pytest.approx(times_s[19]), "label": "dark"} in data["bands"]
+    assert "replay of &lt;b&gt;flight" in page and "<b>flight" not in page
 
 
 def test_what_was_written_before_a_failure_can_be_opened(command, flight, tmp_path):

@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 import shutil
 from pathlib import Path
 
@@ -165,4 +166,21 @@ def test_a_stored_place_gives_north_and_only_when_it_is_named(command, recording
 def test_footage_that_never_tracks_ends_with_no_yaw(command, tmp_path, grey, cause):
     write_images(tmp_path / "blank", [np.full((240, 320), grey, np.uint8)] * 5)
     ending = command("replay", "blank", "--fov", 70).stderr.splitlines()[-1]
-    assert "the yaw is unknown" in ending and cause in ending and "°" not in ending
+    assert "The yaw is unknown" in ending and cause in ending and "°" not in ending
+
+
+def test_the_summary_says_which_lens_and_tilt_were_used_and_how_sure_they_are(command, recording):
+    lens, tilt, _ = command("replay", recording).stderr.splitlines()
+    assert lens == "Lens: 320x240, 70.0° wide, from camera.yaml, taken as exact." and tilt.startswith(
+        "Tilt: as recorded"
+    )
+    lens, tilt, _ = command("replay", recording, "--fov", 76, "--no-tilt").stderr.splitlines()
+    fov_deg, doubt_deg = map(float, re.search(r"(\S+)° wide ± (\S+)° .*field of view", lens).groups())
+    assert abs(fov_deg - 70) < doubt_deg and re.match("Tilt: from the pictures.* ± ", tilt)
+
+
+def test_the_estimators_warning_is_given_once(command, recording, tmp_path):
+    table = shutil.copytree(recording, tmp_path / "gimbal") / "frames.csv"
+    rows = [f"{row['t']},{row['file']},{25 * np.sin(9 * float(row['t']))},0" for row in read_csv(table)]
+    table.write_text("\n".join(["t,file,roll_deg,pitch_deg", *rows]))
+    assert command("replay", "gimbal").stderr.count("The reported tilt disagrees with the pictures") == 1

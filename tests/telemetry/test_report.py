@@ -8,13 +8,16 @@ import numpy as np
 import pytest
 from telemetry.made_up import flight, reading, write_run
 
+from ringnavd.daemon.feed import Event
 from ringnavd.errors import InputError
+from ringnavd.heading.estimate import State
 from ringnavd.telemetry import tables
 from ringnavd.telemetry.report import charts
 from ringnavd.telemetry.report.page import report_html
 from ringnavd.telemetry.report.reader import read_run
 from ringnavd.telemetry.report.summary import summarise
 from ringnavd.telemetry.runs import RUN_FILES, Run
+from ringnavd.telemetry.sample import Sample
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 
@@ -34,6 +37,7 @@ def test_the_summary_has_the_flights_figures(ringnavd, folder, idle_config):
         **{"duration_s": 20, "state_s": {"tracking": 18, "dark": 2}, "tracking_percent": 90, "tracking_losses": 1},
         **{"epoch_changes": 1, "frames_processed": 201, "frames_dropped": 4, "latency_p99_ms": 2, "mean_error_deg": 2},
         **{"peak_rss_mb": 110, "max_temperature_c": 60, "throttled_s": None, "warnings": 1, "damaged_rows": 0},
+        "losses": [{"start_s": 5, "length_s": 2, "states": ["dark"], "recovered": True}],
         "links": {"mavlink": {"connected_percent": 100, "sending_percent": 50}},
     }
     assert {name: summary[name] for name in expected} == expected
@@ -76,6 +80,17 @@ def test_time_that_was_not_logged_is_not_counted_as_tracking(tmp_path):
     rows = [("headings", tables.heading_row(reading(at_s), 0.0)) for at_s in (0.0, 1.0, 9.0, 10.0)]
     summary = figures(write_run(tmp_path, rows))
     assert (summary["state_s"], summary["tracking_losses"]) == ({"tracking": 2, "not logged": 8}, 0)
+
+
+def test_a_camera_that_is_away_for_most_of_the_run_is_one_loss_and_leaves_the_usual_rate(tmp_path):
+    states = [State.STARTING] + [State.TRACKING] * 3 + [State.LOST] + [State.NO_CAMERA] * 6
+    rows = [("headings", tables.heading_row(reading(float(at_s), state), 0.0)) for at_s, state in enumerate(states)]
+    rows += [("stats", tables.stats_row(Sample(uptime_s=at_s, processed_fps=30.0 * (at_s < 4)))) for at_s in range(11)]
+    rows += [("events", tables.event_row(Event(1, 5.0, "error", "camera", "Gone, again; 100%"), 0.0))]
+    page = report_html(read_run(Run.at(write_run(tmp_path, rows))))
+    assert "<td>0:04</td><td>6.00 s</td><td>lost, no-camera, to the end</td>" in page
+    assert "Usual rate</dt><dd>30.0 Hz" in page
+    assert "0 warnings, 1 error<" in page and "Gone, again; 100%" in page
 
 
 def test_damaged_rows_are_counted_and_a_table_of_nothing_else_is_refused(ringnavd, folder):

@@ -6,6 +6,7 @@ from typing import IO, Protocol
 from ringnavd.common.extras import require_extra
 from ringnavd.replay.outputs.text import RowsOutput, TrajectoryOutput
 from ringnavd.replay.steps import Replay, Step
+from ringnavd.replay.summary import Summary
 
 
 class Output(Protocol):
@@ -21,7 +22,7 @@ def check_output(path: Path) -> None:
         require_extra("ros", f"writing {path}", "rosbags", "mcap")
 
 
-def new_output(path: Path, file: IO[bytes], replay: Replay, source_name: str) -> Output:
+def new_output(path: Path, file: IO[bytes], replay: Replay, summary: Summary, source_name: str) -> Output:
     match path.suffix.lower():
         case ".tum":
             return TrajectoryOutput(file, replay.footage)
@@ -33,5 +34,9 @@ def new_output(path: Path, file: IO[bytes], replay: Replay, source_name: str) ->
             from ringnavd.replay.outputs.film import FilmOutput
 
             return FilmOutput(file, replay)
+        case ".html" | ".htm":
+            from ringnavd.replay.outputs.report import ReportOutput
+
+            return ReportOutput(file, replay, summary, source_name)
         case _:
             return RowsOutput(file, replay.has_log)

@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw, ImageFont
 from ringnavd.common.arrays import Singles
 from ringnavd.heading.estimate import UNKNOWN_SIGMA_DEG, State
 from ringnavd.replay.steps import Step
+from ringnavd.telemetry.wording import heading_text
 
 TRUSTED = 0.5
 INK, FAINT, SHADE = (255, 255, 255), (170, 170, 170), (0, 0, 0, 160)
@@ -56,19 +57,17 @@ class Overlay:
     def _caption(self, pen: ImageDraw.ImageDraw, step: Step) -> None:
         estimate, unit = step.estimate, self._unit
         known = (step.has_yaw or estimate.state is State.FROZEN) and estimate.sigma_deg < UNKNOWN_SIGMA_DEG
-        heading = f"{_degrees(estimate.heading_deg)} ± {min(2 * estimate.sigma_deg, 180):.1f}°" if known else "unknown"
+        heading = (
+            f"{heading_text(estimate.heading_deg)} ± {min(2 * estimate.sigma_deg, 180):.1f}°" if known else "unknown"
+        )
         lines = [
             (heading, INK if step.has_yaw else FAINT, self._large_font),
             (f"{estimate.state}, {estimate.t:.2f} s", GOOD if step.has_yaw else ALARM, self._font),
         ]
         if step.reference_heading_deg is not None:
-            lines.append((f"{self._reference_name} {_degrees(step.reference_heading_deg)}", REFERENCE, self._font))
+            lines.append((f"{self._reference_name} {heading_text(step.reference_heading_deg)}", REFERENCE, self._font))
         if not estimate.north_set:
             lines.append(("north is not set", FAINT, self._font))
         pen.rectangle((unit / 2, unit / 2, 11.5 * unit, (1.6 + 1.2 * len(lines)) * unit), SHADE)
         for index, (text, colour, font) in enumerate(lines):
             pen.text((unit, (2.2 + 1.2 * index) * unit), text, colour, font, "ls")
-
-
-def _degrees(heading_deg: float) -> str:
-    return f"{round(heading_deg, 1) % 360:.1f}°"

@@ -18,7 +18,6 @@ from ringnavd.version import VERSION
 
 WORLD, VEHICLE, CAMERA = "odom", "base_link", "camera_optical"
 LONGEST_SIDE_PX = 1280
-TILT_SIGMA_DEG, ASSUMED_TILT_SIGMA_DEG = 2.0, 30.0
 UNKNOWN_VARIANCE = 1e6
 
 
@@ -63,9 +62,9 @@ class RosOutput:
     def _imu(self, step: Step) -> Any:
         """By ROS's rule, a covariance that begins with -1 marks a value that is not there."""
         estimate = step.estimate
-        tilt_sigma_deg = TILT_SIGMA_DEG if step.tilt else ASSUMED_TILT_SIGMA_DEG
+        sigmas_deg = [step.tilt.sigma_deg, step.tilt.sigma_deg, estimate.sigma_deg]
         # A covariance of zeros would mean that it is not known.
-        orientation = np.diag(np.radians([tilt_sigma_deg, tilt_sigma_deg, max(estimate.sigma_deg, 1e-3)]) ** 2).ravel()
+        orientation = np.diag(np.radians(np.maximum(sigmas_deg, 1e-3)) ** 2).ravel()
         rate, absent = np.diag([UNKNOWN_VARIANCE] * 3).ravel(), np.array([-1.0] + [0] * 8)
         if not step.has_yaw:
             orientation[0] = -1

@@ -34,6 +34,7 @@ class Table:
     numbers: dict[str, Floats]
     texts: dict[str, list[str]]
     damaged_rows: int
+    longest_row_s: float = 2.0  # after a longer pause between rows, nothing is known about the time in between
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def read_run(run: Run) -> LoggedRun:
         _read_table(run, "headings", headings, ["state"]),
         _read_table(run, "stats", stats, []),
         _read_table(run, "links", links, ["name"]),
-        _read_table(run, "events", [], ["level", "kind", "message"]),
+        _read_table(run, "events", [], ["level", "kind", "message", "exact"]),
     )
 
 
