@@ -97,7 +97,7 @@ def room_and_place(seed, bare):
     simulator = Simulator(seed=seed)
     camera = Camera.from_fov(320, 240, simulator.camera.fov_deg * (1.06 if seed % 2 else 0.94))
     if not bare:
-        camera = Camera(**vars(simulator.camera) | {"sigmas": None})
+        camera = simulator.camera
     return simulator.tour, camera, remember(filmed(simulator, simulator.tour, FIRST_FLIGHT_S, 10, bare), camera)
 
 

@@ -1,7 +1,7 @@
 """One look: compares one frame with a known place, and says which way it faces and on what evidence."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -26,8 +26,6 @@ KNOWN_TILT_SIGMA_DEG, GUESSED_TILT_SIGMA_DEG = 2.0, 10.0
 MIN_MAJORITY = 0.6  # of the matches, in the views that agree about the heading
 RIVAL_SHARE = 0.5  # a view that faces elsewhere, with this share of the best one's matches, makes a look ambiguous
 LEAST_SIGMA_DEG = 0.3
-MOVED_MOUNT_DEG = 6.0
-ZOOM, BETTER_ZOOMED = 1.2, 1.15  # another lens is one that fits this many times more matches when so zoomed
 
 
 class Fix(NamedTuple):
@@ -62,9 +60,9 @@ class Looker:
     def __init__(self, place: KnownPlace, camera: Camera) -> None:
         """Both sets of pictures come from one lens, so the better knowledge of it serves for both."""
         self._place = place
-        self._camera = min(place.survey.camera, camera, key=scale_sigma)
-        self._pixel_rad = 2 / (self._camera.fx + self._camera.fy)
-        self._elsewhere_deg = self._camera.fov_deg
+        self.camera = min(place.survey.camera, camera, key=scale_sigma)
+        self.pixel_rad = 2 / float(self.camera.fx + self.camera.fy)
+        self._elsewhere_deg = self.camera.fov_deg
         self._stored: dict[int, Sighted] = {}
 
     def look(self, sight: Sight) -> Steps[Look | None]:
@@ -73,7 +71,7 @@ class Looker:
         if len(features.pixels) < MIN_MATCHES or not (shortlist := self._shortlist(features)):
             return None
         yield
-        seen, fixes = _sighted(features, self._camera, sight.level_from_camera), []
+        seen, fixes = sighted(features, self.camera, sight.level_from_camera), []
         for tried, slot in enumerate(shortlist, start=1):
             if pose := (yield from self._pose(seen, sight, slot)):
                 fixes.append(Fix(self._place.survey.views[slot], pose))
@@ -84,27 +82,11 @@ class Looker:
         yield
         usable, poses = ~repeating(seen), [fix.pose for fix in fixes]
         yield
-        agreed = agreement(seen, poses, usable, (self._camera.width, self._camera.height))
+        agreed = agreement(seen, poses, usable, (self.camera.width, self.camera.height))
         yield
-        standing = relief(seen.rays, poses, usable, self._pixel_rad)
+        standing = relief(seen.rays, poses, usable, self.pixel_rad)
         on_the_spot = all(pose.travel is None for pose in poses)
         return Look(*self._heading(fixes), agreed, standing, on_the_spot, features, sight, fixes)
-
-    def what_changed(self, look: Look) -> Steps[str | None]:
-        """A change of camera or mount that the options do not show, and the pictures do."""
-        tilts_deg = [fix.pose.tilt_deg for fix in look.fixes if fix.view.tilt_known and look.sight.tilt_known]
-        if tilts_deg and (tilt_deg := float(np.median(tilts_deg))) > MOVED_MOUNT_DEG:
-            return f"the camera seems to have tilted by {tilt_deg:.0f}° on the vehicle"
-        fixes = look.fixes[:2]
-        for zoom, word in ((ZOOM, "narrower"), (1 / ZOOM, "wider")):
-            camera = replace(self._camera, fx=self._camera.fx * zoom, fy=self._camera.fy * zoom)
-            seen, matches = _sighted(look.features, camera, look.sight.level_from_camera), 0
-            for fix in fixes:
-                pose = yield from self._pose(seen, look.sight, self._place.survey.views.index(fix.view))
-                matches += len(pose.seen_ids) if pose else 0
-            if matches > BETTER_ZOOMED * sum(fix.matches for fix in fixes):
-                return f"the lens seems {word} than it was"
-        return None
 
     def _shortlist(self, features: Features) -> list[int]:
         """The views that share most features, and the best that faces elsewhere, in case the place repeats itself."""
@@ -120,9 +102,8 @@ class Looker:
     def _pose(self, seen: Sighted, sight: Sight, slot: int) -> Steps[Pose | None]:
         view = self._place.survey.views[slot]
         if slot not in self._stored:
-            self._stored[slot] = _sighted(self._place.features[slot], self._camera, view.level_from_camera)
-        tilt_sigma_deg = KNOWN_TILT_SIGMA_DEG if view.tilt_known and sight.tilt_known else GUESSED_TILT_SIGMA_DEG
-        return find_pose(seen, self._stored[slot], self._pixel_rad, tilt_sigma_deg)
+            self._stored[slot] = sighted(self._place.features[slot], self.camera, view.level_from_camera)
+        return find_pose(seen, self._stored[slot], self.pixel_rad, tilt_sigma_deg(view, sight))
 
     def _agreeing(self, fixes: list[Fix]) -> list[Fix]:
         """The largest group that agrees about the heading, best first. Empty if it has a rival."""
@@ -154,10 +135,14 @@ class Looker:
         offsets_deg = wrapped_deg(headings_deg - headings_deg[0])
         offset_deg = float(weights @ offsets_deg)
         scatter_deg = math.sqrt(weights @ (offsets_deg - offset_deg) ** 2)
-        lens_deg = scale_sigma(self._camera) * float(weights @ turns_deg)
+        lens_deg = scale_sigma(self.camera) * float(weights @ turns_deg)
         match_deg = math.hypot(fit_deg.min(), scatter_deg, lens_deg, LEAST_SIGMA_DEG)
         return float(headings_deg[0] + offset_deg) % 360, math.hypot(match_deg, weights @ stored_deg), match_deg
 
 
-def _sighted(features: Features, camera: Camera, level_from_camera: Floats) -> Sighted:
+def tilt_sigma_deg(view: PlaceView, sight: Sight) -> float:
+    return KNOWN_TILT_SIGMA_DEG if view.reported_up is not None and sight.tilt_known else GUESSED_TILT_SIGMA_DEG
+
+
+def sighted(features: Features, camera: Camera, level_from_camera: Floats) -> Sighted:
     return Sighted(*features, (camera.rays(features.pixels.astype(float)) @ level_from_camera.T).astype(np.float32))

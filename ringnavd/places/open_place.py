@@ -13,6 +13,7 @@ from ringnavd.heading.estimate import Estimate, State
 from ringnavd.heading.estimator import HeadingEstimator
 from ringnavd.heading.north import NorthFix
 from ringnavd.places.known_place import KnownPlace
+from ringnavd.places.same_camera import reported_up
 from ringnavd.places.search import Search
 from ringnavd.places.store import PlaceStore
 from ringnavd.places.survey import PlaceView, Survey, Surveyor
@@ -45,7 +46,7 @@ class OpenPlace:
         self.foreign_serial: int | None = None  # a north from before this place was opened, which must not replace it
         self.may_adopt = True  # whether that north may fill it, if it is empty
         self._store, self._disk, self._report, self._wait = store, disk, report, wait
-        self._loading: Future[KnownPlace | None] | None = disk.submit(self._load)
+        self._loading: Future[KnownPlace | None] | None = None
         self._known: KnownPlace | None = None
         self._search: Search | None = None
         self._serial: int | None = None
@@ -56,9 +57,10 @@ class OpenPlace:
         self._unsaved: dict[PlaceView, Pixels] = {}
         self._saving: tuple[Future[None], Survey] | None = None
         self._saved_t = -math.inf
+        self._start_loading()
 
     def observe(self, estimator: HeadingEstimator, estimate: Estimate) -> None:
-        if self._loading and (self._wait or self._loading.done()):
+        if self._loading and self._loading.done():
             self._take_loaded(self._loading)
         if estimator.north is None:
             self._seek(estimator, estimate)
@@ -86,7 +88,7 @@ class OpenPlace:
                 self._lapsed_t = estimate.t
             if estimate.t - self._lapsed_t >= RELOCK_S or estimate.state is State.STARTING:
                 self.flush()
-                self.phase, self._loading = Phase.LOADING, self._disk.submit(self._load)
+                self._start_loading()
         if self._known is None:
             return
         if self._search is None or self._search.estimator is not estimator:
@@ -119,8 +121,10 @@ class OpenPlace:
         # A north that nobody has checked adds no views, or one mistake would be remembered for good.
         self.phase = Phase.REMEMBERING if north.confirmed else Phase.RESTORED
         sight = estimator.sight if north.confirmed and estimate.state is State.TRACKING else None
-        if sight and (view := self.surveyor.offer(sight, estimate.heading_deg, north.sigma_deg)):
-            self._survey = Survey(estimator.picture_camera, estimator.mount, tuple(self.surveyor.views))
+        if not sight or not self.surveyor.is_due(sight.t, estimate.heading_deg, north.sigma_deg):
+            return
+        if view := self.surveyor.offer(sight, estimate.heading_deg, north.sigma_deg, reported_up(estimator)):
+            self._survey = Survey(estimator.beliefs.lens.picture_camera, estimator.mount, tuple(self.surveyor.views))
             self._unsaved = {old: grey for old, grey in self._unsaved.items() if old in self._survey.views}
             self._unsaved[view] = sight.picture.grey
 
@@ -129,6 +133,11 @@ class OpenPlace:
         self._disk.submit(self._clear, keep=not self._begun_in_this_run)
         self._begun_in_this_run, self.surveyor, self.problem = True, Surveyor(), None
         self._survey, self._unsaved, self._saving, self._saved_t = None, {}, None, -math.inf
+
+    def _start_loading(self) -> None:
+        self.phase, self._loading = Phase.LOADING, self._disk.submit(self._load)
+        if self._wait:
+            self._take_loaded(self._loading)
 
     def _take_loaded(self, loading: Future[KnownPlace | None]) -> None:
         self._loading = None

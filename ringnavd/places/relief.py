@@ -12,9 +12,10 @@ from ringnavd.places.matching.pose import Pose
 MIN_POINTS = 10
 NEARER = 1.07  # than what is behind it, for a point to stand out
 WITNESSES, WITNESS_SHARE = 4, 0.04  # points behind it on each side, since a few may be false matches
+STEP_NEARER, STEP_WITHIN, STEP_WITNESSES = 1.35, 0.12, 6  # a step in depth, within this many focal lengths
 CLEARANCE = 0.04  # from the floor and the ceiling, as a share of the point's distance
 SAME_DEPTH = 0.04  # as a share of it, between two views
-ONE_VIEW_WORTH = 0.3  # a point that has moved along its epipolar line fits one view, but not two
+ONE_VIEW_WORTH = 0.2  # a point that has moved along its epipolar line fits one view, but not two
 
 
 class Depths(NamedTuple):
@@ -34,7 +35,7 @@ def relief(rays: Singles, poses: Sequence[Pose], usable: NDArray[np.bool_], pixe
     known = np.flatnonzero(np.isfinite(depths.inverse))
     if len(known) < MIN_POINTS:
         return 0.0
-    standing = known[_standing_out(rays[known], depths.inverse[known], depths.noise[known])]
+    standing = known[_standing_out(rays[known], Depths(*(column[known] for column in depths)))]
     return float(np.where(depths.confirmed[standing], 1, ONE_VIEW_WORTH).sum())
 
 
@@ -66,23 +67,24 @@ def _fused_depths(poses: Sequence[Pose], usable: NDArray[np.bool_], pixel_rad: f
     return Depths(np.where(distinct & (dissenting <= agreeing / 2), fused, np.nan), fused_noise, agreeing > 0)
 
 
-def _standing_out(rays: Singles, inverse: Floats, noise: Floats) -> NDArray[np.intp]:
-    """Seen from inside a bare room, no wall has farther walls to both its left and its right."""
+def _standing_out(rays: Singles, depths: Depths) -> NDArray[np.intp]:
+    """Seen from inside a bare room, no wall has farther walls to both its left and its right, or ends in a step."""
     ahead = rays[:, :2].mean(axis=0)
     ahead /= np.linalg.norm(ahead) + 1e-6
     forward = np.maximum(rays[:, :2] @ ahead, 0.2)
     across = rays[:, :2] @ [-ahead[1], ahead[0]] / forward
-    inverse, noise = np.maximum(inverse / forward, 1e-4), noise / forward
+    inverse, noise = np.maximum(depths.inverse / forward, 1e-4), depths.noise / forward
     sure = inverse > 5 * noise
     if sure.sum() < MIN_POINTS:
         return np.empty(0, np.intp)
     height = rays[:, 2] / forward / inverse
     floor, ceiling = np.sort(height[sure])[[sure.sum() // 50, -1 - sure.sum() // 50]]
     found = np.flatnonzero(np.minimum(height - floor, ceiling - height) * inverse > CLEARANCE)
-    behind = NEARER * (inverse + noise) < (inverse - noise)[found, None]
-    aside = across - across[found, None]
+    nearer = (inverse - noise)[found, None] / (inverse + noise)
+    behind, aside = nearer > NEARER, across - across[found, None]
     witnesses = np.minimum((behind & (aside < 0.05)).sum(axis=1), (behind & (aside > -0.05)).sum(axis=1))
-    found = found[witnesses >= max(WITNESSES, WITNESS_SHARE * len(rays))]
+    beyond_step = ((nearer > STEP_NEARER) & depths.confirmed & (np.abs(aside) < STEP_WITHIN)).sum(axis=1)
+    found = found[(witnesses >= max(WITNESSES, WITNESS_SHARE * len(rays))) | (beyond_step >= STEP_WITNESSES)]
 
     # A floor whose own height was missed stands out too. Furniture has points above one another.
     across, inverse, height, blur = across[found], inverse[found], height[found], (height * noise / inverse)[found]

@@ -1,8 +1,11 @@
-"""Whether a place was remembered through the camera, and from the mount, that are in use now."""
+"""Whether the options say that a place was remembered through the camera, and from the mount, in use now."""
 
 import math
 
-from ringnavd.heading.angles import Mount, wrap_deg
+from ringnavd.common.arrays import Floats
+from ringnavd.heading.angles import Mount, attitude_matrix, vehicle_from_camera, wrap_deg
+from ringnavd.heading.beliefs import TiltOrigin
+from ringnavd.heading.estimator import HeadingEstimator
 from ringnavd.heading.lens.camera import GUESS_SIGMAS, Camera
 from ringnavd.places.survey import Survey
 
@@ -12,6 +15,16 @@ SAME_MOUNT_DEG = 1.0
 
 def scale_sigma(camera: Camera) -> float:
     return max(camera.sigmas.scale if camera.sigmas else 0.0, CALIBRATION_SIGMA)
+
+
+def reported_up(estimator: HeadingEstimator) -> Floats | None:
+    """The vertical in the camera's axes, with the bias put back: a moved mount is soon learned as one."""
+    tilt = estimator.beliefs.tilt
+    if tilt.origin is not TiltOrigin.REPORTED:
+        return None
+    reported = attitude_matrix(tilt.roll_deg + tilt.bias_deg[0], tilt.pitch_deg + tilt.bias_deg[1])
+    up: Floats = reported[2] @ vehicle_from_camera(estimator.mount)
+    return up
 
 
 def what_changed(survey: Survey, camera: Camera, mount: Mount) -> str | None:

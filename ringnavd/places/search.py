@@ -6,19 +6,20 @@ from ringnavd.heading.angles import wrap_deg
 from ringnavd.heading.estimate import Estimate, State
 from ringnavd.heading.estimator import HeadingEstimator
 from ringnavd.heading.sight import Sight
+from ringnavd.places.camera_check import CameraCheck
 from ringnavd.places.known_place import KnownPlace
 from ringnavd.places.look import Looker
-from ringnavd.places.same_camera import what_changed
+from ringnavd.places.same_camera import reported_up, what_changed
 from ringnavd.places.steps import Steps
-from ringnavd.places.verdict import LEAST_SHARE, Verdict
+from ringnavd.places.verdict import Verdict
 
-# A step takes about half a millisecond. A look at a strange place takes 5, and one at a known place about 45.
+# A step takes about half a millisecond. A look at a strange place takes 5, and one at a known place 35 to 50.
 STEPS_PER_S, MOST_STEPS_A_FRAME = 90, 6
 EAGER_FOR_S, EAGER_REST_S = 10.0, 0.2
 PATIENT_STEPS_PER_S = 6  # on average, after that
+PROMISING_SHARE = 0.4  # of the picture agrees
 NEW_VIEW_DEG = 30.0  # a turn that cuts the rest between looks to a third
 MAX_DRIFT_DEG = 3.0  # of the yaw's sigma, while a look is worked out
-SIGNS_OF_CHANGE = 3  # in a row, before the camera is said to have changed
 
 
 class Search:
@@ -26,13 +27,14 @@ class Search:
 
     def __init__(self, place: KnownPlace, name: str, estimator: HeadingEstimator) -> None:
         self.estimator, self.name = estimator, name
-        self.change = what_changed(place.survey, estimator.picture_camera, estimator.mount)  # which ends the search
-        self._looker = Looker(place, estimator.picture_camera)
-        self._verdict, self._epoch = Verdict(), -1
+        camera = estimator.beliefs.lens.picture_camera
+        self.change = what_changed(place.survey, camera, estimator.mount)  # which ends the search
+        self._looker = Looker(place, camera)
+        self._camera, self._verdict, self._epoch = CameraCheck(self._looker), Verdict(), -1
         self._work: Steps[None] | None = None
         self._started_t: float | None = None
         self._last_t = self._rest_from_t = -math.inf
-        self._steps = self._signs = 0
+        self._steps, self._is_promising = 0, False  # of the last look
         self._looked_yaw_deg = 0.0
 
     def advance(self) -> None:
@@ -55,23 +57,23 @@ class Search:
 
     def _is_rested(self, estimate: Estimate) -> bool:
         self._started_t = estimate.t if self._started_t is None else self._started_t
-        rest_s = EAGER_REST_S if estimate.t - self._started_t < EAGER_FOR_S else self._steps / PATIENT_STEPS_PER_S
+        rest_s = self._steps / PATIENT_STEPS_PER_S
+        if estimate.t - self._started_t < EAGER_FOR_S:
+            rest_s = 0.0 if self._is_promising else EAGER_REST_S
         turned = abs(wrap_deg(estimate.yaw_deg - self._looked_yaw_deg)) > NEW_VIEW_DEG
         return estimate.t - self._rest_from_t >= (rest_s / 3 if turned else rest_s)
 
     def _look(self, sight: Sight, then: Estimate) -> Steps[None]:
+        up = reported_up(self.estimator)
         look = yield from self._looker.look(sight)
+        self._is_promising = look is not None and look.agreement.seen_share >= PROMISING_SHARE
         if look is None:
             return
         proved = self._verdict.is_proved(look, then.yaw_deg)
-        if look.agreement.seen_share < LEAST_SHARE:
-            return
-        yield
-        change = yield from self._looker.what_changed(look)
-        self._signs = self._signs + 1 if change else 0
-        if self._signs >= SIGNS_OF_CHANGE:
-            self.change = change
-        elif proved and not change and (now := self.estimator.estimate):
+        if proved or (self._is_promising and not self._camera.has_passed):
+            yield from self._camera.check(look, up)
+            self.change = self._camera.change
+        if proved and self._camera.has_passed and (now := self.estimator.estimate):
             drift_deg = math.sqrt(max(now.sigma_deg**2 - then.sigma_deg**2, 0))
             if drift_deg < MAX_DRIFT_DEG:
                 heading_deg = look.heading_deg - (now.yaw_deg - then.yaw_deg)

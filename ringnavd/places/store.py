@@ -44,7 +44,7 @@ class _StoredView(Section):
     heading_deg: Annotated[float, Field(ge=0, le=360)]
     sigma_deg: Annotated[float, Field(ge=0, le=MAX_SIGMA_DEG)]
     level_from_camera: Annotated[list[Row], Field(min_length=3, max_length=3)]
-    tilt_known: bool
+    reported_up: Row | None
 
 
 class _StoredPlace(Section):
@@ -100,7 +100,7 @@ class PlaceStore:
         for one in stored.views:
             if (grey := _read_picture(path.with_name(one.picture), stored.camera)) is not None:
                 level, checksum = np.array(one.level_from_camera), int(one.picture[:8], 16)
-                known = one.heading_deg, one.sigma_deg, level, one.tilt_known
+                known = one.heading_deg, one.sigma_deg, level, np.array(one.reported_up) if one.reported_up else None
                 views.append(PlaceView(one.number, checksum, *known, thumbnail(grey)))
                 pictures.append(grey)
         if not views:
@@ -126,7 +126,7 @@ class PlaceStore:
                 heading_deg=round(view.heading_deg, 3),
                 sigma_deg=round(view.sigma_deg, 3),
                 level_from_camera=view.level_from_camera.round(6).tolist(),
-                tilt_known=view.tilt_known,
+                reported_up=None if view.reported_up is None else view.reported_up.round(6).tolist(),
             )
             for view in survey.views
         ]

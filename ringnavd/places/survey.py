@@ -28,7 +28,7 @@ class PlaceView:
     heading_deg: float
     sigma_deg: float
     level_from_camera: Floats
-    tilt_known: bool
+    reported_up: Floats | None  # the vertical in the camera's axes, by the vehicle's own word and the mount
     thumbnail: Singles
 
 
@@ -55,12 +55,12 @@ class Surveyor:
         self.views = list(views)
         self._tried_t, self._tried_heading_deg = -math.inf, 0.0
 
-    def offer(self, sight: Sight, heading_deg: float, sigma_deg: float) -> PlaceView | None:
+    def is_due(self, t: float, heading_deg: float, sigma_deg: float) -> bool:
+        turned = len(self.views) < MAX_VIEWS and abs(wrap_deg(heading_deg - self._tried_heading_deg)) >= SPACING_DEG
+        return sigma_deg <= MAX_SIGMA_DEG and (turned or not 0 <= t - self._tried_t < SPACING_S)
+
+    def offer(self, sight: Sight, heading_deg: float, sigma_deg: float, reported_up: Floats | None) -> PlaceView | None:
         """Returns the view if it was kept. A vehicle that stands still adds nothing, and so wears out no card."""
-        full = len(self.views) >= MAX_VIEWS
-        turned = not full and abs(wrap_deg(heading_deg - self._tried_heading_deg)) >= SPACING_DEG
-        if sigma_deg > MAX_SIGMA_DEG or (not turned and 0 <= sight.t - self._tried_t < SPACING_S):
-            return None
         self._tried_t, self._tried_heading_deg = sight.t, heading_deg
         grey = sight.picture.grey
         small = thumbnail(grey)
@@ -70,9 +70,9 @@ class Surveyor:
                 return None
         number = self.views[-1].number + 1 if self.views else 1
         level = sight.level_from_camera.copy()
-        view = PlaceView(number, zlib.crc32(grey.tobytes()), heading_deg, sigma_deg, level, sight.tilt_known, small)
+        view = PlaceView(number, zlib.crc32(grey.tobytes()), heading_deg, sigma_deg, level, reported_up, small)
         self.views.append(view)
-        if full:
+        if len(self.views) > MAX_VIEWS:
             del self.views[self._least_useful()]
         return view
 

@@ -42,16 +42,12 @@ class Pose:
     stored_ids: NDArray[np.int32]
     parallax_rad: Singles
     distinct: NDArray[np.bool_]  # whether each has no rival anywhere in the picture, as a repeating pattern has
+    candidates: NDArray[np.int32]  # (n, 2): the seen and stored features that matched by their looks alone
 
     @property
     def turn_deg(self) -> float:
         (xx, xy), (yx, yy) = self.rotation[:2, :2].tolist()
         return math.degrees(math.atan2(yx - xy, xx + yy))
-
-    @property
-    def tilt_deg(self) -> float:
-        """How far the two pictures disagree about the vertical."""
-        return math.degrees(math.acos(min(self.rotation[2, 2], 1.0)))
 
 
 def find_pose(seen: Sighted, stored: Sighted, pixel_rad: float, tilt_sigma_deg: float) -> Steps[Pose | None]:
@@ -67,7 +63,7 @@ def find_pose(seen: Sighted, stored: Sighted, pixel_rad: float, tilt_sigma_deg: 
     def rays(pairs: NDArray[np.int32]) -> tuple[Singles, Singles]:
         return stored.rays.take(pairs[:, 1], axis=0), seen.rays.take(pairs[:, 0], axis=0)
 
-    pairs = matches(close, LOOSE_STRETCH)
+    pairs = candidates = matches(close, LOOSE_STRETCH)
     yield
     if len(pairs) < MIN_MATCHES:
         return None
@@ -101,7 +97,15 @@ def find_pose(seen: Sighted, stored: Sighted, pixel_rad: float, tilt_sigma_deg: 
         stored_ids=pairs[:, 1],
         parallax_rad=parallax_rad,
         distinct=partners[pairs[:, 0]] == pairs[:, 1],
+        candidates=candidates,
     )
+
+
+def closeness(pose: Pose, seen_rays: Singles, pixel_rad: float, tilt_sigma_deg: float) -> float:
+    """About how many of a pose's candidates some motion fits to half a pixel, if these are the seen rays."""
+    stored, seen = pose.stored.rays[pose.candidates[:, 1]], seen_rays[pose.candidates[:, 0]]
+    motion = _best_motion(stored, seen, TOLERANCE_PX * pixel_rad, math.radians(tilt_sigma_deg))
+    return float((1 / (1 + (2 * epipolar.errors(stored, seen, *motion)[0] / pixel_rad) ** 2)).sum())
 
 
 def _best_motion(

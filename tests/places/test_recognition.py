@@ -1,0 +1,155 @@
+"""North comes back in the place where it was set, and nowhere else."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+from places.visits import CAMERA, REARRANGED, SEED, circle, film, fly, simulator
+
+from ringnavd import Camera, HeadingEstimator
+from ringnavd.heading.angles import attitude_matrix, wrap_deg
+from ringnavd.heading.lens.intrinsics import LensSigmas
+from ringnavd.places.keeper import PlaceKeeper
+from ringnavd.places.known_place import KnownPlace
+from ringnavd.places.matching.pose import Sighted, find_pose
+from ringnavd.places.same_camera import what_changed
+from ringnavd.places.search import Search
+from ringnavd.places.steps import finished
+from ringnavd.places.store import PlaceStore
+from ringnavd.places.survey import Survey
+from ringnavd.simulation.rooms import Room, TwinWalls
+
+
+def known(data_dir):
+    return KnownPlace(*PlaceStore(data_dir / "places").load("hall"))
+
+
+@pytest.fixture(scope="module")
+def hall(remembered):
+    return known(remembered)
+
+
+def remember(data_dir, frames):
+    with PlaceKeeper(data_dir, "hall", lambda *_: None, wait=True) as keeper:
+        fly(keeper.observe, frames, set_north=True)
+    return known(data_dir)
+
+
+def search(place, frames, tilt=(0, 0)):
+    looking = Search(place, "hall", HeadingEstimator(CAMERA))
+    estimator, error_deg = fly(lambda one: one.north or looking.advance(), frames, looking.estimator, tilt=tilt)
+    return estimator.north, error_deg, looking.change
+
+
+def test_north_comes_back_from_a_metre_away_in_other_light_with_furniture_moved(hall):
+    restored = 0
+    for index, light in enumerate((0.4, 0.7, 1.3) * 2):
+        x_m, y_m, tilt = np.cos(index), np.sin(index), (0, 0) if index % 2 else ()
+        north, error_deg, _ = search(
+            hall, film(simulator(site=REARRANGED), 3, x_m, y_m, 60 * index, 40, light=light), tilt
+        )
+        if north:
+            restored += 1
+            assert (north.place, north.confirmed) == ("hall", False)
+            assert error_deg < 3 * north.sigma_deg < 12
+    assert restored >= 5
+
+
+def test_a_vehicle_that_never_moved_knows_its_own_spot(tmp_path):
+    north, error_deg, _ = search(remember(tmp_path, film(simulator(), 0.3)), film(simulator(), 1, yaw_deg=8, light=0.6))
+    assert north
+    assert error_deg < 0.5
+
+
+@pytest.mark.parametrize(
+    "room",
+    [
+        partial(simulator, site=partial(Room, wallpaper_seed=50)),
+        partial(simulator, 50, partial(Room, wallpaper_seed=SEED)),
+        partial(simulator, site=partial(Room, moved_share=1)),
+    ],
+    ids=["floor plan", "wallpaper", "both, but not the furniture"],
+)
+def test_a_room_that_only_looks_alike_gets_no_north(hall, room):
+    north, _, change = search(hall, film(room(), 4, 0.3, 0.2, rate_dps=80))
+    assert (north, change) == (None, None)
+
+
+def test_a_room_whose_walls_are_all_the_same_gets_no_north(tmp_path):
+    room = simulator(site=TwinWalls)
+    assert search(remember(tmp_path, circle(room)), film(room, 2, yaw_deg=100, rate_dps=20))[0] is None
+
+
+def test_what_is_fixed_to_the_camera_neither_gives_north_nor_hides_it(tmp_path):
+    guard = simulator(60).render(simulator(60).tour(0))[-70:]
+
+    def guarded(frames):
+        return ((np.vstack([pixels[:-70], guard]), *rest) for pixels, *rest in frames)
+
+    place = remember(tmp_path, guarded(circle(simulator())))
+    assert all((features.pixels[:, 1] > 180).sum() < 10 for features in place.features)
+    assert search(place, guarded(film(simulator(), 1.5, light=0.02)))[0] is None
+    north, error_deg, _ = search(place, guarded(film(simulator(), 2, 0.4, yaw_deg=30, rate_dps=30)))
+    assert north
+    assert error_deg < 3 * north.sigma_deg
+
+
+def test_it_keeps_looking_until_something_known_is_in_view(tmp_path):
+    place = remember(tmp_path, film(simulator(), 1, rate_dps=40, speed_mps=0.4))
+    looking = Search(place, "hall", HeadingEstimator(CAMERA))
+    away = [(pixels, 3 * t, heading_deg) for pixels, t, heading_deg in film(simulator(), 4, yaw_deg=180)]
+    assert fly(lambda _: looking.advance(), away, looking.estimator)[0].north is None
+    back = film(simulator(), 5, yaw_deg=180, rate_dps=-40, from_t=12)
+    estimator, error_deg = fly(lambda one: one.north or looking.advance(), back, looking.estimator)
+    assert estimator.north
+    assert error_deg < 2
+
+
+@pytest.mark.parametrize(
+    ("swapped", "words"),
+    [
+        ({"mount": (0, 12, 0)}, "tilted by 12°"),
+        ({"camera": Camera.from_fov(320, 240, 58)}, "narrower"),
+        ({"camera": Camera.from_fov(320, 240, 82)}, "wider"),
+    ],
+)
+def test_a_change_that_the_options_do_not_show_is_seen_in_the_pictures(hall, swapped, words):
+    north, _, change = search(hall, film(simulator(**swapped), 5, 0.3, yaw_deg=10, rate_dps=20))
+    assert north is None
+    assert words in change
+
+
+def test_other_options_are_another_camera_but_a_refined_lens_is_not():
+    def change(then, now, mount=(0, 0, 0)):
+        return what_changed(Survey(then, (0, 0, 0), ()), now, mount)
+
+    guess = Camera.from_fov(320, 240, 75)
+    learned = replace(CAMERA, sigmas=LensSigmas(0.01, 0.1, 0.01))
+    assert [change(learned, guess), change(guess, CAMERA), change(CAMERA, learned, (360, 0, 0))] == [None] * 3
+    assert "0,0,90" in change(CAMERA, CAMERA, (0, 0, 90))
+    assert "320x180" in change(CAMERA, Camera.from_fov(320, 180, 70))
+    assert "now 100°" in change(learned, Camera.from_fov(320, 240, 100))
+    assert "now 80°" in change(guess, Camera.from_fov(320, 240, 80))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_pose_is_found_among_false_matches(seed):
+    rng = np.random.default_rng(seed)
+    count, turn_deg, travel_m = 300, rng.uniform(-20, 20), rng.uniform(-0.7, 0.7, 3) * [1, 1, 0.3]
+    y, z = rng.uniform(-0.6, 0.6, (2, count))
+    points_m = np.c_[np.ones(count), y, z] * np.where(y > 0, 3, 5 + z)[:, None]
+    descriptors = rng.integers(0, 90, (count, 128), np.uint8)
+
+    def sighted(rays):
+        rays = rays / np.linalg.norm(rays, axis=1, keepdims=True) + rng.normal(0, 0.001, rays.shape)
+        rays /= np.linalg.norm(rays, axis=1, keepdims=True)
+        return Sighted((-230 * rays[:, 1:] / rays[:, :1]).astype(np.float32), descriptors, rays.astype(np.float32))
+
+    moved_m = points_m - travel_m
+    moved_m[:60] = moved_m[rng.permutation(60)]
+    seen = sighted(moved_m @ attitude_matrix(*rng.normal(0, 1, 2), turn_deg))
+    pose = finished(find_pose(seen, sighted(points_m), 1 / 230, 2))
+    assert abs(wrap_deg(pose.turn_deg - turn_deg)) < min(3 * pose.turn_sigma_deg, 1)
+    assert pose.travel @ travel_m > 0.98 * np.linalg.norm(travel_m)
+    assert (pose.seen_ids < 60).sum() < 6
