@@ -112,7 +112,7 @@ class OpenPlace:
             return
         at_zero_deg, before = estimate.heading_deg + estimate.yaw_deg, self._north_at_zero
         if north.serial != self._serial:
-            restored_here = self._search is not None and north.place == self.name
+            restored_here = self._search is not None and north.place is not None
             same = before and before[0] is estimator and abs(wrap_deg(at_zero_deg - before[1])) <= SAME_NORTH_DEG
             if not (restored_here or same):
                 self._begin_afresh()

@@ -9,10 +9,10 @@ from ringnavd.places.look import Look
 
 # A look's score is the share of the picture that agrees, plus credit for furniture that stands where it stood.
 # In simulation, rooms with the very same walls and other furniture score 0.6 on average.
-RELIEF_CREDIT, STRAY_RELIEF, MOST_RELIEF = 0.09, 2.0, 49.0
+RELIEF_CREDIT, STRAY_RELIEF, MOST_RELIEF = 0.11, 2.0, 49.0
 SPOT_CREDIT = 0.1  # for a picture that agrees both ways, from the very spot where it was stored
 NEEDED_MEANS = (0.97, 0.92, 0.88, 0.85)  # of the scores in one, two, three and more directions
-LEAST_SHARE = 0.5
+LEAST_SHARE = 0.55
 LEAST_STORED_SHARE, WHOLE_STORED_SHARE = 0.3, 0.8
 DOUBT_A_DIRECTION, MOST_DOUBT = 0.02, 0.15  # asked of one look on top, for each direction in which only walls agreed
 WALLS_ONLY = 0.8
