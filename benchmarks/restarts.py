@@ -4,7 +4,9 @@ import csv
 import math
 import tempfile
 import time
+import tracemalloc
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +20,7 @@ from ringnavd.places.keeper import PlaceKeeper
 from ringnavd.places.known_place import KnownPlace
 from ringnavd.places.search import Search
 from ringnavd.places.store import PlaceStore
+from ringnavd.places.survey import MAX_VIEWS
 from ringnavd.simulation.rooms import Room
 from ringnavd.simulation.simulator import Pose, Simulator
 from ringnavd.sources import open_footage
@@ -108,7 +111,7 @@ def main():
 
 @main.command()
 @click.option("--rooms", default=25, help="Each has 4 turning restarts, 4 still ones, and 4 kinds of look-alike.")
-@click.option("--elsewhere", default=10, help="Starts in each look-alike. Every other one is turning.")
+@click.option("--elsewhere", default=14, help="Starts in each look-alike. Every other one is turning.")
 @click.option("--first-seed", default=7000)
 @click.option("--fps", default=10.0)
 @click.option("--bare", is_flag=True, help="No tilt, and a field of view that is 6% off.")
@@ -141,11 +144,35 @@ def rooms(rooms, elsewhere, first_seed, fps, bare):
         print(f"{name}: north was restored in {count} of {rooms * elsewhere}")
 
 
+def keeper_cost_ms(simulator, set_north):
+    """A frame's share, with the disk thread's."""
+    estimator, others_s = HeadingEstimator(simulator.camera), 0.0
+    if set_north:
+        estimator.set_heading(0)
+    start_s, frames = time.process_time(), filmed(simulator, simulator.tour, 30, 30, bare=False)
+    with tempfile.TemporaryDirectory() as folder, PlaceKeeper(Path(folder), None, lambda *_: None) as keeper:
+        for _ in range(900):
+            before_s = time.thread_time()
+            pixels, t, tilt, _ = next(frames)
+            estimator.update(pixels, t, *tilt)
+            others_s += time.thread_time() - before_s
+            keeper.observe(estimator)
+    return (time.process_time() - start_s - others_s) / 900 * 1000
+
+
 @main.command()
 @click.option("--seed", default=7000)
 def cost(seed):
     """Processor time that searching adds to a frame, over 30 s at 30 Hz in rooms that are never recognised."""
     _, camera, place = room_and_place(seed, bare=False)
+    simulator = Simulator(seed=seed)
+    pictures = [simulator.render(simulator.tour(t)) for t in range(MAX_VIEWS)]
+    tracemalloc.start()
+    full = KnownPlace(replace(place.survey, views=(place.survey.views * MAX_VIEWS)[:MAX_VIEWS]), pictures)
+    print(f"a place of {len(full.features)} views holds {tracemalloc.get_traced_memory()[0] / 1e6:.1f} MB")
+    tracemalloc.stop()
+    for set_north in (False, True):
+        print(f"{'remembering' if set_north else 'no place'}: {keeper_cost_ms(simulator, set_north):.3f} ms")
     for name, kind in LOOK_ALIKES.items():
         other_seed, site = kind(seed)
         simulator, costs_s = Simulator(seed=other_seed, site=site), []

@@ -8,7 +8,7 @@ import numpy as np
 from ringnavd.common.arrays import Floats
 from ringnavd.places.look import Look, Looker, sighted, tilt_sigma_deg
 from ringnavd.places.matching.pose import closeness
-from ringnavd.places.steps import Steps
+from ringnavd.places.pausing import Steps
 
 MOVED_MOUNT_DEG = 6.0
 ZOOMS = (0.64, 0.82, 1.0, 1.22, 1.56)

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ringnavd.common.arrays import Pixels, Singles
+from ringnavd.places.matching.feature_index import FeatureIndex
 from ringnavd.places.matching.features import Features, find_features
-from ringnavd.places.matching.index import FeatureIndex
-from ringnavd.places.steps import finished
+from ringnavd.places.pausing import finished
 from ringnavd.places.survey import Survey
 
 SECTOR_DEG = 20.0

@@ -14,9 +14,9 @@ from ringnavd.places.agreement import Agreement, agreement, repeating
 from ringnavd.places.known_place import KnownPlace
 from ringnavd.places.matching.features import Features, find_features
 from ringnavd.places.matching.pose import Pose, Sighted, find_pose
+from ringnavd.places.pausing import Steps
 from ringnavd.places.relief import relief
 from ringnavd.places.same_camera import scale_sigma
-from ringnavd.places.steps import Steps
 from ringnavd.places.survey import PlaceView
 
 MIN_VOTES = 14

@@ -91,7 +91,7 @@ class OpenPlace:
                 self._start_loading()
         if self._known is None:
             return
-        if self._search is None or self._search.estimator is not estimator:
+        if self._search is None or not self._search.is_for(estimator):
             self._search, self.phase, self.problem = Search(self._known, self.name, estimator), Phase.SEARCHING, None
         self._search.name = self.name
         self._search.advance()

@@ -9,8 +9,8 @@ from ringnavd.heading.sight import Sight
 from ringnavd.places.camera_check import CameraCheck
 from ringnavd.places.known_place import KnownPlace
 from ringnavd.places.look import Looker
+from ringnavd.places.pausing import Steps
 from ringnavd.places.same_camera import reported_up, what_changed
-from ringnavd.places.steps import Steps
 from ringnavd.places.verdict import Verdict
 
 # A step takes about half a millisecond. A look at a strange place takes 5, and one at a known place 35 to 50.
@@ -23,10 +23,11 @@ MAX_DRIFT_DEG = 3.0  # of the yaw's sigma, while a look is worked out
 
 
 class Search:
-    """For one estimator. Call `advance` after each of its frames."""
+    """For one estimator, with one given lens. Call `advance` after each of its frames."""
 
     def __init__(self, place: KnownPlace, name: str, estimator: HeadingEstimator) -> None:
         self.estimator, self.name = estimator, name
+        self._given_camera = estimator.camera
         camera = estimator.beliefs.lens.picture_camera
         self.change = what_changed(place.survey, camera, estimator.mount)  # which ends the search
         self._looker = Looker(place, camera)
@@ -36,6 +37,9 @@ class Search:
         self._last_t = self._rest_from_t = -math.inf
         self._steps, self._is_promising = 0, False  # of the last look
         self._looked_yaw_deg = 0.0
+
+    def is_for(self, estimator: HeadingEstimator) -> bool:
+        return estimator is self.estimator and estimator.camera is self._given_camera
 
     def advance(self) -> None:
         estimate, sight = self.estimator.estimate, self.estimator.sight

@@ -13,9 +13,9 @@ from ringnavd.heading.lens.intrinsics import LensSigmas
 from ringnavd.places.keeper import PlaceKeeper
 from ringnavd.places.known_place import KnownPlace
 from ringnavd.places.matching.pose import Sighted, find_pose
+from ringnavd.places.pausing import finished
 from ringnavd.places.same_camera import what_changed
 from ringnavd.places.search import Search
-from ringnavd.places.steps import finished
 from ringnavd.places.store import PlaceStore
 from ringnavd.places.survey import Survey
 from ringnavd.simulation.rooms import Room, TwinWalls

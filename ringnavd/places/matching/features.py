@@ -7,7 +7,7 @@ import numpy as np
 
 from ringnavd.common.arrays import Floats, Pixels, Singles
 from ringnavd.places.matching import corners
-from ringnavd.places.steps import Steps
+from ringnavd.places.pausing import Steps
 
 SCALE_STEP = math.sqrt(2)
 CELLS_PX = (14, 13, 12, 11)  # at each scale, one corner is kept in a cell of this size

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ringnavd.common.arrays import Floats, Pixels, Singles
 from ringnavd.places.matching import descriptors, epipolar
-from ringnavd.places.steps import Steps
+from ringnavd.places.pausing import Steps
 
 MIN_MATCHES = 14
 LOOSE_STRETCH, TIGHT_STRETCH = 0.5, 0.4
