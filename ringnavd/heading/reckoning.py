@@ -115,8 +115,9 @@ class Reckoning:
         self.chain.extend(sight)
         pace.follow(turn, t, elapsed_s, still)
         self._gap, self._last_reported = _Gap(pace.moved_t, knowledge.tilt_deg), reported
+        yaw.filter.gain_share = sideways = max(1 - sight.level_from_camera.item(2, 2) ** 2, 0.0)
         if link.gap_s > LONG_GAP_S:  # a long baseline can hide a slide along a wall, but not one over the ground
-            yaw.filter.doubt(turn.parallax_deg * math.sqrt(max(1 - sight.level_from_camera[2, 2] ** 2, 0.0)))
+            yaw.filter.doubt(turn.parallax_deg * math.sqrt(sideways))
         gained_deg = yaw.filter.advance(turn.turn_deg, turn.sigma_deg, elapsed_s)
         if knowledge.has_lost_the_vertical(t, reported):
             yaw.filter.doubt(2 * UNKNOWN_SIGMA_DEG)

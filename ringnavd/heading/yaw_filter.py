@@ -14,6 +14,18 @@ SHARED_ERROR = 0.6
 SHARED_FOR_S = 1.5
 
 
+class PairErrors:
+    """Sums the errors of pairs that follow one another."""
+
+    def __init__(self) -> None:
+        self._shared_deg = 0.0
+
+    def added_variance(self, sigma_deg: float, elapsed_s: float) -> float:
+        shared_deg = self._shared_deg * math.exp(-elapsed_s / SHARED_FOR_S)
+        self._shared_deg = shared_deg + sigma_deg
+        return sigma_deg * (sigma_deg + 2 * SHARED_ERROR * shared_deg)
+
+
 class YawFilter:
     """A Kalman filter over the present yaw, the lens's gain error, and the yaw of each remembered view.
 
@@ -25,10 +37,11 @@ class YawFilter:
         self.gain = 0.0
         self.view_yaws_deg = np.zeros(view_count)
         self.share_origin = np.zeros(view_count, bool)  # the views whose yaw counts from the same frame as ours
+        self.gain_share = 1.0  # of a turn, which the gain acts on: none of one about the optical axis
         self._correction_deg, self._revised = 0.0, False
         self._covariance = np.zeros((FIRST_VIEW + view_count,) * 2)
         self._covariance[GAIN, GAIN] = GAIN_SIGMA**2
-        self._shared_deg = 0.0
+        self._errors = PairErrors()
         self._settle()
 
     @property
@@ -52,12 +65,10 @@ class YawFilter:
 
     def advance(self, turn_deg: float, sigma_deg: float, elapsed_s: float) -> float:
         """Add one pair's turn. Returns the correction for the gain error that full circles have shown."""
-        self._shared_deg *= math.exp(-elapsed_s / SHARED_FOR_S)
-        self._added += sigma_deg * (sigma_deg + 2 * SHARED_ERROR * self._shared_deg)
-        self._shared_deg += sigma_deg
-        self._turned_deg += turn_deg
+        self._added += self._errors.added_variance(sigma_deg, elapsed_s)
+        self._turned_deg += turn_deg * self.gain_share
         self.yaw_deg += self.true_turn_deg(turn_deg)
-        return turn_deg * self.gain
+        return turn_deg * self.gain * self.gain_share
 
     def doubt(self, sigma_deg: float) -> None:
         """The vehicle may have turned by this much, unseen."""
@@ -89,7 +100,8 @@ class YawFilter:
 
     def doubt_lens(self, sigma: float = ROUGH_GAIN_SIGMA) -> None:
         """The focal length is further off than a calibration's would be, and has been since the start."""
-        reach = sigma * np.concatenate([[self.yaw_deg, 1.0], self.view_yaws_deg])
+        reach = sigma * self.gain_share * np.concatenate([[self.yaw_deg, 0.0], self.view_yaws_deg])
+        reach[GAIN] = sigma
         self._catch_up()[:] += np.outer(reach, reach)
         self._settle()
 
@@ -106,11 +118,12 @@ class YawFilter:
         return np.asarray(np.maximum((covariance.diagonal() - 2 * covariance[YAW])[FIRST_VIEW:] + self._settled[0], 0))
 
     def true_turn_deg(self, measured_deg: float) -> float:
-        return measured_deg * (1 + self.gain)
+        return measured_deg * (1 + self.gain * self.gain_share)
 
     def correct(self, slot: int, turn_deg: float, innovation_deg: float, sigma_deg: float) -> float:
         """The turn from this view is `innovation_deg` more than we had it. Returns the change of yaw."""
         covariance, view = self._catch_up(), FIRST_VIEW + slot
+        turn_deg *= self.gain_share
         link = covariance[YAW] - covariance[view] - turn_deg * covariance[GAIN]  # a match has the gain error too
         kalman_gain = link / (link[YAW] - link[view] - turn_deg * link[GAIN] + sigma_deg**2)
         covariance -= np.outer(kalman_gain, link)

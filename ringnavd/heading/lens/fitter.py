@@ -13,6 +13,9 @@ from ringnavd.heading.lens.shape import PARAMETERS, SCALE, LensShapes
 PAIR_SIGMAS = np.array([0.02, 0.1, 0.015, 0.015])
 # What no number of pairs removes, and how that grows with the error that their flows are left with, per pixel.
 LASTING_SIGMAS, LASTING_SIGMAS_PER_PX = np.array([0.012, 0.02, 0.003, 0.003]), np.array([0.08, 0.1, 0.02, 0.02])
+LASTING_SIGMAS_PER_SLIDE = np.array([0.012, 0.02, 0.002, 0.002])  # and with `LensFit.sliding`
+MAX_SCALE_SIGMAS = 3.0  # further from the prior lies a false lens, very wide, that reads every turn as sliding
+MIN_INFORMATION = 0.1
 TAIL = 4.0  # Student's degrees of freedom, for pairs that disagree
 MAX_FLOOR_PX = 0.8  # a pair that fits worse than this is mismatched
 REFITS = 8  # older pairs that are fitted again with each new one
@@ -28,13 +31,15 @@ class LensFitter:
     def __init__(self, shapes: LensShapes, mean: Floats, sigmas: Floats) -> None:
         self.shapes, self._fit = shapes, LensFit()
         self._equations = np.zeros((CAPACITY, PARAMETERS, PARAMETERS + 1))  # the information, and its pull
-        self._claims, self._floors_px = np.zeros(CAPACITY), np.zeros(CAPACITY)
+        self._claims, self._floors_px, self._slides = np.zeros((3, CAPACITY))
         self.start_over(mean, sigmas)
 
     def start_over(self, mean: Floats, sigmas: Floats) -> None:
         self.count = self._next_refit = 0
         self.mean, self.covariance = mean, np.diag(sigmas**2)
         self._prior = np.column_stack([np.diag(sigmas**-2), mean / sigmas**2])
+        reach = MAX_SCALE_SIGMAS * sigmas[SCALE]
+        self._scales = mean[SCALE] - reach, mean[SCALE] + reach
         self._look_through(mean)
 
     def add(self, matches: Singles, rotation: Floats, translation: Floats) -> tuple[float, float]:
@@ -74,9 +79,9 @@ class LensFitter:
         equations = np.empty((len(slots), PARAMETERS, PARAMETERS + 1))
         for slot, out in zip(slots, equations, strict=True):
             self._fit.weigh(slot, steps, restart, out)
-            self._floors_px[slot] = self._fit.floor_px(slot)
+            self._floors_px[slot], self._slides[slot] = self._fit.floor_px(slot), self._fit.sliding(slot)
         equations[self._floors_px[slots] > MAX_FLOOR_PX] = 0
-        equations = _loosened(np.nan_to_num(equations, posinf=0, neginf=0), PAIR_SIGMAS)
+        equations = _loosened(_sound(equations), PAIR_SIGMAS)
         equations[..., -1] += equations[..., :-1] @ self.mean
         self._equations[slots] = equations
 
@@ -89,10 +94,21 @@ class LensFitter:
         weights = (TAIL + 2) / (TAIL + squares)
         claims = weights * self._claims[: self.count] + 1e-9
         floor_px = float(claims @ self._floors_px[: self.count].clip(max=MAX_FLOOR_PX) / claims.sum())
-        together = np.tensordot(weights, equations, 1)
-        total = _loosened(together, LASTING_SIGMAS + LASTING_SIGMAS_PER_PX * floor_px) + self._prior
+        claims = weights * np.abs(information[:, SCALE, SCALE]) + 1e-9
+        sliding = float(claims @ self._slides[: self.count] / claims.sum())
+        lasting = LASTING_SIGMAS + LASTING_SIGMAS_PER_PX * floor_px + LASTING_SIGMAS_PER_SLIDE * sliding
+        total = _loosened(np.tensordot(weights, equations, 1), lasting) + self._prior
         self.covariance = np.asarray(np.linalg.inv(total[:, :-1]), float)
-        self.mean = self.shapes.limited(self.covariance @ total[:, -1])
+        mean = self.covariance @ total[:, -1]
+        mean[SCALE] = min(max(mean[SCALE], self._scales[0]), self._scales[1])
+        self.mean = self.shapes.limited(mean)
+
+
+def _sound(equations: Floats) -> Floats:
+    """Without the directions in which rounding has left less than no information."""
+    values, vectors = np.linalg.eigh(np.nan_to_num(equations[..., :-1], posinf=0, neginf=0))
+    kept = vectors * (values > MIN_INFORMATION)[:, None]
+    return np.asarray(kept @ kept.transpose(0, 2, 1) @ np.nan_to_num(equations, posinf=0, neginf=0))
 
 
 def _loosened(equations: Floats, sigmas: Floats) -> Floats:

@@ -48,5 +48,4 @@ cdef struct Pairs:
 # The cells of one frame under the present lens.
 cdef struct Rays:
     float unit[3][CELLS]
-    float by_lens[PARAMETERS][3][CELLS]  # the change of `unit`, but for a part along it
     float to_pixels[2][3][CELLS]  # a small change of direction, as a flow

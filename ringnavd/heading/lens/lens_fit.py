@@ -40,16 +40,14 @@ from cython.cimports.ringnavd.heading.tracking.linear import normal_equations, s
 from cython.cimports.ringnavd.heading.tracking.patches import CELLS
 
 CAPACITY = MAX_PAIRS
+NUDGE = cython.declare(cython.const[cython.float], 0.004)  # of a lens parameter, for derivatives in single precision
 DAMPING = cython.declare(cython.const[cython.float], 30)  # holds a motion that the cells cannot see to 0.2 radians
 FIRST_FLOOR_PX = cython.declare(cython.const[cython.float], 0.5)
-DEPTH_VARIANCE = cython.declare(cython.const[cython.float], 0.4)  # of the inverse depth, whose mean is 1
-SHARED_CELLS = cython.declare(cython.const[cython.float], 8)  # lie on one surface, so their depths are one sample
+DEPTH_VARIANCE = cython.declare(cython.const[cython.float], 0.2)  # of the inverse depth, whose mean is 1
+SHARED_CELLS = cython.declare(cython.const[cython.float], 20)  # lie on one surface, so their depths are one sample
 TAIL = cython.declare(cython.const[cython.float], 5)  # the squared miss, in sigmas, at which a cell starts to drop out
 MIN_FLOOR_PX = cython.declare(cython.const[cython.float], 0.04)
-INLIER_SQUARE = cython.declare(
-    cython.const[cython.float], 0.7
-)  # the weighted mean squared miss at the right floor
-FORWARD_DOUBT = cython.declare(cython.const[cython.float], 5)  # ahead, depth falls off from the middle as a lens would
+INLIER_SQUARE = cython.declare(cython.const[cython.float], 0.7)  # the weighted mean squared miss at the right floor
 
 
 @cython.final
@@ -82,6 +80,13 @@ class LensFit:
                 motion.rotation[row][column] = rotation[row, column]
         motion.floor_px = FIRST_FLOOR_PX
 
+    def sliding(self, slot: i32) -> float:
+        """This pair's translation and roll, over how far its optical axis turned. Only that shows the scale."""
+        m = cython.address(self.pairs.motions[slot])
+        moved: f32 = m.translation[0] ** 2 + m.translation[1] ** 2 + m.translation[2] ** 2
+        rolled: f32 = (m.rotation[1][0] - m.rotation[0][1]) / 2
+        return float(sqrtf((moved + rolled * rolled) / (1e-6 + m.rotation[2][0] ** 2 + m.rotation[2][1] ** 2)))
+
     def floor_px(self, slot: i32) -> float:
         """How far this pair's flows are from any motion, beyond what the tracker expects."""
         return float(self.pairs.motions[slot].floor_px)
@@ -112,6 +117,9 @@ class LensFit:
         """Build the normal equations of the first `unknowns`. If those are only the motion's, take a step."""
         rows = cython.declare(Rows)
         flow_by = cython.declare(FlowJacobian)
+        parallax_by = cython.declare(FlowJacobian)
+        other_first = cython.declare(Rays)
+        other_second = cython.declare(Rays)
         turned = cython.declare(Vectors)
         miss = cython.declare(Flows)
         parallax = cython.declare(Flows)
@@ -140,9 +148,6 @@ class LensFit:
                         - turned[(k + 2) % 3][i] * second.to_pixels[axis][(k + 1) % 3][i]
                     )
 
-        sliding: f32 = m.translation[2] ** 2
-        turning: f32 = 1e-6 + m.rotation[2][0] ** 2 + m.rotation[2][1] ** 2
-        shared: f32 = SHARED_CELLS * (1 + FORWARD_DOUBT * (unknowns > LENS) * sliding / turning)
         floor: f32 = m.floor_px * m.floor_px
         cost: f32 = 0
         pull: f32 = 0
@@ -162,7 +167,7 @@ class LensFit:
             miss_across: f32 = (parallax[0][i] * miss[1][i] - parallax[1][i] * miss[0][i]) * sharpness
             miss_along: f32 = (qx * miss[0][i] + qy * miss[1][i]) * per_length
             firm: f32 = 1 / (1 + DEPTH_VARIANCE * square)
-            own: f32 = 1 / (firm * (1 + shared * DEPTH_VARIANCE * square))
+            own: f32 = 1 / (firm * (1 + SHARED_CELLS * DEPTH_VARIANCE * square))
             fits_across: f32 = TAIL / (TAIL + miss_across * miss_across)
             fits_along: f32 = TAIL / (TAIL + miss_along * miss_along * firm)
             weight: f32 = matches.weight[i] * fits_across * fits_across
@@ -188,27 +193,28 @@ class LensFit:
             for k in range(3):
                 for i in range(CELLS):
                     flow_by[TRANSLATION + k][axis][i] = second.to_pixels[axis][k][i] * depth[i]
+        memset(parallax_by, 0, cython.sizeof(parallax_by))
+        for axis in range(2):
+            for k in range(3):
+                parallax_by[TRANSLATION + k][axis] = second.to_pixels[axis][k]
         for n in range(unknowns - LENS):
+            nudged: Lens = nudge(self.lens, n)
+            look(cython.address(nudged), matches, 0, cython.address(other_first))
+            look(cython.address(nudged), matches, 1, cython.address(other_second))
             for axis in range(2):
                 for i in range(CELLS):
-                    length: f32 = dot(second.unit, i, m.translation) * depth[i]
+                    slide: f32 = dot(other_second.to_pixels[axis], i, m.translation) + 1e-6 - parallax[axis][i]
+                    flow: f32 = slide * depth[i]
                     for k in range(3):
-                        length += second.unit[k][i] * turned[k][i]
-                    flow: f32 = 0
-                    for k in range(3):
-                        flow += second.to_pixels[axis][k][i] * (
-                            dot(first.by_lens[n], i, m.rotation[k]) - length * second.by_lens[n][k][i]
-                        )
-                    flow_by[LENS + n][axis][i] = flow
+                        flow += other_second.to_pixels[axis][k][i] * dot(other_first.unit, i, m.rotation[k])
+                        flow -= second.to_pixels[axis][k][i] * turned[k][i]
+                    flow_by[LENS + n][axis][i], parallax_by[LENS + n][axis][i] = flow / NUDGE, slide / NUDGE
         for n in range(unknowns):
             for i in range(CELLS):
                 rows[n][i] = across[0][i] * flow_by[n][0][i] + across[1][i] * flow_by[n][1][i]
                 rows[n][CELLS + i] = along[0][i] * flow_by[n][0][i] + along[1][i] * flow_by[n][1][i]
-                rows[n][2 * CELLS + i] = 0
-        for k in range(3):
-            for i in range(CELLS):
-                rows[TRANSLATION + k][2 * CELLS + i] = price[i] * (
-                    along[0][i] * second.to_pixels[0][k][i] + along[1][i] * second.to_pixels[1][k][i]
+                rows[n][2 * CELLS + i] = price[i] * (
+                    along[0][i] * parallax_by[n][0][i] + along[1][i] * parallax_by[n][1][i]
                 )
         normal_equations(rows[0], unknowns, EQUATIONS, self.normal)
         for k in range(LENS):
@@ -271,6 +277,16 @@ def polynomial(terms: p_f32, at: f32) -> f32:
 
 
 @cython.cfunc
+def nudge(lens: Lens, parameter: i32) -> Lens:
+    k: i32
+    for k in range(TERMS if parameter < 2 else 0):
+        lens.depth[0][k] += NUDGE * lens.depth[1 + parameter][k]
+    lens.centre_x += NUDGE * lens.width * (parameter == 2)
+    lens.centre_y += NUDGE * lens.width * (parameter == 3)
+    return lens
+
+
+@cython.cfunc
 def look(shared_lens: pointer[Lens], matches: pointer[Matches], frame: i32, rays: pointer[Rays]) -> cython.void:
     out = cython.declare(Rays)  # local, so that the compiler sees that nothing overlaps
     slopes = cython.declare(Terms)
@@ -279,7 +295,6 @@ def look(shared_lens: pointer[Lens], matches: pointer[Matches], frame: i32, rays
     k: i32
     for k in range(TERMS):
         slopes[k] = 2 * (k + 1) * lens.depth[0][k + 1] if k + 1 < TERMS else 0
-    memset(out.by_lens, 0, cython.sizeof(out.by_lens))
     for i in range(CELLS):
         x: f32 = (matches.x[i] + frame * matches.dx[i] - lens.centre_x) / lens.width
         y: f32 = (matches.y[i] + frame * matches.dy[i] - lens.centre_y) / (lens.width * lens.aspect)
@@ -288,12 +303,6 @@ def look(shared_lens: pointer[Lens], matches: pointer[Matches], frame: i32, rays
         slope: f32 = polynomial(slopes, square)  # of z, by x over x and by y over y
         length: f32 = sqrtf(x * x + y * y + z * z)
         out.unit[0][i], out.unit[1][i], out.unit[2][i] = x / length, y / length, z / length
-        out.by_lens[0][2][i] = polynomial(lens.depth[1], square) / length
-        out.by_lens[1][2][i] = polynomial(lens.depth[2], square) / length
-        out.by_lens[2][0][i] = -1 / length
-        out.by_lens[2][2][i] = -x * slope / length
-        out.by_lens[3][1][i] = -1 / (length * lens.aspect)
-        out.by_lens[3][2][i] = -y * slope / (length * lens.aspect)
         # A change of direction moves the pixel by its part in the picture's plane, less its slide along the ray.
         outward: f32 = 1 / max(z - square * slope, 1e-3)
         across: f32 = length * lens.width

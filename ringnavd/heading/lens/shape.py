@@ -18,7 +18,7 @@ SCALE, BEND, CENTRE_X, CENTRE_Y = range(4)
 PARAMETERS = 4
 TERMS = 6  # of the polynomial that compiled code uses in place of the tangents
 MIN_BEND, MAX_BEND = -0.2, 2.0  # a little past an equisolid fisheye, and a strong pincushion
-MAX_HALF_ANGLE_RAD = math.radians(95)
+MIN_HALF_ANGLE_RAD, MAX_HALF_ANGLE_RAD = math.radians(1), math.radians(95)
 MAX_OFF_CENTRE = 0.2
 # Cheap lenses bend more the wider they are. These are the fields of view, and the usual bend and its spread at each.
 USUAL_FOV_DEG, USUAL_BEND, USUAL_BEND_SIGMA = (60, 100, 130, 160), (0.85, 0.55, 0.3, 0.05), (0.5, 0.45, 0.4, 0.25)
@@ -64,8 +64,8 @@ class LensShapes:
 
     def limited(self, shape: Floats) -> Floats:
         scale, bend, *centre = shape.tolist()
-        scale = min(scale, math.log(MAX_HALF_ANGLE_RAD))
-        most_bend = min(MAX_BEND, (0.94 * math.pi / 2 / math.exp(scale)) ** 2)  # the tangent's pole is at a right angle
+        scale = min(max(scale, math.log(MIN_HALF_ANGLE_RAD)), math.log(MAX_HALF_ANGLE_RAD))
+        most_bend = min(MAX_BEND, (0.9 * math.pi / 2 / math.exp(scale)) ** 2)  # the tangent's pole is at a right angle
         centre = [min(max(offset, -MAX_OFF_CENTRE), MAX_OFF_CENTRE) for offset in centre]
         return np.array([scale, min(max(bend, MIN_BEND), most_bend), *centre])
 

@@ -28,12 +28,13 @@ from cython.cimports.ringnavd.heading.vertical.attitude import (
 )
 
 DEG_PER_RAD = cython.declare(cython.double, 180 / M_PI)
-BIAS_SIGMA_RAD = cython.declare(cython.const[cython.double], 0.035)
+BIAS_SIGMA_RAD = cython.declare(cython.const[cython.double], 0.02)
 DELAY_SIGMA_S = cython.declare(cython.const[cython.double], 0.04)
 REPORT_SIGMA_RAD = cython.declare(cython.const[cython.double], 0.005)
 REPORT_JITTER_S = cython.declare(cython.const[cython.double], 0.015)
 OUTLIER = cython.declare(cython.const[cython.double], 9)  # a squared innovation, in sigmas
 MIN_COSINE = cython.declare(cython.const[cython.double], 0.05)  # of the pitch; nearer the pole, yaw means nothing
+USUAL_PITCH = cython.declare(cython.const[cython.double], 0.25)  # a tangent: more cameras look down than up
 SECOND_ORDER = cython.declare(cython.const[cython.double], 0.7)
 
 
@@ -47,6 +48,7 @@ class Attitude:
     covariance: Covariance
     bias: cython.double[2]
     delay_s = cython.declare(cython.double, visibility="readonly")
+    summed_up: Vector  # the vehicle's own, in world axes, over time
     up_rate: Vector  # in the vehicle's axes
     angle_deg = cython.declare(cython.double, visibility="readonly")  # of the last rotation, about any axis
     tilt_change_deg = cython.declare(cython.double, visibility="readonly")  # and how far that moved the vertical
@@ -66,22 +68,20 @@ class Attitude:
         level_with(up[0], up[1], up[2], self.attitude)
         memcpy(self.since_axis, self.attitude, cython.sizeof(Matrix))
         memset(self.up_rate, 0, cython.sizeof(Vector))
+        for k in range(3):
+            self.summed_up[k] = 1e-3 * (self.attitude[k][2] - USUAL_PITCH * self.attitude[k][0])
         for k in range(LEAN, LEAN + 2):
             for i in range(STATES):
                 self.covariance[k][i] = self.covariance[i][k] = sigma_rad * sigma_rad * (i == k)
         self.count_from_here()
 
     def reopen(self, sigma_rad: f64) -> None:
-        """The vertical may have been wrong by this much more all along. Take the first frame for level."""
-        errors = cython.declare(Errors)
+        """The vertical may have been wrong by this much more all along."""
         i: i32
         k: i32
-        memset(errors, 0, cython.sizeof(errors))
         for i in range(BIAS):
-            errors[i] = self.first[i % 2][2]
             for k in range(i % 2, BIAS, 2):
                 self.covariance[i][k] += sigma_rad * sigma_rad
-        self.correct(errors)
 
     def count_from_here(self) -> None:
         i: i32
@@ -108,6 +108,7 @@ class Attitude:
         change: f64 = 0
         for k in range(3):
             self.up_rate[k] = (self.attitude[2][k] - before[2][k]) / elapsed_s
+            self.summed_up[k] += (self.attitude[k][2] - USUAL_PITCH * self.attitude[k][0]) * elapsed_s
             change += (self.attitude[2][k] - before[2][k]) ** 2
         axis_of(own, spare[0])
         self.angle_deg, self.tilt_change_deg = DEG_PER_RAD * length(spare[0]), DEG_PER_RAD * sqrt(change)
@@ -207,6 +208,11 @@ class Attitude:
         """The vehicle's own up at the first frame, in world axes."""
         return self.first[0][2], self.first[1][2], self.first[2][2]
 
+    def mean_up(self) -> tuple[float, float, float]:
+        """The vehicle's own up since the last restart, in world axes."""
+        size: f64 = length(self.summed_up) + 1e-12
+        return self.summed_up[0] / size, self.summed_up[1] / size, self.summed_up[2] / size
+
     def bias_deg(self) -> tuple[float, float]:
         """Of the reported roll and pitch."""
         return -DEG_PER_RAD * self.bias[0], -DEG_PER_RAD * self.bias[1]
@@ -249,19 +255,25 @@ class Attitude:
 
     @cython.cfunc
     def correct(self, errors: p_f64) -> cython.void:
-        self.moved_deg += set_upright(self.attitude, errors + LEAN)
-        self.first_moved_deg += set_upright(self.first, errors + FIRST_LEAN)
-        set_upright(self.since_axis, errors + LEAN)
+        tip = cython.declare(Matrix)
+        summed_up = cython.declare(Vector)
+        k: i32
+        tip_upright(errors + FIRST_LEAN, tip)
+        self.first_moved_deg += tipped(self.first, tip)
+        tip_upright(errors + LEAN, tip)
+        self.moved_deg += tipped(self.attitude, tip)
+        tipped(self.since_axis, tip)
+        memcpy(summed_up, self.summed_up, cython.sizeof(Vector))
+        for k in range(3):
+            self.summed_up[k] = dot(tip[k], summed_up)
         self.bias[0] += errors[BIAS]
         self.bias[1] += errors[BIAS + 1]
         self.delay_s += errors[DELAY]
 
 
 @cython.cfunc
-def set_upright(attitude: pointer[Vector], lean: p_f64) -> f64:
-    """Tip the world's axes until a vertical with this lean is their z. Returns the change of yaw in degrees."""
-    tip = cython.declare(Matrix)
-    before = cython.declare(Matrix)
+def tip_upright(lean: p_f64, tip: pointer[Vector]) -> cython.void:
+    """The rotation that takes a vertical with this lean to z."""
     angle: f64 = sqrt(lean[0] * lean[0] + lean[1] * lean[1]) + 1e-12
     x: f64 = lean[0] / angle
     y: f64 = lean[1] / angle
@@ -270,6 +282,12 @@ def set_upright(attitude: pointer[Vector], lean: p_f64) -> f64:
     tip[0][0], tip[0][1], tip[0][2] = 1 - drop * x * x, -drop * x * y, -sine * x
     tip[1][0], tip[1][1], tip[1][2] = -drop * x * y, 1 - drop * y * y, -sine * y
     tip[2][0], tip[2][1], tip[2][2] = sine * x, sine * y, 1 - drop
+
+
+@cython.cfunc
+def tipped(attitude: pointer[Vector], tip: pointer[Vector]) -> f64:
+    """Tips the attitude. Returns the change of its yaw in degrees."""
+    before = cython.declare(Matrix)
     memcpy(before, attitude, cython.sizeof(Matrix))
     times(tip, before, attitude)
     return yaw_between_deg(before, attitude)

@@ -16,6 +16,13 @@ LINE_INDEPENDENCE = cython.declare(cython.const[cython.float], 0.5)  # the lines
 TURN_TILT_RAD = cython.declare(cython.const[cython.float], 0.045)  # how far a turn usually moves the tilt
 OTHER_TURNS = cython.declare(cython.const[cython.float], 0.03)  # the odds that it is a roll or a pitch instead
 FREE_LINES = cython.declare(cython.const[cython.float], 2)  # of a bundle, which fit wherever they meet
+# Half of all cameras start within a few degrees of their mount. The rest are up to 30 or so off, and seldom over 50.
+LEVEL_ODDS = cython.declare(cython.const[cython.float], 4)
+LEVEL_VARIANCE = cython.declare(cython.const[cython.float], 0.008)
+TILT_VARIANCE = cython.declare(cython.const[cython.float], 0.2)
+STEEP_COSINE = cython.declare(cython.const[cython.float], 0.64)
+STEEP_PRICE = cython.declare(cython.const[cython.float], 200)
+MOST_LOOKS = cython.declare(cython.const[cython.float], 2)
 REACH_SIGMAS = cython.declare(cython.const[cython.float], 3.6)
 FINEST_STEP_RAD = cython.declare(cython.const[cython.float], 0.015)
 FACTORS_A_LOG = cython.declare(cython.const[cython.int], 8)  # their product still fits a float
@@ -33,7 +40,9 @@ class Candidates:
     up_y: PerPoint
     up_z: PerPoint
     log_prior: PerPoint
-    log_likelihood: PerPoint
+    log_turns: PerPoint
+    log_lines: PerPoint
+    looks: f32
     steps: cython.float[2][2]  # from one point to the next, along each side of the grid
 
     def spread(self, xx: f32, xy: f32, yy: f32) -> None:
@@ -62,7 +71,9 @@ class Candidates:
             sinc: f32 = 1 - square / 6 * (1 - square / 20)
             self.up_x[i], self.up_y[i] = self.lean_x[i] * sinc, self.lean_y[i] * sinc
             self.up_z[i] = 1 - square / 2 * (1 - square / 12 * (1 - square / 30))
-        memset(self.log_likelihood, 0, self.count * cython.sizeof(f32))
+        memset(self.log_turns, 0, self.count * cython.sizeof(f32))
+        memset(self.log_lines, 0, self.count * cython.sizeof(f32))
+        self.looks = 0
 
     def favour_lines(self, found: Lines, novelty: f32) -> None:
         """A line is upright, or in a bundle that is level, or neither. `novelty` is 1 for a scene not seen before."""
@@ -75,6 +86,7 @@ class Candidates:
         n: i32
         i: i32
         memset(level[MAX_BUNDLES], 0, count * cython.sizeof(f32))
+        self.looks += novelty
         for n in range(found.bundle_count):
             bundle = found.bundles[n]
             width: f32 = 5 * (bundle.variance + step_variance / 24)
@@ -98,9 +110,11 @@ class Candidates:
                 high: f32 = line.ray[0] * self.up_x[i] + line.ray[1] * self.up_y[i] + line.ray[2] * self.up_z[i]
                 width = 5 * variance * max(1 - high * high, 0.01)
                 bell = width / (width + off * off)
-                factors[i] = (factors[i] if n % FACTORS_A_LOG else 1) * (1 + odds * (bell * bell * bell + in_bundle[i]))
+                factors[i] = (factors[i] if n % FACTORS_A_LOG else 1) * (
+                    1 + odds * max(bell * bell * bell, in_bundle[i])
+                )
             for i in range(count if (n + 1) % FACTORS_A_LOG == 0 or n + 1 == found.count else 0):
-                self.log_likelihood[i] += novelty * LINE_INDEPENDENCE * logf(factors[i])
+                self.log_lines[i] += novelty * LINE_INDEPENDENCE * logf(factors[i])
 
     def favour_turning_axis(self, x: f32, y: f32, z: f32) -> None:
         """A long turn seldom changes the tilt by much. The axis has the length of twice the sine of half the turn."""
@@ -108,27 +122,34 @@ class Candidates:
         for i in range(self.count):
             along: f32 = x * self.up_x[i] + y * self.up_y[i] + z * self.up_z[i]
             bell: f32 = 1 / (1 + max(x * x + y * y + z * z - along * along, 0) / (2 * TURN_TILT_RAD * TURN_TILT_RAD))
-            self.log_likelihood[i] += logf(OTHER_TURNS + bell * bell)
+            self.log_turns[i] += logf(OTHER_TURNS + bell * bell)
 
-    def favour_level(self, vehicle_up: tuple[float, float, float], sigma_rad: f32, odds: f32) -> None:
-        """Most vehicles fly near level, and most mounts are as declared."""
-        x: f32 = vehicle_up[0]
-        y: f32 = vehicle_up[1]
-        z: f32 = vehicle_up[2]
+    def expect_level(self, first_up: tuple[float, float, float], mean_up: tuple[float, float, float]) -> None:
+        """Replace the prior. Level edges meet in a point just as upright ones do, so only this tells them apart.
+
+        The arguments are the vehicle's own up, at the first frame and on average since.
+        """
+        first = cython.declare(Vector)
+        mean = cython.declare(Vector)
+        i: i32
+        first[0], first[1], first[2] = first_up
+        mean[0], mean[1], mean[2] = mean_up
+        for i in range(self.count):
+            at_first: f32 = first[0] * self.up_x[i] + first[1] * self.up_y[i] + first[2] * self.up_z[i]
+            usually: f32 = mean[0] * self.up_x[i] + mean[1] * self.up_y[i] + mean[2] * self.up_z[i]
+            level: f32 = logf(1 + LEVEL_ODDS * expf(max((at_first - 1) / LEVEL_VARIANCE, -60)))
+            self.log_prior[i] = level + usually / TILT_VARIANCE - STEEP_PRICE * max(STEEP_COSINE - usually, 0)
+
+    def odds_nearby(self, within_rad: f32) -> float:
+        """The log of the likeliest direction within this of the present vertical, over the likeliest of all."""
+        top: f32 = -1e30
+        near: f32 = -1e30
+        least: f32 = cosf(within_rad)
         i: i32
         for i in range(self.count):
-            cosine: f32 = x * self.up_x[i] + y * self.up_y[i] + z * self.up_z[i]
-            self.log_likelihood[i] += logf(1 + odds * expf((cosine - 1) / (sigma_rad * sigma_rad)))
-
-    def keep_within(self, up: tuple[float, float, float], limit_rad: f32) -> None:
-        """Level edges meet in a point just as upright ones do, so only their nearness to level tells them apart."""
-        x: f32 = up[0]
-        y: f32 = up[1]
-        z: f32 = up[2]
-        least: f32 = cosf(limit_rad)
-        i: i32
-        for i in range(self.count):
-            self.log_prior[i] -= 200 * max(least - x * self.up_x[i] - y * self.up_y[i] - z * self.up_z[i], 0)
+            top = max(top, self.log_chance(i))
+            near = max(near, self.log_chance(i) if self.up_z[i] > least else -1e30)
+        return float(near - top)
 
     def tip(self, x: f32, y: f32) -> None:
         """The axes have been tipped so that this lean is now their vertical."""
@@ -147,12 +168,18 @@ class Candidates:
             stretch: f32 = 3 / (2 + self.up_z[i])  # about the angle over its sine
             self.lean_x[i], self.lean_y[i] = self.up_x[i] * stretch, self.up_y[i] * stretch
 
+    @cython.cfunc
+    @cython.inline
+    def log_chance(self, i: i32) -> f32:
+        """However long we look, lines cannot say which of a room's three axes is up, so their say is limited."""
+        return self.log_prior[i] + self.log_turns[i] + self.log_lines[i] * MOST_LOOKS / max(self.looks, MOST_LOOKS)
+
     def moments(self) -> tuple[float, float, float, float, float]:
         """The lean's mean x and y, and the xx, xy and yy of its covariance, given the cues."""
         top: f32 = -1e30
         i: i32
         for i in range(self.count):
-            top = max(top, self.log_prior[i] + self.log_likelihood[i])
+            top = max(top, self.log_chance(i))
         total: f32 = 0
         x: f32 = 0
         y: f32 = 0
@@ -160,7 +187,7 @@ class Candidates:
         xy: f32 = 0
         yy: f32 = 0
         for i in range(self.count):
-            weight: f32 = expf(max(self.log_prior[i] + self.log_likelihood[i] - top, -60))
+            weight: f32 = expf(max(self.log_chance(i) - top, -60))
             total += weight
             x += weight * self.lean_x[i]
             y += weight * self.lean_y[i]

@@ -23,12 +23,8 @@ from cython.cimports.ringnavd.heading.vertical.lines import (
     Vector,
 )
 
-SAME_LINE = cython.declare(
-    cython.const[cython.float], 0.0015
-)  # a squared angle between two edges' planes
-BENT_RAD = cython.declare(
-    cython.const[cython.float], 0.012
-)  # no lens or wall is truer
+SAME_LINE = cython.declare(cython.const[cython.float], 0.0015)  # a squared angle between two edges' planes
+BENT_RAD = cython.declare(cython.const[cython.float], 0.012)  # no lens or wall is truer
 FULL_LINE_BLOCKS = cython.declare(cython.const[cython.float], 5)
 MIN_BUNDLE_WORTH = cython.declare(cython.const[cython.float], 2.5)  # any two lines meet
 BESIDE = cython.declare(cython.const[cython.float], 0.3)  # a squared sine, within which a line's vote fades

@@ -12,19 +12,20 @@ from ringnavd.heading.vertical.cues import Candidates
 from ringnavd.heading.vertical.edges import EdgeFinder
 from ringnavd.heading.vertical.lines import Lines
 from ringnavd.heading.vertical.reports import Agreement
+from ringnavd.heading.yaw_filter import PairErrors
 
 UNKNOWN_SIGMA_RAD = math.radians(26)
-NEAR_LEVEL_SIGMA_RAD, NEAR_LEVEL_ODDS = math.radians(5), 10.0  # about even odds, given how much narrower it is
 REPORT_SIGMA_RAD = math.radians(10)  # before the first report is weighed
 FAR_FROM_REPORT = 0.6  # as a chord; too far for the filter's small-angle corrections
 ERROR_SHARE, ROTATION_SHARE = 1.0, 0.01  # a pair's tilt error, from its turn's sigma and from its rotation
 AXIS_EVERY_DEG = 30.0
+MIN_AXIS_COSINE = 0.55  # an axis that is further from the vehicle's usual up is that of a roll or a pitch
 # Edges are looked at again after this much rotation or this many frames, and sooner while the vertical is unknown.
 LOOK_EVERY_DEG, LOOK_EVERY_FRAMES, LEAST_FRAMES = 12.0, 30, 3
-NEW_SCENE_DEG, NEW_SCENE_S = 30.0, 10.0
+NEW_SCENE_DEG, NEW_SCENE_S = 20.0, 10.0
 SURE_RAD = math.radians(4)
-SEARCH_LASTS_DEG = 360.0  # of motion, after which the attitude has drifted off the grid
-MAX_FIRST_TILT_RAD = math.radians(55)
+NEARBY_RAD, LOG_ODDS_OF_A_MISTAKE = math.radians(12), -6.0
+SEARCH_LASTS_DEG = 400.0  # of motion, after which the attitude has drifted off the grid
 UPSIDE_DOWN_FOR_S = 3.0  # no flip lasts this long, so the vertical must have been lost in one
 
 
@@ -32,8 +33,9 @@ class Vertical:
     def __init__(self, vehicle_from_camera: Floats, width: int, height: int) -> None:
         self.attitude = Attitude(vehicle_from_camera)
         self.attitude.restart(LEVEL, UNKNOWN_SIGMA_RAD)
-        self.edges, self.lines, self._candidates = EdgeFinder(width, height), Lines(), Candidates()
-        self.agreement = Agreement()
+        self.edges, self.lines = EdgeFinder(width, height), Lines()
+        self._near, self._far = Candidates(), Candidates()
+        self.agreement, self._errors = Agreement(), PairErrors()
         self.origin = TiltOrigin.PICTURES
         self._offset: Direction = (0.0, 0.0, 0.0)  # of our vertical from the reported one
         self._upright_t = self._looked_t = 0.0
@@ -74,7 +76,8 @@ class Vertical:
     ) -> float:
         """Returns the turn about the vertical, and puts the vertical in `sight`. Corrections collect in `attitude`."""
         attitude, before, was = self.attitude, self.attitude.up(), self.origin
-        turn_deg: float = attitude.advance(turn.rotation, ERROR_SHARE * turn.sigma_deg, elapsed_s)
+        sigma_deg = ERROR_SHARE * math.sqrt(self._errors.added_variance(turn.sigma_deg, elapsed_s))
+        turn_deg: float = attitude.advance(turn.rotation, sigma_deg, elapsed_s)
         attitude.doubt(math.radians(ROTATION_SHARE * attitude.angle_deg + 2 * lens_sigma * attitude.tilt_change_deg))
         if reported:
             self.agreement.follow(sight.t, reported, before, attitude.up())
@@ -90,10 +93,9 @@ class Vertical:
             if was is TiltOrigin.REPORTED:  # then the report is part of measuring this pair
                 turn_deg, attitude.moved_deg = turn_deg + attitude.moved_deg, 0.0
         elif self.origin is TiltOrigin.SET_ASIDE and was is TiltOrigin.REPORTED:
-            attitude.reopen(UNKNOWN_SIGMA_RAD)
             self._search()
             self._look(sight, 1.0)
-        elif axis:
+        elif axis and _could_be_up(axis, attitude.mean_up()):
             self._weigh(lambda candidates: candidates.favour_turning_axis(*axis))
         if self._is_time_to_look(reported):
             novelty = self._rotated_deg / NEW_SCENE_DEG + (sight.t - self._looked_t) / NEW_SCENE_S
@@ -131,11 +133,9 @@ class Vertical:
 
     def _search(self) -> None:
         """Nothing is known yet. The cues will add up on one wide grid, since several directions may fit at first."""
-        candidates, up = self._candidates, self.attitude.first_up()
-        candidates.spread(UNKNOWN_SIGMA_RAD**2, 0.0, UNKNOWN_SIGMA_RAD**2)
-        candidates.keep_within(up, MAX_FIRST_TILT_RAD)
-        candidates.favour_level(up, NEAR_LEVEL_SIGMA_RAD, NEAR_LEVEL_ODDS)
+        self._far.spread(UNKNOWN_SIGMA_RAD**2, 0.0, UNKNOWN_SIGMA_RAD**2)
         self._search_lasts_deg = SEARCH_LASTS_DEG
+        self.attitude.reopen(UNKNOWN_SIGMA_RAD)
 
     def _look(self, sight: Sight, novelty: float) -> None:
         self._rotated_deg, self._frames, self._looked_t = 0.0, 0, sight.t
@@ -144,18 +144,26 @@ class Vertical:
         self._weigh(lambda candidates: candidates.favour_lines(self.lines, novelty))
 
     def _weigh(self, cue: Callable[[Candidates], None]) -> None:
-        candidates = self._candidates
-        if self._search_lasts_deg <= 0:
-            candidates.spread(*self.attitude.lean_covariance())
-        cue(candidates)
-        x, y, *covariance = candidates.moments()
-        self.attitude.adopt_lean(x, y, *covariance)
-        if self.sigma_rad < SURE_RAD:
-            self._search_lasts_deg = 0.0
+        attitude, candidates, searching = self.attitude, self._near, self._search_lasts_deg > 0
+        if searching:
+            cue(self._far)
+            self._far.expect_level(attitude.first_up(), attitude.mean_up())
+        if searching and (self.sigma_rad > SURE_RAD or self._far.odds_nearby(NEARBY_RAD) < LOG_ODDS_OF_A_MISTAKE):
+            candidates = self._far
+            attitude.reopen(UNKNOWN_SIGMA_RAD)
         else:
-            candidates.tip(x, y)
+            candidates.spread(*attitude.lean_covariance())
+            cue(candidates)
+        x, y, *covariance = candidates.moments()
+        attitude.adopt_lean(x, y, *covariance)
+        if searching:
+            self._far.tip(x, y)
 
     def _finish(self, sight: Sight, reported: Direction | None) -> None:
         up = x, y, z = self.attitude.up()
         sight.level_from_camera = self.attitude.level_from_camera(up)
         self._offset = (x - reported[0], y - reported[1], z - reported[2]) if reported else (0.0, 0.0, 0.0)
+
+
+def _could_be_up(axis: Direction, mean_up: Direction) -> bool:
+    return abs(sum(a * b for a, b in zip(axis, mean_up, strict=True))) > MIN_AXIS_COSINE * math.hypot(*axis)
