@@ -77,7 +77,8 @@ class Link(ABC):
         status = self._status
         if status.connected and time.monotonic() - self._status_s > STALE_S:
             status = self._disconnected("the link is not responding: restart ringnavd if this lasts")
-        return replace(status, gyro_checked=status.gyro_checked or optics_name(self.feed.setup) in self._checked)
+        check, optics = self.rule.gyro_check, optics_name(self.feed.setup)  # the rule sees no frames while disconnected
+        return replace(status, gyro_checked=check.passed if check.optics == optics else optics in self._checked)
 
     @abstractmethod
     def serve(self) -> None:
@@ -125,7 +126,6 @@ class Link(ABC):
             last.address,
             alarm=self.rule.permission.forward and self._was_armed,
             reason=reason,
-            gyro_checked=last.gyro_checked,
             sent=last.sent,
             alignments=last.alignments,
             connections=self.connections,
@@ -148,7 +148,6 @@ class Link(ABC):
             sent_yaw_deg=self._sent_yaw_deg,
             age_s=now_s - newest.at_s if newest else None,
             drift_sigma_deg=alignment.drift_sigma_deg if alignment else None,
-            gyro_checked=gyro_check.passed,
             gyro_ratio=gyro_check.ratio,
             sent=self._sent,
             alignments=rule.alignments,

@@ -25,11 +25,16 @@ class Bench(ExitStack):
             CheckedFolder(self.data_dir).add(optics_name(self.feed.setup))
         stopping, publisher = threading.Event(), Publisher(self.feed)
 
+        def take(at_s):
+            estimate, north = self.eye.look(at_s, airframe.true_yaw_deg(at_s))
+            publisher.publish(estimate, at_s, north)
+
         def run():
+            started_s = time.monotonic()
+            for frames_ago in range(33, 0, -1):  # it has been tracking for a second already
+                take(started_s - frames_ago / 30)
             while not stopping.wait(1 / 30):
-                now_s = time.monotonic()
-                estimate, north = self.eye.look(now_s, airframe.true_yaw_deg(now_s))
-                publisher.publish(estimate, now_s, north)
+                take(time.monotonic())
 
         camera = threading.Thread(target=run, name="scripted camera", daemon=True)
         camera.start()
@@ -38,9 +43,9 @@ class Bench(ExitStack):
 
     def start(self, fake, checked=True, forward=True, **settings):
         self.enter_context(fake)
-        self.film(fake.airframe, checked)
         settings = ({"crazyflie": fake.uri} if hasattr(fake, "uri") else {"mavlink": fake.address}) | settings
         self.links = self.enter_context(Links(LinkSettings(forward=forward, **settings), self.feed, self.data_dir))
+        self.film(fake.airframe, checked)
         return fake
 
     def leave(self):

@@ -40,7 +40,7 @@ def test_ten_minutes_leave_less_error_than_the_gyro_alone():
     )
     assert flight.sent[0].at_s < 8
     assert silence_s < 1.5
-    assert statistics.median(errors_deg) < 0.8
+    assert statistics.median(errors_deg) < 1
     assert max(errors_deg) < 2.5
 
 

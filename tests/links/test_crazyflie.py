@@ -164,7 +164,8 @@ def test_a_dropout_and_then_a_reboot(bench):
     fake.silent = True
     bench.wait(lambda: not bench.status["connected"])
     assert "cannot tell whether" in bench.links.locked()
-    assert bench.status["alarm"]
+    bench.wait_for_reason("cannot connect")
+    assert (bench.status["alarm"], "address" in bench.status["reason"]) == (True, False)
     fake.silent = False
     assert bench.wait_for_more(lambda: fake.poses)[-1].yaw_deg == pytest.approx(75, abs=0.1)
 

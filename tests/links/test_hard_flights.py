@@ -56,15 +56,21 @@ def black_behind_an_overlay(seed):
 class TiledFloor(Simulator):
     """A camera that looks straight down at square tiles, which look the same after any quarter turn."""
 
-    MOUNT = (0, 90, 0)
+    MOUNT, TILE_PAIR_M = (0, 90, 0), 0.2  # seen from 1 m
 
     def render(self, pose, light=1.0):
-        pixels = np.dstack(np.meshgrid(np.arange(320.0), np.arange(240.0)))
-        rays = (pixels - [self.camera.cx, self.camera.cy]) / self.camera.fx @ np.eye(2, 3) + [0, 0, 1]
-        rays = rays @ (attitude_matrix(0, 0, pose.yaw_deg) @ vehicle_from_camera(self.MOUNT)).T
-        across, along = np.cos(2 * np.pi / 0.2 * rays[..., :2] / -rays[..., 2:]).transpose(2, 0, 1)
-        grey = 128 + 45 * np.tanh(4 * across * along) + 20 * (across**8 + along**8)
-        return (light * grey + self._rng.normal(0, 2, grey.shape)).clip(0, 255).astype(np.uint8)
+        rows, columns = np.ogrid[:240, :320]
+        right, down = (
+            np.float32((columns - self.camera.cx) / self.camera.fx),
+            np.float32((rows - self.camera.cy) / self.camera.fy),
+        )
+        world_from_camera = np.float32(attitude_matrix(0, 0, pose.yaw_deg) @ vehicle_from_camera(self.MOUNT))
+        across, along = (
+            np.cos(2 * np.pi / self.TILE_PAIR_M * (x * right + y * down)) for x, y, _ in world_from_camera[:2]
+        )
+        grout = np.square(np.square(np.square([across, along]))).sum(axis=0)
+        noise = self._rng.standard_normal(grout.shape, np.float32)
+        return (light * (128 + 45 * np.tanh(4 * across * along) + 20 * grout) + 2 * noise).clip(0, 255).astype(np.uint8)
 
 
 def tiles_after_a_gap(seed):

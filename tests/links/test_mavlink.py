@@ -135,7 +135,8 @@ def test_each_autopilots_rules(kind, params, refusal, needs_north):
     assert not refusal or names_the_next_step(verdict.refusal)
 
 
-def test_px4_gets_a_zero_position_and_our_clock_and_a_changed_parameter_stops_it(bench):
+def test_px4_gets_a_zero_position_and_our_clock_and_a_changed_parameter_stops_it(bench, monkeypatch):
+    monkeypatch.setattr(parameters, "ASK_AGAIN_EVERY_S", 0.05)
     fake = bench.start(FakeAutopilot(PX4))
     sample = bench.wait(lambda: fake.samples)[0]
     assert (sample.x, sample.y, sample.z) == (0, 0, 0)

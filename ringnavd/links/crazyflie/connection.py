@@ -24,6 +24,13 @@ RADIO_ADVICE = (
 )
 
 
+class NoConnectionError(LinkError):
+    def __init__(self, uri: str, cause: str) -> None:
+        self.failure = f"cannot connect to {uri} ({cause})"
+        advice = RADIO_ADVICE if uri.startswith("radio") else "check that it is on, and the address"
+        super().__init__(f"{self.failure}: {advice}")
+
+
 def usable_address(uri: str, cut_off_radio_pilot: bool) -> Address:
     """Raises InputError if it is malformed or not allowed, or if a library is missing."""
     address = crazyflie_address(uri, cut_off_radio_pilot)
@@ -122,8 +129,7 @@ def _connect(cf: Crazyflie, uri: str, cancelled: threading.Event, first_answer_s
     abandoned.set()
     cf.packet_received.remove_callback(heard)
     if failures:
-        advice = RADIO_ADVICE if uri.startswith("radio") else "check that it is on, and the cable or network to it"
-        raise LinkError(f"cannot connect to {uri} ({failures[0]}): {advice}")
+        raise NoConnectionError(uri, failures[0])
 
 
 def _first_lines(message: str) -> str:

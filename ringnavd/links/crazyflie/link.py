@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ringnavd.daemon.feed import Feed, Listeners
 from ringnavd.heading.angles import limited_deg, wrap_deg
-from ringnavd.links.crazyflie.connection import ANSWER_WAIT_S, Crazyflie, open_crazyflie
+from ringnavd.links.crazyflie.connection import ANSWER_WAIT_S, Crazyflie, NoConnectionError, open_crazyflie
 from ringnavd.links.crazyflie.logs import Logs, Pose
 from ringnavd.links.crazyflie.originals import Originals
 from ringnavd.links.crazyflie.parameters import LOST, Parameters
@@ -57,15 +57,20 @@ class CrazyflieLink(Link):
         self._uri, self._data_dir = uri, data_dir
 
     def serve(self) -> None:
-        with open_crazyflie(
-            self._uri,
-            cut_off_radio_pilot=True,  # `Links` has refused a wired address already, unless the config allows it
-            data_dir=self._data_dir,
-            before_open=self.before_open.tell,
-            cancelled=self.stopping,
-            first_answer_s=UDP_ANSWER_S if self._uri.startswith("udp:") else ANSWER_WAIT_S,
-        ) as cf:
-            self.serve_over(cf)
+        try:
+            with open_crazyflie(
+                self._uri,
+                cut_off_radio_pilot=True,  # `Links` has refused a wired address already, unless the config allows it
+                data_dir=self._data_dir,
+                before_open=self.before_open.tell,
+                cancelled=self.stopping,
+                first_answer_s=UDP_ANSWER_S if self._uri.startswith("udp:") else ANSWER_WAIT_S,
+            ) as cf:
+                self.serve_over(cf)
+        except NoConnectionError as error:
+            if not self.connections:
+                raise
+            raise LinkError(f"{error.failure}: check its battery and range") from None  # the address has worked
 
     def serve_over(self, cf: Crazyflie) -> None:
         """Leaves the connection open, and the Crazyflie as it was found."""
