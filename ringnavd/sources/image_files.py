@@ -1,5 +1,7 @@
 """Decodes one picture, within a memory budget."""
 
+import math
+import os
 import re
 import struct
 import warnings
@@ -15,7 +17,7 @@ from ringnavd.sources.deep_pixels import Counts
 
 FORMATS = ["JPEG", "PNG", "PPM", "BMP", "TIFF", "WEBP"]
 SUFFIXES = {".jpg", ".jpeg", ".png", ".pgm", ".ppm", ".pnm", ".bmp", ".tif", ".tiff", ".webp"}
-MAX_PICTURE_PIXELS = 4096 * 4096  # what a machine with 512 MB can decode, in any format
+MAX_PICTURE_PIXELS = 4096 * 3072  # what a machine with 512 MB can decode, in any format
 PLAIN_PGM_HEADER = re.compile(rb"P5\s(\d{1,4}) (\d{1,4})\s255\s")
 TOO_LARGE = (
     f"it is too large: each side may be up to {MAX_SIDE_PX} pixels, "
@@ -26,10 +28,11 @@ TOO_LARGE = (
 def read_image(path: Path, colour: bool) -> Counts:
     """Grey, or RGB if that is asked for and the file has 8 bits. It is the right way up."""
     try:
+        if not colour and path.name.endswith(".pgm") and (pixels := _plain_pgm(path)) is not None:
+            return pixels
         # Given a name instead of a file, Pillow maps a turned TIFF with its width and height swapped.
         with path.open("rb") as file:
-            pixels = None if colour else _plain_pgm(file)
-            return decode_image(file, path, colour) if pixels is None else pixels
+            return decode_image(file, path, colour)
     except InputError:
         raise
     except (OSError, ValueError) as error:
@@ -59,20 +62,22 @@ def _prepare(image: Image.Image, mode: str) -> None:
     width, height = image.size
     if image.mode == "F":
         raise ValueError("its pixels are floating point; save it with 8 or 16 bits")
-    # A JPEG can be decoded in grey and at half size. A progressive one is still held whole meanwhile.
-    halved = width * height > MAX_PICTURE_PIXELS and not image.info.get("progressive")
-    image.draft(mode, (max(1, width // 2), max(1, height // 2)) if halved else None)
+    # A JPEG can be decoded in grey, and at a half or a quarter of its size. A progressive one is still held whole.
+    shrink = next((n for n in (1, 2) if math.ceil(width / n) * math.ceil(height / n) <= MAX_PICTURE_PIXELS), 4)
+    shrink = 1 if image.info.get("progressive") else shrink
+    image.draft(mode, (max(1, width // shrink), max(1, height // shrink)))
     if max(width, height) > MAX_SIDE_PX or image.width * image.height > MAX_PICTURE_PIXELS:
         raise ValueError(TOO_LARGE)
 
 
-def _plain_pgm(file: BinaryIO) -> Counts | None:
+def _plain_pgm(path: Path) -> Counts | None:
     """Such a file is its pixels, and Pillow would take several times as long over it as the reading does."""
-    if header := PLAIN_PGM_HEADER.match(file.read(20)):
-        width, height = int(header[1]), int(header[2])
-        if 0 < width * height <= MAX_PICTURE_PIXELS:
-            file.seek(header.end())
-            if len(content := file.read(width * height)) == width * height:
-                return np.ndarray((height, width), np.uint8, content)
-    file.seek(0)
-    return None
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        header = PLAIN_PGM_HEADER.match(os.read(descriptor, 20))
+        if not (header and 0 < (count := int(header[1]) * int(header[2])) <= MAX_PICTURE_PIXELS):
+            return None
+        content = os.pread(descriptor, count, header.end())
+        return np.ndarray((int(header[2]), int(header[1])), np.uint8, content) if len(content) == count else None
+    finally:
+        os.close(descriptor)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Generator, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ from ringnavd.sources.deep_pixels import Counts
 from ringnavd.sources.image_files import read_image
 from ringnavd.sources.lens import Lens, LensChoice
 from ringnavd.sources.tilt import Tilt
+
+ENTRIES_AT_ONCE = 32
 
 
 class Entry(NamedTuple):
@@ -53,7 +55,9 @@ class Pictures(Footage):
                 continue
 
     def _decode(self, colour: bool) -> Generator[Frame | InputError]:
-        for path, t, tilt in self.entries():
+        entries = self.entries()
+        # Between frames that are played in real time the caches go cold, so rows cost far less when parsed together.
+        for path, t, tilt in chain.from_iterable(iter(lambda: list(islice(entries, ENTRIES_AT_ONCE)), [])):
             try:
                 pixels = self._finished(read_image(path, colour), colour, path)
             except InputError as fault:

@@ -152,7 +152,7 @@ def test_an_exif_rotation_is_obeyed(tmp_path, originals, orientation, quarter_tu
         (lambda path: path.write_bytes(path.read_bytes()[:2000]), "truncated"),
         (lambda path: path.write_bytes(b""), "damaged"),
         (lambda path: Image.new("L", (64, 48)).save(path), "is 64x48, and the first frame is 320x240"),
-        (lambda path: Image.new("1", (8192, 8192)).save(path), "over 16.8 megapixels"),
+        (lambda path: Image.new("1", (8192, 8192)).save(path), "over 12.6 megapixels"),
         (lambda path: Image.new("1", (9000, 100)).save(path), "up to 8192 pixels"),
     ],
 )

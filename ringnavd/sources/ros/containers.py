@@ -94,6 +94,8 @@ def _mcap(path: Path) -> Iterator[Container]:
                 count = summary.statistics.channel_message_counts.get(channel.id, 0)
                 count += topics[channel.topic].message_count if channel.topic in topics else 0
                 topics[channel.topic] = Topic(f"{package}/msg/{name}", count, channel.message_encoding == "ros1")
+            else:
+                topics.setdefault(channel.topic, Topic(channel.message_encoding, 0, False))
         yield Container(topics, summary.statistics.message_start_time, summary.statistics.message_end_time, read)
 
 

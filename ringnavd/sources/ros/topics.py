@@ -13,7 +13,7 @@ MOST_NAMED = 12
 def image_topic(path: Path, topics: Mapping[str, Topic], wanted: str | None) -> str:
     names = _of_kind(topics, IMAGE, COMPRESSED_IMAGE)
     if not names:
-        raise InputError(f"{path} has no Image or CompressedImage messages. Its topics: {_listed(sorted(topics))}")
+        raise InputError(f"{path} has no ROS Image or CompressedImage messages. Its topics: {_listed(sorted(topics))}")
     if wanted:
         return _named(path, names, wanted, "pictures")
     # A depth map is not a camera, and one camera's pictures are often recorded both raw and compressed.

@@ -51,7 +51,8 @@ def losses(headings: Table) -> list[dict[str, Any]]:
     found: list[dict[str, Any]] = []
     spans, has_tracked = state_spans(headings), False
     if headings.texts["state"]:  # the last row begins no span of time, but may begin or end a loss
-        spans.append(Span(*[float(headings.times_s[-1])] * 2, headings.texts["state"][-1]))
+        end_s = float(headings.times_s[-1])
+        spans.append(Span(end_s, end_s, headings.texts["state"][-1]))
     stretches = [
         (is_tracking, list(group)) for is_tracking, group in groupby(spans, lambda span: span.state == State.TRACKING)
     ]
