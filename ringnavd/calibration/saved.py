@@ -23,22 +23,22 @@ class SavedLenses:
     def __init__(self, data_dir: Path, source: str) -> None:
         self._folder = data_dir / "lenses"
         self._source = str(Path(source).absolute()) if is_path(source) else stream_identity(source)
-        self._path = self._folder / "camera.yaml"
+        self.path = self._folder / "camera.yaml"
 
     @property
     def origin(self) -> str:
-        return f"the calibration {self._folder.name}/{self._path.name}"
+        return f"the calibration {self._folder.name}/{self.path.name}"
 
     def instead_of(self, lens: Lens, warn: Callable[[str], object]) -> Lens:
         """The calibration of this lens if there is one, else the lens itself. `save` then refers to it."""
         camera = lens.camera
         numbers = camera.width, camera.height, camera.fx, camera.fy, camera.cx, camera.cy, *camera.coefficients
         identity = " ".join([self._source, *(f"{number:.3f}" for number in numbers)])
-        self._path = self._folder / f"{hashlib.sha256(os.fsencode(identity)).hexdigest()[:10]}.yaml"
-        if not os.path.lexists(self._path):
+        self.path = self._folder / f"{hashlib.sha256(os.fsencode(identity)).hexdigest()[:10]}.yaml"
+        if not os.path.lexists(self.path):
             return lens
         try:
-            return Lens.from_file(self._path).resized(camera.width, camera.height)._replace(origin=self.origin)
+            return Lens.from_file(self.path).resized(camera.width, camera.height)._replace(origin=self.origin)
         except InputError as error:
             warn(f"{error}. Using the lens from {lens.origin}: calibrate again")
             return lens
@@ -46,8 +46,8 @@ class SavedLenses:
     def save(self, result: Result) -> Path:
         with suppress(OSError):  # writing then fails, and says why
             self._folder.mkdir(parents=True, exist_ok=True)
-        write_keeping_old(self._path, result.to_yaml())
-        return self._path
+        write_keeping_old(self.path, result.to_yaml())
+        return self.path
 
 
 def write_keeping_old(path: Path, text: str) -> Path | None:

@@ -82,7 +82,11 @@ class Reckoning:
         self.evidence, self._last_reported = None, reported
         if self._gap and reported:
             self._gap.tilt_deg = max(self._gap.tilt_deg, self.knowledge.reported_tilt_deg(reported))
-        return self._publish(t, state, self._blind_sigma_deg(t) ** 2, NO_TURN, 0.0)
+        # Stillness is charged only once it proves to be a stall, or one bad frame in a hover would cost north.
+        end = self.chain.end
+        still_s = end.t - self._pace.moved_t if end and self.chain.phase is Phase.LINKED else 0.0
+        blind_t = t if self._pace.stalled else t - still_s
+        return self._publish(t, state, self._blind_sigma_deg(blind_t) ** 2, NO_TURN, 0.0)
 
     def set_north(self, heading_deg: float, sigma_deg: float, place: str | None) -> None:
         last, yaw = self.estimate, self._yaw
