@@ -18,6 +18,8 @@ HOW_TO_GIVE_A_LENS = "give its horizontal field of view with --fov DEG, or a cal
 class Lens(NamedTuple):
     camera: Camera
     origin: str  # in words, for the user
+    bars: Crop = NO_BARS  # what was cut from the frames
+    ignoring_bars: Camera | None = None  # the same options' lens for the whole frame, where there is one
 
     @classmethod
     def from_file(cls, path: Path) -> "Lens":
@@ -39,10 +41,16 @@ class Lens(NamedTuple):
         inner_width, inner_height = bars.size(width, height)
         if (self.camera.width, self.camera.height) != (width, height):
             with suppress(InputError):
-                return self.resized(inner_width, inner_height)
+                return self.resized(inner_width, inner_height)._replace(bars=bars)
         whole = self.resized(width, height).camera
         cx, cy = whole.cx - bars.across_px, whole.cy - bars.down_px
-        return Lens(replace(whole, width=inner_width, height=inner_height, cx=cx, cy=cy), self.origin)
+        inner = replace(whole, width=inner_width, height=inner_height, cx=cx, cy=cy)
+        return Lens(inner, self.origin, bars, whole if any(bars) else None)
+
+    def in_place_of(self, other: "Lens") -> "Lens":
+        """This calibration, for the frames that another lens describes."""
+        camera, bars = other.camera, other.bars
+        return self.between_bars(camera.width + 2 * bars.across_px, camera.height + 2 * bars.down_px, bars)
 
 
 class LensChoice:
@@ -74,5 +82,6 @@ class LensChoice:
         if self.calibration:
             return self.calibration.between_bars(width, height, bars)
         assert self.fov_deg is not None
-        camera = Camera.from_fov(*bars.size(width, height), self.fov_deg)
-        return Lens(replace(camera, fy=camera.fy * pixel_aspect), "field of view")
+        square = (Camera.from_fov(*size, self.fov_deg) for size in (bars.size(width, height), (width, height)))
+        inner, whole = (replace(camera, fy=camera.fy * pixel_aspect) for camera in square)
+        return Lens(inner, "field of view", bars, whole if any(bars) else None)

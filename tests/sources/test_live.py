@@ -120,6 +120,17 @@ def test_an_h264_stream_is_timed_by_its_own_stamps(serve, started, wait_until, r
         assert after.frame.t - before.frame.t == pytest.approx((after.dropped + 1) / 25)
 
 
+def test_a_streams_black_bars_are_cut_off(serve, originals, tmp_path):
+    content = write_video(tmp_path / "a.ts", [np.pad(one, [(0, 0), (54, 54)]) for one in originals[:8]]).read_bytes()
+    port = serve(lambda client: client.sendall(content))
+    with contextlib.closing(
+        StreamCamera(f"tcp://127.0.0.1:{port}", False, SourceSettings(fov_deg=70)).connect(False)
+    ) as captures:
+        capture = next(captures)
+    assert_same_pictures([capture.frame], originals[:1], within=1)
+    assert capture.lens.camera == Camera.from_fov(320, 240, 70)
+
+
 @pytest.mark.parametrize("codec", ["libx264", "libx265"])
 def test_no_frame_that_is_drawn_from_a_damaged_one_is_used(serve, recording, tmp_path, codec):
     frames, tuning = pictures(recording, 40), "keyint=10:min-keyint=10:scenecut=0:bframes=0:qp=10:log-level=none"
