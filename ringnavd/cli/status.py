@@ -18,7 +18,16 @@ from ringnavd.cli.remote import connect, json_option, url_option
 from ringnavd.common.text import printable
 from ringnavd.errors import InputError
 from ringnavd.server.token import read_token, sign_in_link, view_token
-from ringnavd.telemetry.wording import doubt_text, duration_text, figure_text, heading_text, link_text, recording_text
+from ringnavd.telemetry.wording import (
+    doubt_text,
+    duration_text,
+    figure_text,
+    heading_text,
+    lens_text,
+    link_text,
+    recording_text,
+    tilt_text,
+)
 
 WATCH_PERIOD_S = 1.0
 EVERY_ADDRESS = ("::", "0.0.0.0")
@@ -77,6 +86,7 @@ def _status_text(status: dict[str, Any], client: Client) -> str:
         *_heading_rows(status["estimate"]),
         ("Source", setup["source"] + ("" if setup["live"] else " (not a live camera)")),
         *([("Place", status["place"]["summary"])] if status.get("place") else []),
+        *_belief_rows(status.get("beliefs"), setup["lens_origin"]),
         *_deck_rows(status["deck"]),
         *_telemetry_rows(telemetry),
         ("Recording", recording_text(status["recording"])),
@@ -111,6 +121,13 @@ def _north_text(north: dict[str, Any] | None) -> str:
         return "north is set" if north else "north is not set"
     checked = "confirmed" if north["confirmed"] else "not confirmed (`ringnavd places confirm`)"
     return f'north was restored from "{north["place"]}" {doubt_text(north["sigma_deg"])}, {checked}'
+
+
+def _belief_rows(beliefs: dict[str, Any] | None, lens_origin: str) -> Iterator[tuple[str, str]]:
+    if beliefs:
+        yield "Lens", lens_text(beliefs["lens"], lens_origin)
+        yield "Tilt", tilt_text(beliefs["tilt"])
+        yield from (("Warning", warning) for warning in beliefs["warnings"])
 
 
 def _deck_rows(deck: dict[str, Any] | None) -> Iterator[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """Source to estimator to feed, one frame a pass."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Self
@@ -12,6 +13,7 @@ from ringnavd.daemon.controls import Controls, RefusedError
 from ringnavd.daemon.estimators import new_estimator
 from ringnavd.daemon.feed import Feed
 from ringnavd.daemon.frame_step import FrameStep, setup_of
+from ringnavd.daemon.learned_lens import LearnedLens
 from ringnavd.daemon.loop import LONGEST_PASS_S, Loop
 from ringnavd.errors import InputError
 from ringnavd.heading.lens.camera import Camera
@@ -27,30 +29,31 @@ class CameraLoop(Loop):
 
     def __init__(self, config: Config) -> None:
         source = self._source = open_source(config)
-        self._config, self._source_lens = config, source.lens
+        self._config = config
+        self._source_lens: Lens | None = None  # that of the last frame
         self._chosen_lens: Lens | None = None  # from set_lens; it outlasts the camera's reopening
         self._saved_lenses = SavedLenses(config.data_dir, config.source or "")
-        lens = source.lens and self._saved_lenses.instead_of(source.lens, source.notes.append)
-        self._own_lens = lens  # the source's, or its saved calibration
         # A camera's lens is known only with its first frame. Any will do to check the model now.
+        lens = source.lens and self._saved_lenses.instead_of(source.lens, lambda _: None)
         estimator = new_estimator(config, lens.camera if lens else Camera.from_fov(320, 240, 60), source.mount)
         name, origin = without_secrets(config.source or ""), lens.origin if lens else ""
         setup = setup_of(estimator, name, source.kind, source.live, origin)
-        setup = replace(setup, camera=lens.camera if lens else None, drift_correction=config.drift_correction)
-        super().__init__(Feed(setup))
+        super().__init__(Feed(replace(setup, camera=lens.camera if lens else None)))
+        self._learned = LearnedLens(partial(self.feed.report, "lens", level="warning"))
+        self.feed.on_reading.add(self._learned.note)
         self.places = PlaceKeeper(config.data_dir, config.place, partial(self.feed.report, "place"), live=source.live)
         self._frames = FrameStep(self.feed, estimator, self.places.observe)
 
     def __enter__(self) -> Self:
         for note in self._source.notes:
             self._warn(note)
-        if self._own_lens:
-            self._report_lens(self._own_lens)
         self._source.start(self._frames.estimator.wants_colour, self._warn)
+        self._learned.__enter__()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._source.close()
+        self._learned.__exit__()
 
     def step(self) -> None:
         try:
@@ -71,7 +74,9 @@ class CameraLoop(Loop):
             lens = Lens(camera, origin).resized(size.width, size.height)
             self._frames.estimator.set_lens(lens.camera)
             self._chosen_lens = lens
+            self._learned.ignore()
             self._publish_lens(lens)
+            self._report_lens(lens)
 
     def new_calibration(self, controls: Controls) -> LiveCalibration:
         return LiveCalibration(self.feed, controls, self._saved_lenses)
@@ -83,12 +88,8 @@ class CameraLoop(Loop):
         self._frames.estimator.confirm_north()
 
     def _process(self, capture: Capture) -> None:
-        if capture.lens != self._source_lens:
-            self._source_lens = capture.lens
-            self._own_lens = self._saved_lenses.instead_of(capture.lens, self._warn)
-            self._start_over(self._lens_for(capture))
-        elif capture.starts_over:
-            self._start_over(self._lens_for(capture))
+        if capture.lens != self._source_lens or capture.starts_over:
+            self._start_over(capture.lens)
         frame = capture.frame
         self._frames.take(
             frame.pixels,
@@ -99,26 +100,33 @@ class CameraLoop(Loop):
             true_yaw_deg=capture.true_yaw_deg,
         )
 
-    def _lens_for(self, capture: Capture) -> Lens:
+    def _start_over(self, source_lens: Lens) -> None:
+        """A new estimator, whose yaw starts at 0. The Setup names the lens as it was given, whatever is learned."""
+        is_news, self._source_lens = source_lens != self._source_lens, source_lens
+        lens = start = self._given_lens(source_lens, self._warn if is_news else lambda _: None)
+        if lens is not source_lens or not (lens.camera.sigmas and self._config.drift_correction):
+            self._learned.ignore()
+        elif learned := self._learned.recall(lens, self._saved_lenses.path.with_suffix(".learned.yaml")):
+            start = Lens(learned, f"{lens.origin}, as refined in an earlier run")
+        self._frames.start_over(new_estimator(self._config, start.camera, self._source.mount))
+        self._publish_lens(lens._replace(origin=start.origin))
+        if is_news:
+            self._report_lens(start)
+
+    def _given_lens(self, source_lens: Lens, warn: Callable[[str], None]) -> Lens:
+        """The one that was applied in this run, else a saved calibration, else the source's."""
+        own_lens = self._saved_lenses.instead_of(source_lens, warn)
         if self._chosen_lens:
             try:
-                self._chosen_lens = self._chosen_lens.resized(capture.lens.camera.width, capture.lens.camera.height)
+                self._chosen_lens = self._chosen_lens.resized(source_lens.camera.width, source_lens.camera.height)
             except InputError as misfit:
                 self._chosen_lens = None
-                self._warn(str(misfit))
-        return self._chosen_lens or self._own_lens or capture.lens
-
-    def _start_over(self, lens: Lens) -> None:
-        """A new estimator, whose yaw starts at 0."""
-        self._frames.start_over(new_estimator(self._config, lens.camera, self._source.mount))
-        self._publish_lens(lens)
+                warn(str(misfit))
+        return self._chosen_lens or own_lens
 
     def _publish_lens(self, lens: Lens) -> None:
         """A new Setup, even an equal one, marks a break for the recorder."""
-        before = self.feed.setup
-        self.feed.setup = replace(before, camera=lens.camera, lens_origin=printable(lens.origin))
-        if self.feed.setup != before:
-            self._report_lens(lens)
+        self.feed.setup = replace(self.feed.setup, camera=lens.camera, lens_origin=printable(lens.origin))
 
     def _report_lens(self, lens: Lens) -> None:
         camera = lens.camera

@@ -22,6 +22,7 @@ class Controls(Protocol):
 
         version:   the program's
         estimate:  `Reading.as_json()`, or null before the first
+        beliefs:   `Beliefs.as_json()`, or null while there is no picture
         telemetry: the newest sample, or null before the first
         links:     each link's status
         setup:     `Setup.as_json()`

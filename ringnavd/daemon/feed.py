@@ -13,6 +13,7 @@ from typing import Any, Generic, Literal, TypeVar
 from ringnavd.common.arrays import Pixels, Singles
 from ringnavd.common.text import printable
 from ringnavd.heading.angles import Mount
+from ringnavd.heading.beliefs import Beliefs
 from ringnavd.heading.estimate import Estimate, RememberedView, State
 from ringnavd.heading.estimate_table import ESTIMATE_FIELDS
 from ringnavd.heading.lens.camera import Camera
@@ -43,7 +44,7 @@ class Setup:
     live: bool  # False for the simulator and for footage: these must never steer a real vehicle
     model: str  # default, paper, or a file's name
     model_sha256: str | None = None  # None, like the lens, until a live camera has given its first frame
-    camera: Camera | None = None  # the lens of the source's frames
+    camera: Camera | None = None  # the source's lens as it was given; `Reading.beliefs` has the one in use
     lens_origin: str = ""  # in words, such as "camera.yaml" or "field of view"
     mount: Mount = (0.0, 0.0, 0.0)
     drift_correction: bool = True
@@ -67,12 +68,13 @@ class Reading:
     tilt: Tilt | None = None  # what the estimator was given
     true_yaw_deg: float | None = None  # from the simulator, or a recording's truth.csv
     picture: Pixels | None = None  # grey (RGB for the paper's model), about 320x240; never written to again
-    picture_camera: Camera | None = None  # the lens of `picture`
+    picture_camera: Camera | None = None  # the given lens, at the size of `picture`
     # A row a cell: x, y, dx, dy in `picture` pixels, and trust from 0 to 1. Only during `Feed.cells_demand`.
     cells: Singles | None = None
     views: tuple[RememberedView, ...] = ()  # only during `Feed.views_demand`
     corrected_deg: float = 0.0  # the sum of every correction_deg so far, for consumers that miss readings
     north: NorthFix | None = None  # what `heading_deg` rests on; None whenever `north_set` is false
+    beliefs: Beliefs | None = None  # the lens and the tilt in use
 
     @property
     def age_s(self) -> float:

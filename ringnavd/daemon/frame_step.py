@@ -28,6 +28,7 @@ def setup_of(estimator: HeadingEstimator, source: str, kind: str, live: bool, le
         camera=estimator.camera,
         lens_origin=printable(lens_origin),
         mount=estimator.mount,
+        drift_correction=estimator.drift_correction,
         never_forward=estimator.never_forward,
     )
 
@@ -41,6 +42,7 @@ class FrameStep:
         """`after_frame` sees each estimate before it is published, and may restore north."""
         self.publisher, self._after_frame = Publisher(feed), after_frame
         self._feed, self._stale = feed, StaleCycle()
+        self._warnings: list[str] = []
         self.start_over(estimator)
 
     def start_over(self, estimator: HeadingEstimator) -> None:
@@ -74,6 +76,7 @@ class FrameStep:
         if t >= self._views_due_t:
             self._views = tuple(estimator.remembered_views()) if feed.views_demand.is_present() else ()
             self._views_due_t = t + VIEWS_EVERY_S
+        beliefs = estimator.beliefs
         self.publisher.publish(
             estimate,
             captured_s,
@@ -85,7 +88,13 @@ class FrameStep:
             picture_camera=estimator.picture_camera,
             cells=estimator.cell_motion() if feed.cells_demand.is_present() else None,
             views=self._views,
+            beliefs=beliefs,
         )
+        if (warnings := beliefs.warnings) != self._warnings:
+            for warning in warnings:
+                if warning not in self._warnings:
+                    feed.report("estimator", warning, "warning")
+            self._warnings = warnings
         return estimate
 
     def go_blind(self, problem: str) -> None:

@@ -77,6 +77,7 @@ class Daemon:
         return {
             "version": VERSION,
             "estimate": newest.as_json() if newest else None,
+            "beliefs": newest.beliefs.as_json() if newest and newest.beliefs else None,
             "telemetry": self._telemetry.as_json(),
             "links": self._links.statuses(),
             "setup": self.feed.setup.as_json(),

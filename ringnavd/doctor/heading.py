@@ -13,7 +13,7 @@ from ringnavd.heading.lens.camera import Camera
 from ringnavd.sources.base import STRAIGHT_AHEAD
 from ringnavd.sources.lens import LensChoice
 from ringnavd.telemetry.frames import PAPER_RATE_HZ, holds_paper_rate
-from ringnavd.telemetry.wording import figure_text
+from ringnavd.telemetry.wording import figure_text, lens_text
 
 TRIAL_S = 2.2  # so that one of the telemetry's seconds lies wholly within it
 SENSIBLE_FOV_DEG = (40, 160)
@@ -43,8 +43,8 @@ def ask_daemon(status: dict[str, Any], frame_ms: float | None = None) -> Iterato
 
     if status["deck"]:
         yield _judge_deck_lens(status["deck"]["firmware"])
-    elif lens := setup["camera"]:
-        yield _judge_lens(lens["width"], lens["height"], lens["fov_deg"], setup["lens_origin"])
+    elif beliefs := status.get("beliefs"):
+        yield _judge_lens(beliefs["lens"], setup["lens_origin"])
     else:
         yield skipped("lens", "it is not known until the camera gives a frame")
     if setup["model_sha256"]:
@@ -104,8 +104,10 @@ def _judge_picture(source: str, state: str) -> Finding:
     return ok("camera", f"{source} gives frames, and the state is {state}")
 
 
-def _judge_lens(width: int, height: int, fov_deg: float, origin: str) -> Finding:
-    detail, (least_deg, most_deg) = f"{width}x{height}, {fov_deg:.1f}° wide, from {origin}", SENSIBLE_FOV_DEG
+def _judge_lens(lens: dict[str, Any], given_by: str) -> Finding:
+    detail, fov_deg, (least_deg, most_deg) = lens_text(lens, given_by), lens["fov_deg"], SENSIBLE_FOV_DEG
+    if lens["origin"] == "misfit":
+        return warning("lens", detail, "check that it is this camera's lens, and that nothing zooms or crops")
     if least_deg <= round(fov_deg) <= most_deg:
         return ok("lens", detail)
     return warning("lens", detail, f"check that figure: the estimator is made for {least_deg}° to {most_deg}°")

@@ -109,8 +109,9 @@ class Recorder:
     def _keep(self, reading: Reading) -> None:
         """On the frame loop's thread."""
         if reading.picture is not None and reading.picture_camera is not None:
+            lens = reading.beliefs and reading.beliefs.lens
             caption = Caption(
-                reading.picture_camera, reading.estimate, reading.tilt, reading.true_yaw_deg, reading.north
+                reading.picture_camera, reading.estimate, reading.tilt, reading.true_yaw_deg, reading.north, lens
             )
             shot, setup, take = Shot(reading.picture, caption), self._feed.setup, self._take
             if self._settings.recent_s:

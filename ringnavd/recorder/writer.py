@@ -46,7 +46,7 @@ class RecordingWriter:
         caption, t = shot.caption, shot.caption.estimate.t
         if self._first is None:
             (self._folder / "frames").mkdir()
-            self._write("camera.yaml", caption.camera.to_yaml().encode())
+            self._write("camera.yaml", caption.camera_in_use.to_yaml().encode())
             self._write("recording.toml", self._manifest().encode())
             self._first, self._north_serial = caption, caption.north and caption.north.serial
         image = io.BytesIO()

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from ringnavd.heading.lens.camera import Camera
+from ringnavd.heading.lens.camera import GUESS_SIGMAS, Camera
 
 Size = tuple[int, int]
 Crop = tuple[int, int, int, int]  # x, y, width and height, in unbinned sensor pixels
@@ -24,11 +24,11 @@ class Sensor:
         return self.array_px[0] / 2 / math.tan(math.radians(self.fov_deg / 2)) if self.fov_deg else None
 
     def camera(self, focal_px: float, crop: Crop, frame_px: Size) -> Camera:
-        """The lens of a frame that shows this part of the array."""
+        """For a frame that shows this part of the array. It is a guess: clones with other lenses share a name."""
         (left, top, crop_width, crop_height), (width, height) = crop, frame_px
         across, down = width / crop_width, height / crop_height
         cx, cy = (self.array_px[0] / 2 - left) * across - 0.5, (self.array_px[1] / 2 - top) * down - 0.5
-        return Camera(width, height, focal_px * across, focal_px * down, cx, cy)
+        return Camera(width, height, focal_px * across, focal_px * down, cx, cy, sigmas=GUESS_SIGMAS)
 
 
 SENSORS = {

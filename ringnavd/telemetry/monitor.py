@@ -106,6 +106,7 @@ class Telemetry:
             elif getattr(before, field) and getattr(sample, field) is False:
                 self._feed.report("host", ended)
         if log:
-            log.add("stats", tables.stats_row(sample))
+            reading = self._feed.newest
+            log.add("stats", tables.stats_row(sample, reading and reading.beliefs))
             for status in self._link_statuses():
                 log.add("links", tables.link_row(status, sample.uptime_s))

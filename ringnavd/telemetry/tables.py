@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 from urllib.parse import quote
 
 from ringnavd.daemon.feed import Event, Reading
+from ringnavd.heading.beliefs import Beliefs
 from ringnavd.heading.estimate import Estimate
 from ringnavd.heading.estimate_table import ESTIMATE_FIELDS
 from ringnavd.sources.tilt import Tilt
@@ -18,9 +19,13 @@ LINK_FIELDS = (
     *("drift_sigma_deg", "gyro_checked", "gyro_ratio", "sent", "alignments", "connections", "reason"),
 )
 SAMPLE_FIELDS = tuple(field.name for field in fields(Sample))
+BELIEF_FIELDS = (
+    *(("lens", name) for name in ("origin", "fov_deg", "fov_sigma_deg")),
+    *(("tilt", name) for name in ("origin", "roll_deg", "pitch_deg", "sigma_deg", "delay_s")),
+)
 COLUMNS = {
     "headings": ("uptime_s", "seq", *ESTIMATE_FIELDS, "latency_ms", "dropped", "roll_deg", "pitch_deg", "true_yaw_deg"),
-    "stats": SAMPLE_FIELDS,
+    "stats": (*SAMPLE_FIELDS, *(f"{part}_{name}" for part, name in BELIEF_FIELDS)),
     "links": ("uptime_s", *LINK_FIELDS),
     "events": ("uptime_s", "level", "kind", "message", "exact"),
 }
@@ -73,8 +78,9 @@ def heading_row(reading: Reading | Logged, started_s: float) -> str:
     )
 
 
-def stats_row(sample: Sample) -> str:
-    return row(getattr(sample, name) for name in SAMPLE_FIELDS)
+def stats_row(sample: Sample, beliefs: Beliefs | None = None) -> str:
+    believed = (beliefs and getattr(getattr(beliefs, part), name) for part, name in BELIEF_FIELDS)
+    return row((*(getattr(sample, name) for name in SAMPLE_FIELDS), *believed))
 
 
 def link_row(status: Mapping[str, Any], uptime_s: float) -> str:

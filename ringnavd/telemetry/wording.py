@@ -21,6 +21,28 @@ def doubt_text(sigma_deg: float) -> str:
     return f"± {min(2 * sigma_deg, 180):.1f}° (2 sigma)" if sigma_deg < UNKNOWN_SIGMA_DEG else "(accuracy unknown)"
 
 
+def lens_text(lens: Mapping[str, Any], given_by: str) -> str:
+    """From the status's beliefs, and the setup's `lens_origin`."""
+    origin = {
+        "calibration": f"from {given_by}",
+        "guess": f"a first guess from {given_by}",
+        "learned": f"learned in flight, starting from {given_by}",
+        "misfit": f"learned in flight, because the lens from {given_by} does not fit the pictures",
+    }[lens["origin"]]
+    return f"{lens['fov_deg']:.1f}° wide {doubt_text(lens['fov_sigma_deg'])}, {origin}"
+
+
+def tilt_text(tilt: Mapping[str, Any]) -> str:
+    """From the status's beliefs."""
+    origin = {
+        "reported": "as reported",
+        "pictures": "from the pictures",
+        "set-aside": "from the pictures, which disagree with the reports",
+        "mount": "assumed, as none is reported",
+    }[tilt["origin"]]
+    return f"roll {tilt['roll_deg']:z.1f}°, pitch {tilt['pitch_deg']:z.1f}° {doubt_text(tilt['sigma_deg'])}, {origin}"
+
+
 def duration_text(seconds: float | None) -> str:
     """Such as 0:07 or 1:02:05."""
     if seconds is None or not math.isfinite(seconds):

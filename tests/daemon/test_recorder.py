@@ -62,7 +62,7 @@ def rig(tmp_path):
 
 
 def test_a_replay_gives_exactly_the_turns_that_flew(start_daemon, ringnavd, tmp_path):
-    daemon = start_daemon("--mount", 0, 20, 90, "--fov", 80)
+    daemon = start_daemon("--mount", 0, 20, 90, "--fov", 80, "--no-drift-correction")
     daemon.wait_for_state("tracking")
     daemon.request("POST", "/api/heading", json={"heading_deg": 90}).raise_for_status()
     folder = Path(daemon.request("POST", "/api/recording/start").json()["path"])
@@ -72,7 +72,7 @@ def test_a_replay_gives_exactly_the_turns_that_flew(start_daemon, ringnavd, tmp_
     daemon.wait_for(lambda status: status["recording"]["frames"] >= 30)
     assert daemon.stop() == 0  # which must finish the recording
     assert tomllib.loads((folder / "recording.toml").read_text())["format_version"] == 1
-    assert ringnavd("replay", folder, "--out", tmp_path / "out.csv").returncode == 0
+    assert ringnavd("replay", folder, "--no-drift-correction", "--out", tmp_path / "out.csv").returncode == 0
     flown, replayed = read_csv(folder / "estimates.csv"), read_csv(tmp_path / "out.csv")
     assert column(replayed, "t") == column(flown, "t") == column(read_csv(folder / "truth.csv"), "t")
     assert column(replayed, "turn_deg")[1:] == column(flown, "turn_deg")[1:]

@@ -35,9 +35,12 @@ def readings(loop, count):
     return kept
 
 
-def test_the_simulator_is_followed_through_a_full_turn():
+def test_the_simulator_is_followed_through_a_full_turn(tmp_path):
     worst_deg, turned_deg = 0.0, 0.0
-    with CameraLoop(load_config(overrides={"source": "sim"})) as loop, pytest.MonkeyPatch.context() as patch:
+    with (
+        CameraLoop(load_config(overrides={"source": "sim", "data_dir": tmp_path})) as loop,
+        pytest.MonkeyPatch.context() as patch,
+    ):
         patch.setattr(time, "sleep", lambda _: None)
         patch.setattr("ringnavd.daemon.camera_loop.LONGEST_PASS_S", 1e6)
         for reading in readings(loop, 630):
@@ -99,16 +102,19 @@ def test_footage_that_ends_is_no_camera_and_still_feeds_the_watchdog(start_daemo
     assert not (daemon.data_dir / "recordings").exists()
 
 
-def test_each_lap_of_looped_footage_is_a_new_epoch(recording):
-    with CameraLoop(load_config(overrides={"source": str(recording), "loop": True})) as loop:
+def test_each_lap_of_looped_footage_is_a_new_epoch(recording, tmp_path):
+    with CameraLoop(load_config(overrides={"source": str(recording), "loop": True, "data_dir": tmp_path})) as loop:
         estimates = [reading.estimate for reading in readings(loop, 63)]
     assert [after.t - before.t for before, after in pairwise(estimates)] == pytest.approx([1 / 30] * 62, abs=1e-5)
     assert estimates[60].epoch == estimates[59].epoch + 1
     assert [estimate.yaw_deg for estimate in estimates[60:]] == [estimate.yaw_deg for estimate in estimates[:3]]
 
 
-def test_a_new_lens_keeps_the_heading_and_north():
-    with CameraLoop(load_config(overrides={"source": "sim"})) as loop, ThreadPoolExecutor() as operator:
+def test_a_new_lens_keeps_the_heading_and_north(tmp_path):
+    with (
+        CameraLoop(load_config(overrides={"source": "sim", "data_dir": tmp_path})) as loop,
+        ThreadPoolExecutor() as operator,
+    ):
         readings(loop, 5)
         setting = operator.submit(loop.set_heading, 90)
         while not setting.done():

@@ -60,13 +60,16 @@ def vehicle(tmp_path, monkeypatch):
 
 def test_a_heading_that_was_held_up_allows_for_the_turn_since(vehicle):
     seen = vehicle.turn(0)
-    vehicle.turn(30, frames=10)
+    for left_deg in (1, 2, 3, 4, 4, 4, 4, 3, 2, 1.5, 1, 0.5):
+        vehicle.turn(left_deg)
     assert wrap_deg(vehicle.set_heading(10, seen.seq).estimate.heading_deg) == pytest.approx(-20, abs=1)
 
 
 @pytest.mark.parametrize("trouble", ["no-camera", "dark", "frozen"])
 def test_a_heading_is_refused_unless_tracking(vehicle, trouble):
     vehicle.trouble = trouble  # the newest reading is still a tracking one
+    if trouble == "frozen":
+        vehicle.turn(0, frames=2)  # a camera may repeat a picture for a moment
     with pytest.raises(RefusedError, match=f"only while tracking, and the state is {trouble}"):
         vehicle.set_heading(90)
     seen = vehicle.turn(20, frames=4)

@@ -59,6 +59,7 @@ def test_the_whole_field_is_seen_and_the_padding_is_not(pi, model, size, fov_deg
     assert capture.frame.pixels.shape == size[::-1]
     assert capture.frame.pixels.max() < 255
     assert capture.lens.camera.fov_deg == pytest.approx(fov_deg, abs=0.1)
+    assert capture.lens.camera.sigmas == Camera.from_fov(*size, fov_deg).sigmas  # a guess, like --fov
     assert capture.lens.camera.fy == pytest.approx(capture.lens.camera.fx, rel=2e-3)
     assert pi.calls("configure")[0]["colour_space"] == "sYCC"
     assert pi.calls("configure")[0]["raw"] is None

@@ -21,6 +21,8 @@ def assert_holds(now, then):
 
 def test_the_config_means_what_it_did(stored):
     logged = json.loads((stored / "data/logs/run-000001/run.json").read_text())["config"]
+    if stored.name < "0.3":  # pictures were packed then, and the default has grown to hold the same ten seconds
+        assert logged["recording"].pop("recent_cap_mb") == 20
     assert_holds(load_config(stored / "config.toml", {"data_dir": "data"}).as_json(), logged)
 
 

@@ -30,6 +30,7 @@ def test_status_in_words_and_as_json(start_daemon, ringnavd, config_of):
     text = ringnavd("status", *config_of(daemon)).stdout
     assert re.search(r"Frames +camera [\d.]+ Hz, processed [\d.]+ Hz, dropped 0.0 Hz", text)
     assert "sim (not a live camera)" in text
+    assert re.search(r"Lens +[\d.]+° wide ± .*the simulator\n +Tilt +roll .*, as reported", text)
     assert json.loads(ringnavd("status", "--json", "--url", daemon.url).stdout).keys() == daemon.status().keys()
 
 
@@ -95,7 +96,7 @@ def test_the_data_folder_is_enough_to_find_a_daemon_on_any_port(start_daemon, ri
     assert "tracking" in ringnavd("status", *folder).stdout
     assert ringnavd("record", "save", *folder).stdout.startswith("saved ")
     assert "still running" in ringnavd("report", *folder).stdout
-    (archive := tmp_path / "run.tar").write_bytes(daemon.request("GET", "/api/logs/run-000001").content)
+    (archive := tmp_path / "run.tar").write_bytes(daemon.request("GET", "/api/files/logs/run-000001").content)
     assert json.loads(ringnavd("report", archive, "--json").stdout)["ended"] == "still running when it was downloaded"
     assert f"answers at {daemon.url}" in ringnavd("doctor", *folder).stdout
 
