@@ -24,15 +24,15 @@ class Poses(NamedTuple):
 
 
 def rows(path: Path, columns: int) -> list[Row]:
-    """The values of each line, which commas or spaces divide, and of which there are at least `columns`."""
+    """The values of each line, which commas, semicolons or spaces divide, and of which there are at least `columns`."""
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_TABLE_BYTES >> 20} MB")
     table = []
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for line, text in enumerate(file, start=1):
             text = text.partition("#")[0]
-            # Between commas, an empty cell must keep its place.
-            cells = [cell.strip() for cell in text.split(",")] if "," in text else text.split()
+            delimiter = ";" if ";" in text else "," if "," in text else None  # an empty cell must keep its place
+            cells = [cell.strip().strip('"') for cell in text.split(delimiter)]
             if any(cells):
                 if len(cells) < columns:
                     raise InputError(f"{path}, line {line}: expected {columns} values, and there are {len(cells)}")
@@ -45,7 +45,9 @@ def rows(path: Path, columns: int) -> list[Row]:
 def stamps(path: Path, table: list[Row], column: int = 0) -> Floats:
     """Times, which may repeat but not fall."""
     values = _numbers(path, table, [column])[:, 0]
-    for index in np.flatnonzero(np.isnan(values) | (np.diff(values, prepend=-np.inf) < 0)):
+    for index in np.flatnonzero(np.isnan(values)):
+        raise InputError(f"{path}, line {table[index].line}: it has no time")
+    for index in np.flatnonzero(np.diff(values, prepend=-np.inf) < 0):
         raise InputError(f"{path}, line {table[index].line}: time must increase")
     return values
 

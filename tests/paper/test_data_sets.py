@@ -237,6 +237,13 @@ def test_tables_saved_on_windows_read_the_same(tum):
     assert [(frame.t, frame.tilt) for frame in opened(tum).frames()] == before
 
 
+def test_a_table_that_a_spreadsheet_saved_reads_the_same(downloads, tmp_path):
+    table = shutil.copytree(downloads / "euroc/MH_01/mav0", tmp_path / "mav0") / "cam0/data.csv"
+    before = list(opened(tmp_path).entries())
+    write(table, ['"' + line.replace(",", '";"') + '"' for line in table.read_text().splitlines()])
+    assert list(opened(tmp_path).entries()) == before
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
