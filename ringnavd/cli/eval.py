@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ringnavd.cli.flight_log import log_options, with_log
+from ringnavd.cli.log_options import log_options, with_log
 from ringnavd.cli.options import footage_options
 from ringnavd.cli.progress import progress_bar, say
 from ringnavd.common.extras import require_extra

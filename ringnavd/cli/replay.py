@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ringnavd.cli.flight_log import log_options, with_log
+from ringnavd.cli.log_options import log_options, with_log
 from ringnavd.cli.options import config_option, data_dir_option, estimator_options, footage_options
 from ringnavd.cli.output import binary_output_file, check_free, naming_failures
 from ringnavd.cli.progress import progress_bar, say

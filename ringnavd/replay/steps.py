@@ -9,6 +9,7 @@ import numpy as np
 from ringnavd.common.arrays import Floats, Pixels, Singles
 from ringnavd.config import Config
 from ringnavd.daemon.estimators import new_footage_estimator
+from ringnavd.errors import InputError
 from ringnavd.heading.angles import attitude_matrix
 from ringnavd.heading.beliefs import Beliefs, TiltBelief, TiltOrigin
 from ringnavd.heading.estimate import Estimate, State
@@ -60,11 +61,7 @@ class Replay:
 
     def steps(self, heading_deg: float | None = None, places: PlaceKeeper | None = None) -> Iterator[Step]:
         """North comes from `heading_deg`, else from a place that has been stored, else from the recording."""
-        status = places and places.status()
-        if heading_deg is not None:
-            shown = deque([ShownHeading(-np.inf, heading_deg, True)])
-        else:
-            shown = deque([] if status and status["phase"] is not Phase.EMPTY else self.footage.shown_headings())
+        shown = deque(self._headings_to_show(heading_deg, places))
         skip = self._warn if self.config.skip_bad_frames else None
         for frame in self.footage.frames(self.estimator.wants_colour, skip, self._warn):
             self._t, tilt = frame.t, frame.tilt if self._use_tilt else None
@@ -96,11 +93,8 @@ class Replay:
         """The newest step's `cell_motion`, in pixels of the frame. The AI-deck's model shows none."""
         if not isinstance(self.estimator, HeadingEstimator):
             return np.empty((0, 5), np.float32)
-        cells, frame, picture = (
-            self.estimator.cell_motion().copy(),
-            self.footage.lens.camera,
-            self.estimator.picture_camera,
-        )
+        frame, picture = self.footage.lens.camera, self.estimator.picture_camera
+        cells = self.estimator.cell_motion().copy()
         scale = np.array([frame.width / picture.width, frame.height / picture.height])
         cells[:, :2], cells[:, 2:4] = (cells[:, :2] + 0.5) * scale - 0.5, cells[:, 2:4] * scale
         return cells
@@ -116,6 +110,17 @@ class Replay:
         if given and beliefs.tilt.origin is not TiltOrigin.SET_ASIDE:  # the belief is of the last frame that tracked
             return replace(beliefs.tilt, roll_deg=given.roll_deg, pitch_deg=given.pitch_deg)
         return beliefs.tilt
+
+    def _headings_to_show(self, heading_deg: float | None, places: PlaceKeeper | None) -> list[ShownHeading]:
+        if heading_deg is not None:
+            return [ShownHeading(-np.inf, heading_deg, True)]
+        if places and (status := places.status()) and status["phase"] is not Phase.EMPTY:
+            return []
+        try:
+            return self.footage.shown_headings()
+        except InputError as error:  # the pictures are still worth replaying
+            self._warn(f"not using the recording's own heading: {error}")
+            return []
 
     def _start_from(self, shown: ShownHeading, estimate: Estimate) -> None:
         if shown.north_set and isinstance(self.estimator, HeadingEstimator):
@@ -135,10 +140,5 @@ class Replay:
         yaw_deg = true_deg - self._reference_zero_deg
         log_heading_deg = -true_deg % 360 % 360 if self.has_log else None  # a log's yaw is from north
         turned_deg = (estimate.heading_deg + estimate.yaw_deg - yaw_deg) % 360
-        return Step(
-            estimate,
-            tilt,
-            yaw_deg,
-            log_heading_deg if self.has_log and self._has_north else turned_deg,
-            log_heading_deg,
-        )
+        beside_ours_deg = log_heading_deg if self.has_log and self._has_north else turned_deg
+        return Step(estimate, tilt, yaw_deg, beside_ours_deg, log_heading_deg)

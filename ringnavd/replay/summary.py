@@ -36,7 +36,8 @@ class Summary:
         self._last: Estimate | None = None
         self._tracked: Step | None = None
         self._compared: Step | None = None
-        self._widest_deg = self._widest_t = 0.0
+        self._widest: Estimate | None = None  # where the reference is furthest from it
+        self._widest_deg = -1.0
 
     def add(self, step: Step) -> None:
         estimate = self._last = step.estimate
@@ -47,14 +48,15 @@ class Summary:
             if step.reference_heading_deg is not None:
                 self._compared = step
                 if (apart_deg := abs(wrap_deg(step.reference_heading_deg - estimate.heading_deg))) > self._widest_deg:
-                    self._widest_deg, self._widest_t = apart_deg, estimate.t
+                    self._widest_deg, self._widest = apart_deg, estimate
 
     def lines(self, elapsed_s: float) -> list[str]:
         count, lines = self.states.total(), [f"{name}: {text}." for name, text in self.setup().items()]
-        if self._replay.has_log and (step := self._compared):
+        if self._replay.has_log and self._widest and (step := self._compared):
             lines.append(
                 f"The log's yaw is {step.reference_yaw_deg:z.1f}° at {step.estimate.t:.1f} s. "
-                f"Its heading is furthest from ours at {self._widest_t:.1f} s, by {self._widest_deg:.1f}°."
+                f"Its heading is furthest from ours at {self._widest.t:.1f} s, by {self._widest_deg:.1f}°, "
+                f"where ours is {doubt_text(self._widest.sigma_deg)}."
             )
         frames = f"{count} frame{'s' * (count != 1)} at {count / elapsed_s:.0f} a second"
         return [*lines, f"{frames}, {self.states[State.TRACKING]} of them tracking. {self.ending()}"]

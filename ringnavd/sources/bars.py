@@ -10,7 +10,7 @@ import numpy as np
 from ringnavd.common.arrays import Pixels
 
 BRIGHTEST_BAR_GREY = 28  # video black is 16, and an analogue capture adds noise
-EDGE_STEP_GREY = 16  # more than the ringing that compression leaves beside a bar
+EDGE_STEPS_GREY = 6, 16  # in a dim scene and a bright one: more than the ringing that compression leaves by a bar
 THINNEST_SHARE, THICKEST_SHARE = 0.015, 0.4  # of the frame, for each bar
 SAMPLED_LINES = 64
 LOOK_EVERY_S = 1.0
@@ -87,7 +87,8 @@ def _bar_px(lines: Pixels) -> int | None:
     if ends.max() > BRIGHTEST_BAR_GREY:
         return 0
     levels, black = np.median(lines, axis=0), ends.min()
-    lit = levels > black + EDGE_STEP_GREY
+    step = np.clip((np.median(levels) - black) / 4, *EDGE_STEPS_GREY)
+    lit = levels > black + step
     if not lit.any():
         return None
     first, last = int(lit.argmax()), int(lit[::-1].argmax())
@@ -98,8 +99,8 @@ def _bar_px(lines: Pixels) -> int | None:
         return None
     for side, side_levels, edge in ((lines, levels, first), (lines[:, ::-1], levels[::-1], last)):
         inner, outer = side[:, edge + blur_px].astype(int), side[:, max(0, edge - blur_px - 1)]
-        is_flat = np.ptp(side_levels[: max(1, edge - 4 * blur_px)]) <= EDGE_STEP_GREY / 3
-        is_straight = np.mean(outer <= black + EDGE_STEP_GREY) > 0.75
-        if not (is_flat and is_straight and np.median(inner - outer) > EDGE_STEP_GREY):
+        is_flat = np.ptp(side_levels[: max(1, edge - 4 * blur_px)]) <= step / 3
+        is_straight = np.mean(outer <= black + step) > 0.75
+        if not (is_flat and is_straight and np.median(inner - outer) > step):
             return None
     return max(first, last)

@@ -1,6 +1,5 @@
 """Chooses the lens: the user's, else the source's own. It is never guessed."""
 
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from ringnavd.sources.bars import NO_BARS, Crop
 from ringnavd.sources.settings import SourceSettings
 
 HOW_TO_GIVE_A_LENS = "give its horizontal field of view with --fov DEG, or a calibration with --camera FILE"
+BLURRED_EDGES_SHARE = 0.03
 
 
 class Lens(NamedTuple):
@@ -38,14 +38,18 @@ class Lens(NamedTuple):
 
     def between_bars(self, width: int, height: int, bars: Crop) -> "Lens":
         """The calibration may be of the picture alone, or may have been made from frames with their bars."""
-        inner_width, inner_height = bars.size(width, height)
-        if (self.camera.width, self.camera.height) != (width, height):
-            with suppress(InputError):
-                return self.resized(inner_width, inner_height)._replace(bars=bars)
-        whole = self.resized(width, height).camera
-        cx, cy = whole.cx - bars.across_px, whole.cy - bars.down_px
-        inner = replace(whole, width=inner_width, height=inner_height, cx=cx, cy=cy)
-        return Lens(inner, self.origin, bars, whole if any(bars) else None)
+        if not any(bars):
+            return self.resized(width, height)
+        camera, (inner_width, inner_height) = self.camera, bars.size(width, height)
+        # A bar's edge is blurred, so a side that has none gives the truer scale.
+        scale = inner_width / camera.width if bars.down_px else inner_height / camera.height
+        size = round(scale * camera.width), round(scale * camera.height)
+        misfit = max(abs(size[0] / inner_width - 1), abs(size[1] / inner_height - 1))
+        has_bars = (camera.width, camera.height) == (width, height) or misfit > BLURRED_EDGES_SHARE
+        outer = self.resized(*((width, height) if has_bars else size)).camera
+        cx, cy = outer.cx - (outer.width - inner_width) / 2, outer.cy - (outer.height - inner_height) / 2
+        inner = replace(outer, width=inner_width, height=inner_height, cx=cx, cy=cy)
+        return Lens(inner, self.origin, bars, outer if has_bars else None)
 
     def in_place_of(self, other: "Lens") -> "Lens":
         """This calibration, for the frames that another lens describes."""

@@ -20,9 +20,9 @@ from sources.films import write_video
 from ringnavd import Camera, InputError
 from ringnavd.heading.angles import attitude_matrix, wrapped_deg
 from ringnavd.replay.logs.formats import read_log
-from ringnavd.replay.logs.motion import FilmTurns, LogTurns
 from ringnavd.replay.logs.mount_check import mount_fault
 from ringnavd.replay.logs.time_offset import TimeOffset, find_offset
+from ringnavd.replay.logs.turns import FilmTurns, LogTurns
 from ringnavd.simulation.simulator import Pose, Simulator
 from ringnavd.sources.attitudes import Attitudes
 

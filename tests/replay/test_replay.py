@@ -141,6 +141,12 @@ def test_a_replay_shows_the_recordings_own_heading_and_north(command, short, nor
     assert column(rows_of(command("replay", short, "--heading", 40)), "heading_deg") == pytest.approx(40 - yaws_deg)
 
 
+def test_a_damaged_table_of_estimates_costs_only_the_heading(command, short):
+    (short / "estimates.csv").write_text("t,heading_deg\n0.0,north\n")
+    done = command("replay", short)
+    assert "not using the recording's own heading" in done.stderr and len(rows_of(done)) == 12
+
+
 def test_an_old_recording_replays_from_the_heading_that_it_showed(command):
     folder = Path(__file__).parents[1] / "stored/0.1.0/data/recordings/0001-recent"
     shown = read_csv(folder / "estimates.csv")

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 from sources.films import assert_same_pictures, write_images, write_video
 
 from ringnavd import Camera
@@ -32,6 +33,16 @@ def test_the_field_of_view_is_of_the_picture_between_the_bars(tmp_path, original
 def test_a_calibration_may_be_of_the_picture_or_of_the_whole_frame(tmp_path, originals, lens):
     (write_images(tmp_path, map(barred, originals[:2])) / "lens.yaml").write_text(lens.to_yaml())
     assert open_footage(tmp_path, SourceSettings(camera=tmp_path / "lens.yaml")).lens.camera == LENS
+
+
+@pytest.mark.parametrize("light", [1, 0.15])
+def test_bars_that_rescaling_has_blurred_leave_the_calibration_true(tmp_path, originals, light):
+    frames = [Image.fromarray(barred((one * light).astype(np.uint8))).resize((299, 168)) for one in originals[:3]]
+    path = write_video(tmp_path / "a.mkv", [np.asarray(frame) for frame in frames], codec="ffv1", options={})
+    (tmp_path / "lens.yaml").write_text(LENS.to_yaml())
+    camera = open_footage(path, SourceSettings(camera=tmp_path / "lens.yaml")).lens.camera
+    assert 220 < camera.width < 227 and camera.fx == pytest.approx(0.7 * LENS.fx)
+    assert camera.cx - (camera.width - 1) / 2 == pytest.approx(0.7 * 1.5)
 
 
 @pytest.mark.parametrize("opening_grey", [0, 90], ids=["from black", "a title card"])

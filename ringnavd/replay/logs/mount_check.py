@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ringnavd.heading.angles import Mount, vehicle_from_camera
-from ringnavd.replay.logs.motion import FilmTurns, LogTurns
 from ringnavd.replay.logs.time_offset import FEWEST_WINDOWS, TimeOffset
+from ringnavd.replay.logs.turns import FilmTurns, LogTurns
 from ringnavd.sources.attitudes import Attitudes
 
 LEAST_MISS_DPS = 2.0

@@ -7,7 +7,7 @@ import numpy as np
 
 from ringnavd.common.arrays import Floats
 from ringnavd.errors import InputError
-from ringnavd.replay.logs.motion import WINDOW_S, FilmTurns, LogTurns
+from ringnavd.replay.logs.turns import WINDOW_S, FilmTurns, LogTurns
 
 GRID_S = 0.05
 CANDIDATES = 8

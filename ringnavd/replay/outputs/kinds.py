@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import IO, Protocol
 
 from ringnavd.common.extras import require_extra
-from ringnavd.replay.outputs.text import RowsOutput, TrajectoryOutput
+from ringnavd.replay.outputs.plain_text import RowsOutput, TrajectoryOutput
 from ringnavd.replay.steps import Replay, Step
 from ringnavd.replay.summary import Summary
 
@@ -35,7 +35,7 @@ def new_output(path: Path, file: IO[bytes], replay: Replay, summary: Summary, so
 
             return FilmOutput(file, replay)
         case ".html" | ".htm":
-            from ringnavd.replay.outputs.report import ReportOutput
+            from ringnavd.replay.outputs.replay_report import ReportOutput
 
             return ReportOutput(file, replay, summary, source_name)
         case _:

@@ -36,8 +36,7 @@ def camera_info_topic(topics: Mapping[str, Topic], images: str) -> str | None:
         if (name := f"{place}/camera_info") in infos:
             return name
     cameras = {raw_topic(name) for name in _of_kind(topics, IMAGE, COMPRESSED_IMAGE)}
-    unplaced = [name for name in infos if name.lstrip("/") == "camera_info"]
-    return unplaced[0] if len(infos) == len(cameras) == len(unplaced) == 1 else None
+    return infos[0] if len(infos) == len(cameras) == 1 and not _is_depth(infos[0]) else None
 
 
 def is_rectified(images: str) -> bool:

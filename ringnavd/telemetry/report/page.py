@@ -4,7 +4,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from ringnavd.telemetry.report.charts import charts
-from ringnavd.telemetry.report.layout import EventRow, Page, heading_facts
+from ringnavd.telemetry.report.html_page import EventRow, Page, heading_facts
 from ringnavd.telemetry.report.reader import LoggedRun
 from ringnavd.telemetry.report.summary import summarise
 from ringnavd.telemetry.wording import duration_text, figure_text

@@ -13,9 +13,9 @@ from ringnavd.errors import InputError
 from ringnavd.heading.angles import vehicle_from_camera
 from ringnavd.replay.logs.flight_log import FlightLog
 from ringnavd.replay.logs.logged_footage import LoggedFootage
-from ringnavd.replay.logs.motion import FilmTurns, LogTurns, spin_deg
 from ringnavd.replay.logs.mount_check import mount_fault
 from ringnavd.replay.logs.time_offset import Match, TimeOffset, find_offset
+from ringnavd.replay.logs.turns import FilmTurns, LogTurns, spin_deg
 from ringnavd.replay.steps import Replay
 from ringnavd.sources.base import Footage
 

@@ -43,8 +43,8 @@ def with_log(footage: "Footage", config: "Config", path: Path | None, offset_s: 
         return footage
     if offset_s is not None and not math.isfinite(offset_s):
         raise InputError(f"--log-offset must be a number of seconds, not {offset_s}")
+    from ringnavd.replay.logs.film_and_log import film_motion, paired
     from ringnavd.replay.logs.formats import read_log
-    from ringnavd.replay.logs.pairing import film_motion, paired
 
     with progress_bar(path.stat().st_size if path.is_file() else None, "Log", unit="B", unit_scale=True) as progress:
         log = read_log(path, lambda done: progress.update(done - progress.n))

@@ -11,7 +11,7 @@ from ringnavd.heading.angles import wrapped_deg
 from ringnavd.replay.steps import Replay, Step
 from ringnavd.replay.summary import Summary
 from ringnavd.telemetry.report.charts import heading_charts
-from ringnavd.telemetry.report.layout import EventRow, Page, heading_facts
+from ringnavd.telemetry.report.html_page import EventRow, Page, heading_facts
 from ringnavd.telemetry.report.reader import Table
 from ringnavd.telemetry.report.summary import heading_figures
 from ringnavd.telemetry.wording import duration_text, figure_text
