@@ -109,7 +109,7 @@ class Recorder:
     def _keep(self, reading: Reading) -> None:
         """On the frame loop's thread."""
         if reading.picture is not None and reading.picture_camera is not None:
-            lens = reading.beliefs and reading.beliefs.lens
+            lens = reading.beliefs.lens if reading.beliefs else None
             caption = Caption(
                 reading.picture_camera, reading.estimate, reading.tilt, reading.true_yaw_deg, reading.north, lens
             )

@@ -107,6 +107,6 @@ class Telemetry:
                 self._feed.report("host", ended)
         if log:
             reading = self._feed.newest
-            log.add("stats", tables.stats_row(sample, reading and reading.beliefs))
+            log.add("stats", tables.stats_row(sample, reading.beliefs if reading else None))
             for status in self._link_statuses():
                 log.add("links", tables.link_row(status, sample.uptime_s))

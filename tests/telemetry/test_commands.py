@@ -43,7 +43,7 @@ def test_a_heading_that_is_not_tracked_is_called_unknown(start_daemon, ringnavd,
 
 
 def test_the_plus_or_minus_is_two_sigma_as_on_the_dashboard():
-    estimate = {"state": "tracking", "problem": None, "age_ms": 5, "heading_deg": 47, "rate_dps": 0, "north_set": True}
+    estimate = {"state": "tracking", "problem": None, "age_ms": 5, "heading_deg": 47, "rate_dps": 0, "north": None}
     assert dict(_heading_rows(estimate | {"sigma_deg": 1.5}))["Heading"].startswith("47.0° ± 3.0° (2 sigma),")
     assert dict(_heading_rows(estimate | {"sigma_deg": 180}))["Heading"].startswith("47.0° (accuracy unknown),")
 
