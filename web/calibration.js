@@ -1,11 +1,12 @@
-// The lens in use, and the guide to calibrating it.
+// The guide to calibrating the lens.
 
 import { command } from "./api.js";
 import { byId, facts, pressOnce, setChildren, setText } from "./dom.js";
 import { sentence, signedText } from "./words.js";
 
 const INSTRUCTIONS =
-  "Calibrate if a full turn does not read 360°. Hold the vehicle level, two metres or more from things to look at. " +
+  "A calibration is surer than a lens that is learned in flight. " +
+  "Hold the vehicle level, two metres or more from things to look at. " +
   "Turn it slowly on the spot through a full circle, nodding it up and down a little.";
 const BLIND_ADVICE = {
   "no-camera": "Stop turning: the camera gives no picture. Check its cable.",
@@ -21,11 +22,7 @@ export function wireCalibration() {
 }
 
 /** `barred` is null, or why this page can change nothing at all. */
-export function showCalibration({ setup, calibration, locked, estimate }, barred) {
-  const { camera, lens_origin } = setup;
-  const unknown = setup.kind === "deck" ? "The lens is set in the AI-deck's firmware." : "The lens is not known yet.";
-  const lens = camera && `${camera.fov_deg.toFixed(1)}° wide at ${camera.width}×${camera.height}`;
-  setText("lens", lens ? [lens, lens_origin].filter(Boolean).join(" · ") : unknown);
+export function showCalibration({ setup, calibration, locked, estimate, beliefs }, barred) {
   byId("calibration").hidden = !calibration;
   if (!calibration) return;
 
@@ -39,7 +36,7 @@ export function showCalibration({ setup, calibration, locked, estimate }, barred
   byId("calibration-meter").hidden = !busy;
   byId("calibration-progress").value = progress;
   setText("calibration-step", busy ? `${STEPS[phase]}, ${Math.round(progress * 100)}%` : "");
-  setChildren("calibration-result", done ? facts(resultFacts(result, camera)) : []);
+  setChildren("calibration-result", done ? facts(resultFacts(result, beliefs?.lens ?? setup.camera)) : []);
 
   setText("calibration-start", phase === "idle" ? "Calibrate" : "Calibrate again");
   setText("calibration-cancel", done ? "Discard" : "Cancel");

@@ -8,6 +8,16 @@ import { ageText } from "./words.js";
 const TRUSTED = 0.5;
 const GIVE_UP_AFTER_MS = 4000;
 const RETRY_MS = 1000;
+const FIXED_RGB = [214, 84, 200];
+const FIXED_OPACITY = 0.55;
+
+/** One pixel for each square of the grid of what is fixed to the camera. */
+function tintOf(rows) {
+  const pixels = rows.flat().flatMap((share) => [...FIXED_RGB, 255 * FIXED_OPACITY * share]);
+  const tint = Object.assign(document.createElement("canvas"), { width: rows[0].length, height: rows.length });
+  tint.getContext("2d").putImageData(new ImageData(Uint8ClampedArray.from(pixels), tint.width), 0, 0);
+  return tint;
+}
 
 export class CameraView {
   #connection;
@@ -60,9 +70,9 @@ export class CameraView {
     socket.onclose = () => (this.#retryAtMs = performance.now() + RETRY_MS);
     socket.onmessage = async ({ data }) => {
       if (typeof data === "string") {
-        const { type, clock_s, age_ms, cells } = JSON.parse(data);
+        const { type, clock_s, age_ms, cells, fixed } = JSON.parse(data);
         if (type !== "picture") return askForNext();
-        described = { cells, age: this.#connection.clock.stamp(clock_s, age_ms / 1000) };
+        described = { cells, fixed, age: this.#connection.clock.stamp(clock_s, age_ms / 1000) };
         return;
       }
       const bitmap = await createImageBitmap(data);
@@ -81,7 +91,7 @@ export class CameraView {
 
   #paint() {
     if (!this.#shown) return;
-    const { bitmap, cells } = this.#shown;
+    const { bitmap, cells, fixed } = this.#shown;
     const canvas = byId("picture");
     canvas.style.aspectRatio = `${bitmap.width} / ${bitmap.height}`;
     const pen = clearedPen(canvas);
@@ -89,6 +99,7 @@ export class CameraView {
     pen.translate((canvas.clientWidth - bitmap.width * zoom) / 2, (canvas.clientHeight - bitmap.height * zoom) / 2);
     pen.drawImage(bitmap, 0, 0, bitmap.width * zoom, bitmap.height * zoom);
     if (!byId("show-cells").checked) return;
+    if (fixed) pen.drawImage(tintOf(fixed), 0, 0, bitmap.width * zoom, bitmap.height * zoom);
 
     const [trusted, doubted, dots] = [new Path2D(), new Path2D(), new Path2D()];
     for (const [x, y, dx, dy, trust] of cells) {

@@ -12,6 +12,11 @@ const CLOCK_TOLERANCE_S = 300;
 
 const pathOf = ({ kind, name }) => `api/files/${kind}/${encodeURIComponent(name)}`;
 
+function fileAgeText(ageS, atLeast) {
+  if (ageS < -JUST_NOW_S || (atLeast && ageS < JUST_NOW_S)) return "age unknown";
+  return ageS < JUST_NOW_S ? "just now" : `${atLeast ? "over " : ""}${ageText(ageS)} ago`;
+}
+
 export class FileList {
   #files = null;
   #loadedMs = 0;
@@ -51,11 +56,9 @@ export class FileList {
 
   #details({ in_use, duration_s, size_bytes, age_s, written_unix_s }) {
     if (in_use) return "Being written";
-    const ageS = age_s + (Date.now() - this.#loadedMs) / 1000;
     // A Pi's clock stops with its power, and is then behind this browser's. What it calls an age is only the least.
     const behind = this.#loadedMs / 1000 - (written_unix_s + age_s) > CLOCK_TOLERANCE_S;
-    const recent = behind ? "age unknown" : "just now";
-    const age = age_s < -1 ? "age unknown" : ageS < JUST_NOW_S ? recent : `${behind ? "over " : ""}${ageText(ageS)} ago`;
+    const age = fileAgeText(age_s + (Date.now() - this.#loadedMs) / 1000, behind);
     const length = duration_s === null ? null : `${clockText(duration_s)} long`;
     return [length, sizeText(size_bytes), age].filter(Boolean).join(" · ");
   }

@@ -1,6 +1,7 @@
 // Joins the connection to the panels, and decides when what they show is too old.
 
 import { command, request, signIn } from "./api.js";
+import { showBeliefs } from "./beliefs.js";
 import { showCalibration, wireCalibration } from "./calibration.js";
 import { CameraView } from "./camera.js";
 import { showQuestion } from "./confirm.js";
@@ -64,7 +65,7 @@ const connection = new Connection({
   },
   onStatus(message) {
     status = message;
-    for (const show of [showSource, showLinks, showDeck, showSystem]) show(status);
+    for (const show of [showSource, showBeliefs, showLinks, showDeck, showSystem]) show(status);
     if (status.views.length || performance.now() - openedMs > VIEWS_READY_MS) showViews(status);
     camera.showStatus(status);
     events.showStatus(status);

@@ -16,7 +16,7 @@ from ringnavd.server.place_routes import add_place_routes
 from ringnavd.server.responses import Json
 from ringnavd.server.services import Services
 from ringnavd.server.sessions import Sessions
-from ringnavd.server.streams import Streams
+from ringnavd.server.websocket_streams import Streams
 from ringnavd.version import VERSION
 
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}

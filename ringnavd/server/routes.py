@@ -14,7 +14,7 @@ from ringnavd.server.history import COLUMNS
 from ringnavd.server.responses import Json, sends
 from ringnavd.server.services import Calibration, Services
 from ringnavd.server.sessions import Sessions, cookie_name
-from ringnavd.server.streams import Streams
+from ringnavd.server.websocket_streams import Streams
 
 PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8"
 COOKIE_LIFE_S = 400 * 86_400  # the most that browsers allow; each visit starts it again

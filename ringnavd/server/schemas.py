@@ -70,6 +70,9 @@ class Status(BaseModel):
     telemetry: Annotated[dict[str, Any] | None, Field(description="Rates, latency and health; null is unmeasured")]
     links: Annotated[list[dict[str, Any]], Field(description="Each link, and why it is or is not sending")]
     setup: Annotated[dict[str, Any], Field(description="The source, the model, the lens and the mount")]
+    beliefs: Annotated[
+        dict[str, Any] | None, Field(description="The `lens` and `tilt` in use, each with its origin; and `warnings`")
+    ]
     recording: Recording
     locked: Annotated[str | None, Field(description="Why the heading and the lens cannot be changed now")]
     place: Annotated[dict[str, Any] | None, Field(description="The place in use, as in /api/places")] = None

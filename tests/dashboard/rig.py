@@ -67,7 +67,7 @@ class Rig(ExitStack):
         self.settings = ServerSettings(**{"port": 0} | settings)
         self.feed = Feed(Setup("picamera", "picamera", True, "default", camera=Camera.from_fov(320, 240, 66)))
         self.links, self.deck, self.locked, self.publishing = [], None, None, True
-        self.recording = IDLE_RECORDER
+        self.recording, self.beliefs = IDLE_RECORDER, None
         self.calibration = ScriptedCalibration()
         self.reading = Reading(
             0,
@@ -116,6 +116,7 @@ class Rig(ExitStack):
             "telemetry": asdict(Sample(uptime_s=5.0, processed_fps=20.0, rss_mb=90.0)),
             "links": [link.as_json() for link in self.links],
             "setup": self.feed.setup.as_json(),
+            "beliefs": self.beliefs and self.beliefs.as_json(),
             "recording": self.recording,
             "deck": self.deck,
             "locked": self.locked,

@@ -11,7 +11,9 @@ from harness import DEADLINE_S, wait_until
 
 from ringnavd.deck.lines import Announcement
 from ringnavd.deck.receiver import Counts
+from ringnavd.heading.beliefs import Beliefs, LensBelief, LensOrigin, TiltBelief, TiltOrigin
 from ringnavd.heading.estimate import RememberedView, State
+from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.north import NorthFix
 from ringnavd.links.link_status import LinkStatus
 from ringnavd.server import limits
@@ -25,6 +27,7 @@ def test_an_operator_watches_sets_the_heading_and_records(page, start_daemon):
     daemon = start_daemon(*FEW_FRAMES)
     page.goto(daemon.url)
     shows(page, state="Tracking", source="Simulated", heading=HEADING, north="North not set", trends="Truth")
+    shows(page, beliefs=re.compile(r"in use70.0° ± .*A calibration.*Tilt from"))
     expect(page.locator("#heading")).not_to_have_text(page.inner_text("#heading"))
     expect(page.locator("#picture-note")).to_be_empty()
 
@@ -200,9 +203,17 @@ def test_links_lock_the_controls_and_foreign_text_stays_text(page, rig):
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
-def test_a_calibration_is_guided_and_applied(page, rig):
+def test_the_lens_in_use_is_shown_and_a_calibration_is_guided_and_applied(page, rig):
     page.goto(rig.url)
     shows(page, lens="66.0° wide", calibration_advice="full circle")
+    given = rig.feed.setup.camera
+    lens = LensBelief(LensOrigin.MISFIT, lambda: Camera.from_fov(320, 240, 80), given, given)
+    rig.beliefs = Beliefs(lens, TiltBelief(TiltOrigin.REPORTED, -0.01, 12.0, 0.5, (3.0, 0.0), 0.08))
+    shows(page, beliefs=re.compile("80.0° ± .*did not fit.*0.0°, .12.0° ± 1.0°.*reports.*3.0°, 0.0°.*80 ms"))
+    shows(page, warnings="The lens does not fit the pictures")
+    rig.beliefs = None
+    expect(page.locator("#warnings")).to_be_hidden()
+
     button(page, "Calibrate").click()
     shows(page, calibration_advice="Keep turning", calibration_step="40%")
     button(page, "Cancel").click()
@@ -221,7 +232,11 @@ def test_a_calibration_is_guided_and_applied(page, rig):
 
 def test_signing_in_and_out(page, guarded):
     page.goto(sign_in_link(guarded.url, "wrong"))
-    shows(page, sign_in=re.compile("ringnavd status --sign-in.*--data-dir", re.DOTALL), sign_in_problem="not for this ringnavd")
+    shows(
+        page,
+        sign_in=re.compile("ringnavd status --sign-in.*--data-dir", re.DOTALL),
+        sign_in_problem="not for this ringnavd",
+    )
     expect(page.locator("#dashboard")).to_be_hidden()
     page.fill("#token", f" {sign_in_link(guarded.url, view_token(guarded.token))} ")
     page.keyboard.press("Enter")
