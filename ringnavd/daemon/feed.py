@@ -71,6 +71,7 @@ class Reading:
     picture_camera: Camera | None = None  # the given lens, at the size of `picture`
     # A row a cell: x, y, dx, dy in `picture` pixels, and trust from 0 to 1. Only during `Feed.cells_demand`.
     cells: Singles | None = None
+    fixed: Singles | None = None  # a grid over `picture`: from 0 to 1, how surely each part is fixed to the camera
     views: tuple[RememberedView, ...] = ()  # only during `Feed.views_demand`
     corrected_deg: float = 0.0  # the sum of every correction_deg so far, for consumers that miss readings
     north: NorthFix | None = None  # what `heading_deg` rests on; None whenever `north_set` is false
