@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ringnavd.common.arrays import Singles
 from ringnavd.daemon.feed import Feed
 
 MIN_INTERVAL_S = 1 / 16
 POLL_S = 0.02
 JPEG_QUALITY = 75
+FAINTEST_FIXED = 0.1  # a tint that nobody could see is not worth sending
 
 
 @dataclass(frozen=True)
@@ -21,10 +23,11 @@ class Picture:
     encoded_s: float
     jpeg: bytes
     cells: list[list[float]]
+    fixed: list[list[float]] | None
 
     def as_json(self) -> dict[str, Any]:
         age_ms = round((time.monotonic() - self.captured_s) * 1000, 1)
-        return {"seq": self.seq, "age_ms": age_ms, "cells": self.cells}
+        return {"seq": self.seq, "age_ms": age_ms, "cells": self.cells, "fixed": self.fixed}
 
 
 class PictureCache:
@@ -42,10 +45,16 @@ class PictureCache:
 
             jpeg = io.BytesIO()
             Image.fromarray(reading.picture).save(jpeg, "JPEG", quality=JPEG_QUALITY)
-            cells = [] if reading.cells is None else reading.cells.astype(np.float64).round(2).tolist()
-            self._last = Picture(reading.seq, reading.captured_s, now_s, jpeg.getvalue(), cells)
+            cells = [] if reading.cells is None else _rounded(reading.cells)
+            fixed = None if reading.fixed is None or reading.fixed.max() < FAINTEST_FIXED else _rounded(reading.fixed)
+            self._last = Picture(reading.seq, reading.captured_s, now_s, jpeg.getvalue(), cells, fixed)
         return self._last
 
     def due_in_s(self) -> float:
         """How long to wait before asking again for a newer picture."""
         return max(POLL_S, self._last.encoded_s + MIN_INTERVAL_S - time.monotonic()) if self._last else POLL_S
+
+
+def _rounded(table: Singles) -> list[list[float]]:
+    rows: list[list[float]] = table.astype(np.float64).round(2).tolist()
+    return rows

@@ -5,6 +5,7 @@ import signal
 import tarfile
 from dataclasses import asdict, replace
 
+import numpy as np
 import pytest
 from dashboard.browsing import FEW_FRAMES, PHONE, button, excuse, expect, shows
 from harness import DEADLINE_S, wait_until
@@ -173,7 +174,15 @@ def test_the_picture_is_fetched_only_while_it_is_shown(page, rig):
         return data.some((red, i) => i % 4 === 0 && data[i + 2] - red > 100);
     }"""
     wait_until(lambda: page.evaluate(coloured))
-    page.get_by_label("Motion", exact=True).uncheck()
+    tinted_corners = """() => {
+        const canvas = document.getElementById("picture");
+        const pixel = (x, y) => canvas.getContext("2d").getImageData(x * canvas.width, y * canvas.height, 1, 1).data;
+        const corners = [pixel(0.1, 0.1), pixel(0.9, 0.1), pixel(0.1, 0.9), pixel(0.9, 0.9)];
+        return corners.map(([red, green]) => red > green + 30);
+    }"""
+    rig.reading = replace(rig.reading, fixed=np.array([[0, 0, 1], [0, 0, 0]], np.float32))
+    wait_until(lambda: page.evaluate(tinted_corners) == [False, True, False, False])
+    page.get_by_label("Overlay", exact=True).uncheck()
     assert not page.evaluate(coloured)
     page.get_by_label("Picture", exact=True).uncheck()
     shows(page, picture_note="is off")
