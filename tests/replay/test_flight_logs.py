@@ -13,9 +13,10 @@ import pytest
 pytest.importorskip("pymavlink")
 pytest.importorskip("pyulog")
 
-from harness import column
+from harness import COMMAND, column
 from replay.flight_logs import WRITERS, flight, samples, write_dataflash, write_tlog
 from sources.films import write_video
+from terminal import start_on_a_terminal
 
 from ringnavd import Camera, InputError
 from ringnavd.heading.angles import attitude_matrix, wrapped_deg
@@ -203,3 +204,11 @@ def test_a_bad_log_option_gets_one_message(command, film, tmp_path, options, mes
     (tmp_path / "notes.bin").write_text("H Product:Blackbox flight data recorder")
     done = command("replay", *film, *options)
     assert (done.returncode, done.stderr.count("\n"), message in done.stderr) == (1, 1, True)
+
+
+def test_a_terminal_shows_progress_through_the_log_and_both_passes(film, tmp_path):
+    log = write_tlog(tmp_path / "a.tlog", samples(FLIGHT, 10, 0, 20))
+    arguments = map(str, ["replay", *film, "--log", log, "--out", tmp_path / "a.csv"])
+    process, shown = start_on_a_terminal([*COMMAND, *arguments])
+    assert re.search(r"Log: +0%.*Matching: +0%.*0/80.*the film begins.*0/80", "".join(shown), re.DOTALL)
+    assert process.wait() == 0

@@ -2,6 +2,8 @@
 
 import io
 import random
+import subprocess
+import sys
 from contextlib import suppress
 from dataclasses import replace
 
@@ -223,3 +225,15 @@ def test_a_truncated_foreign_or_mangled_bag_gets_one_message(tmp_path, three, na
         path.write_bytes(clean[:at] + rng.randbytes(4) + clean[at + 4 :])
         with suppress(InputError):
             assert all(frame.pixels.shape == (240, 320) for frame in opened(path, fov_deg=70).frames())
+
+
+def test_the_daemon_does_not_load_the_libraries_for_bags_and_logs_unasked(recording):
+    script = f"""
+import sys
+import ringnavd.daemon.service
+from ringnavd.sources import open_source, settings
+open_source(settings.SourceSettings(source={str(recording)!r}))
+sys.exit(" ".join({{"rosbags", "mcap", "pyulog", "pymavlink", "av"}} & sys.modules.keys()) or None)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")

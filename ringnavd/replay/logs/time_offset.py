@@ -59,7 +59,10 @@ def find_offset(film: FilmTurns, log: LogTurns, tolerance_s: float) -> Match:
                 f"the film's motion is too simple to be sure of its place in the log, "
                 f"though it fits at {best.offset_s:.2f} s. {GIVE_THE_OFFSET}"
             )
-        raise InputError(f"the film's turns do not match the log's: are they of one flight? {GIVE_THE_OFFSET}")
+        raise InputError(
+            "the film's turns do not match the log's: they are of different flights, or turn too evenly to tell. "
+            f"{GIVE_THE_OFFSET}"
+        )
     for other in others:
         apart = abs(other.offset_s - best.offset_s) > WINDOW_S
         if apart and other.is_good and other.unexplained < 2 * best.unexplained:
