@@ -35,7 +35,8 @@ def relief(rays: Singles, poses: Sequence[Pose], usable: NDArray[np.bool_], pixe
     known = np.flatnonzero(np.isfinite(depths.inverse))
     if len(known) < MIN_POINTS:
         return 0.0
-    standing = known[_standing_out(rays[known], Depths(*(column[known] for column in depths)))]
+    depths = Depths(depths.inverse[known], depths.noise[known], depths.confirmed[known])
+    standing = _standing_out(rays[known], depths)
     return float(np.where(depths.confirmed[standing], 1, ONE_VIEW_WORTH).sum())
 
 
