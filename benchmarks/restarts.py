@@ -60,11 +60,14 @@ def remember(frames, camera, mount=(0, 0, 0)):
                 if index == 0:
                     estimator.set_heading(-yaw_deg)
                 keeper.observe(estimator)
-        return KnownPlace(*PlaceStore(Path(folder) / "places").load("here"))
+        loaded = PlaceStore(Path(folder) / "places").load("here")
+    return loaded and KnownPlace(*loaded)
 
 
 def restart(place, frames, camera, mount=(0, 0, 0), costs_s=None):
     """The seconds until north came back, its error and its sigma; or None."""
+    if place is None:
+        return None
     estimator = HeadingEstimator(camera, mount=mount)
     search, first_t = Search(place, "here", estimator), None
     for pixels, t, tilt, yaw_deg in frames:

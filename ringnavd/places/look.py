@@ -136,7 +136,9 @@ class Looker:
         offset_deg = float(weights @ offsets_deg)
         scatter_deg = math.sqrt(weights @ (offsets_deg - offset_deg) ** 2)
         lens_deg = scale_sigma(self.camera) * float(weights @ turns_deg)
-        match_deg = math.hypot(fit_deg.min(), scatter_deg, lens_deg, LEAST_SIGMA_DEG)
+        # Where the two flights disagree about the vertical, a heading means something else in each.
+        vertical_deg = math.degrees(1 - float(np.median([fix.pose.rotation[2, 2] for fix in fixes])))
+        match_deg = math.hypot(fit_deg.min(), scatter_deg, lens_deg, vertical_deg, LEAST_SIGMA_DEG)
         return float(headings_deg[0] + offset_deg) % 360, math.hypot(match_deg, weights @ stored_deg), match_deg
 
 
