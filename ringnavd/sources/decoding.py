@@ -13,7 +13,7 @@ from ringnavd.errors import InputError
 from ringnavd.heading.lens.intrinsics import MAX_SIDE_PX
 from ringnavd.sources.deep_pixels import Counts
 
-MEMORY_BYTES_A_PIXEL = 80  # a decoder may hold 16 reference frames, and more are on their way through
+MEMORY_BYTES_A_PIXEL = 120  # a decoder may hold 16 reference frames, and more are on their way through
 MAX_VIDEO_PIXELS = min(8192 * 4352, psutil.virtual_memory().total // MEMORY_BYTES_A_PIXEL)
 DECODER_OPTIONS = {"max_pixels": str(MAX_VIDEO_PIXELS)}
 TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg draws a text file as a film
