@@ -31,14 +31,14 @@ class SavedLenses:
 
     def instead_of(self, lens: Lens, warn: Callable[[str], object]) -> Lens:
         """The calibration of this lens if there is one, else the lens itself. `save` then refers to it."""
-        camera = lens.camera
+        camera = lens.ignoring_bars or lens.camera
         numbers = camera.width, camera.height, camera.fx, camera.fy, camera.cx, camera.cy, *camera.coefficients
         identity = " ".join([self._source, *(f"{number:.3f}" for number in numbers)])
         self.path = self._folder / f"{hashlib.sha256(os.fsencode(identity)).hexdigest()[:10]}.yaml"
         if not os.path.lexists(self.path):
             return lens
         try:
-            return Lens.from_file(self.path).resized(camera.width, camera.height)._replace(origin=self.origin)
+            return Lens.from_file(self.path).in_place_of(lens)._replace(origin=self.origin)
         except InputError as error:
             warn(f"{error}. Using the lens from {lens.origin}: calibrate again")
             return lens

@@ -106,7 +106,7 @@ def _from_footage(path: Path, options: dict[str, Any]) -> "Result":
 
 def _from_daemon(client: "Client") -> "Result":
     from ringnavd.calibration.result import Result
-    from ringnavd.cli.client import printable
+    from ringnavd.common.text import printable
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     status, said = client.calibration("start"), None

@@ -11,6 +11,7 @@ from ringnavd.heading.lens.learner import LensInUse, LensLearner
 from ringnavd.heading.models import PaperTurnModel
 from ringnavd.heading.sight import Sight, Turn
 from ringnavd.heading.tracking.turn_model import TurnModel
+from ringnavd.heading.vertical.axes import Axes
 from ringnavd.heading.vertical.vertical import Vertical
 from ringnavd.heading.views.view_ring import ViewRing
 from ringnavd.heading.yaw import Yaw
@@ -107,7 +108,7 @@ class LearnedKnowledge(GivenKnowledge):
     def __init__(self, model: TurnModel, camera: Camera, vehicle_from_camera: Floats, yaw: Yaw, capacity: int) -> None:
         self.ring = ViewRing(model, camera, yaw.filter, capacity)
         self._vertical = Vertical(vehicle_from_camera, camera.width, camera.height)
-        self._attitude = self._vertical.attitude
+        self._attitude, self._axes = self._vertical.attitude, Axes(yaw.filter, yaw.axes_slot)
         super().__init__(model, camera, vehicle_from_camera, yaw)
 
     def set_lens(self, camera: Camera) -> None:
@@ -162,6 +163,9 @@ class LearnedKnowledge(GivenKnowledge):
 
     def correct(self, sight: Sight, turn: Turn) -> None:
         self.ring.observe(sight, turn)
+        if (vertical := self._vertical).looked:
+            novelty, yaw_deg = vertical.looked
+            self._axes.observe(vertical.lines, yaw_deg, novelty, vertical.sigma_rad, self._lens.sigma)
 
     def yaw_variance(self) -> float:
         variance: float = self._attitude.yaw_variance()

@@ -105,11 +105,12 @@ class YawFilter:
         self._catch_up()[:] += np.outer(reach, reach)
         self._settle()
 
-    def remember(self, slot: int) -> None:
-        """The view in this slot is now the present one."""
+    def remember(self, slot: int, sigma_deg: float = 0.0) -> None:
+        """The view in this slot is now the present one, to within this much."""
         covariance, view = self._catch_up(), FIRST_VIEW + slot
         covariance[view] = covariance[YAW]
         covariance[:, view] = covariance[:, YAW]
+        covariance[view, view] += sigma_deg**2
         self.view_yaws_deg[slot], self.share_origin[slot] = self.yaw_deg, True
 
     def variances_from_views(self) -> Floats:

@@ -1,6 +1,7 @@
 """Black bars are not part of the lens, and a dark scene is not a bar."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,8 +9,10 @@ from PIL import Image
 from sources.films import assert_same_pictures, write_images, write_video
 
 from ringnavd import Camera
+from ringnavd.calibration.saved import SavedLenses
 from ringnavd.sources import open_footage
 from ringnavd.sources.bars import NO_BARS, BarWatch, Crop, bars_in
+from ringnavd.sources.lens import LensChoice
 from ringnavd.sources.settings import SourceSettings
 
 FOV = SourceSettings(fov_deg=70)
@@ -74,3 +77,10 @@ def test_a_live_camera_takes_bars_at_once_or_once_it_is_sure_and_then_keeps_them
     assert BarWatch().bars(picture, 0) == bars
     watch, frames = BarWatch(), [menu, picture, menu, picture, picture, picture, menu, menu, menu, originals[0]]
     assert [watch.bars(frame, t) == bars for t, frame in enumerate(frames)] == [False] * 5 + [True] * 4 + [False]
+
+
+def test_a_calibration_that_was_saved_for_the_whole_frame_is_still_used(tmp_path):
+    saved = SavedLenses(tmp_path, "/dev/video0")
+    saved.instead_of(LensChoice(FOV).fit(428, 240, "camera"), pytest.fail)
+    saved.save(SimpleNamespace(to_yaml=replace(LENS, width=428, cx=215.0).to_yaml))
+    assert saved.instead_of(LensChoice(FOV).fit(428, 240, "camera", bars=Crop(54, 0)), pytest.fail).camera == LENS

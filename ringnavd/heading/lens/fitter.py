@@ -10,10 +10,8 @@ from ringnavd.heading.lens.lens_fit import CAPACITY, LensFit
 from ringnavd.heading.lens.shape import PARAMETERS, SCALE, LensShapes
 
 # Depth that slopes, a rolling shutter and things that move bend each pair's answer by about this much.
-PAIR_SIGMAS = np.array([0.02, 0.1, 0.015, 0.015])
-# What no number of pairs removes, and how that grows with the error that their flows are left with, per pixel.
-LASTING_SIGMAS, LASTING_SIGMAS_PER_PX = np.array([0.012, 0.02, 0.003, 0.003]), np.array([0.08, 0.1, 0.02, 0.02])
-LASTING_SIGMAS_PER_SLIDE = np.array([0.012, 0.02, 0.002, 0.002])  # and with `LensFit.sliding`
+PAIR_SIGMAS = np.array([0.01, 0.03, 0.005, 0.005])
+LASTING_SIGMAS = np.array([0.012, 0.02, 0.003, 0.003])  # four numbers describe no real lens more closely
 MAX_SCALE_SIGMAS = 3.0  # further from the prior lies a false lens, very wide, that reads every turn as sliding
 MIN_INFORMATION = 0.1
 TAIL = 4.0  # Student's degrees of freedom, for pairs that disagree
@@ -31,7 +29,7 @@ class LensFitter:
     def __init__(self, shapes: LensShapes, mean: Floats, sigmas: Floats) -> None:
         self.shapes, self._fit = shapes, LensFit()
         self._equations = np.zeros((CAPACITY, PARAMETERS, PARAMETERS + 1))  # the information, and its pull
-        self._claims, self._floors_px, self._slides = np.zeros((3, CAPACITY))
+        self._claims = np.zeros(CAPACITY)
         self.start_over(mean, sigmas)
 
     def start_over(self, mean: Floats, sigmas: Floats) -> None:
@@ -65,7 +63,7 @@ class LensFitter:
             slots = [(self._next_refit + k) % self.count for k in range(min(REFITS, self.count))]
             self._next_refit = slots[-1] + 1
             self._refit(slots, LATER_STEPS, restart=attempt == 0)
-            if np.abs((self.mean - before) / PAIR_SIGMAS).max() < 0.5:
+            if np.abs((self.mean - before) / PAIR_SIGMAS).max() < 1:
                 break
 
     def sigmas(self, covariance: Floats) -> LensSigmas:
@@ -79,8 +77,8 @@ class LensFitter:
         equations = np.empty((len(slots), PARAMETERS, PARAMETERS + 1))
         for slot, out in zip(slots, equations, strict=True):
             self._fit.weigh(slot, steps, restart, out)
-            self._floors_px[slot], self._slides[slot] = self._fit.floor_px(slot), self._fit.sliding(slot)
-        equations[self._floors_px[slots] > MAX_FLOOR_PX] = 0
+            if self._fit.floor_px(slot) > MAX_FLOOR_PX:
+                out[:] = 0
         equations = _loosened(_sound(equations), PAIR_SIGMAS)
         equations[..., -1] += equations[..., :-1] @ self.mean
         self._equations[slots] = equations
@@ -92,12 +90,10 @@ class LensFitter:
         # Not quite a chi-square, which would need each pair's inverse, but near it where a pair is informative.
         squares = (pulls * pulls / (information.diagonal(axis1=1, axis2=2) + 1)).sum(axis=1)
         weights = (TAIL + 2) / (TAIL + squares)
-        claims = weights * self._claims[: self.count] + 1e-9
-        floor_px = float(claims @ self._floors_px[: self.count].clip(max=MAX_FLOOR_PX) / claims.sum())
-        claims = weights * np.abs(information[:, SCALE, SCALE]) + 1e-9
-        sliding = float(claims @ self._slides[: self.count] / claims.sum())
-        lasting = LASTING_SIGMAS + LASTING_SIGMAS_PER_PX * floor_px + LASTING_SIGMAS_PER_SLIDE * sliding
-        total = _loosened(np.tensordot(weights, equations, 1), lasting) + self._prior
+        # Pairs of one scene and one motion share their errors, so many are worth little more than their average.
+        worths = weights * information[:, SCALE, SCALE] + 1e-9
+        average = np.tensordot(weights, equations, 1) / (1 + worths.sum() ** 2 / (worths @ worths))
+        total = _loosened(average, LASTING_SIGMAS) + self._prior
         self.covariance = np.asarray(np.linalg.inv(total[:, :-1]), float)
         mean = self.covariance @ total[:, -1]
         mean[SCALE] = min(max(mean[SCALE], self._scales[0]), self._scales[1])

@@ -20,12 +20,12 @@ from ringnavd.heading.yaw_filter import GAIN_SIGMA, YawFilter
 BASELINE_DEG = 5.0  # of motion between the frames of a pair; less shows little of the lens
 FIRST_BASELINE_DEG = 2.5  # while nothing is known, a rough answer soon is worth more
 MIN_CONFIDENCE = 0.7
-EAGER_PAIRS = 40  # of a guess are taken as they come. After that the lens is only watched
+EAGER_PAIRS, EAGER_CHECKS = 40, 8  # of a guess and of a calibration are taken as they come; then it is only watched
 REST_FRAMES = 30
 # Real footage can put the fit 6% from a good calibration, so one is doubted only well beyond that.
-MISFIT_GAIN, MISFIT_BEND, MISFIT_SIGMAS, MISFIT_PAIRS = 0.1, 0.45, 3.0, 8
+MISFIT_GAIN, MISFIT_BEND, MISFIT_SIGMAS, MISFIT_PAIRS = 0.12, 0.45, 3.5, 3
 CHANGED_GAIN, CHANGED_SIGMAS, CHANGED_PAIRS = 0.15, 4.0, 3  # pairs in a row that say this mean a zoom
-CHANGED_SIGMA = 0.3
+ANY_LENS = GUESS_SIGMAS._replace(scale=0.25)  # what a calibration is checked against, and all that a zoom leaves known
 BEND_AS_GAIN = 0.1  # about what an error in the bend costs a turn, beyond its effect on the scale
 
 
@@ -36,7 +36,7 @@ class LensInUse:
         self._given, self._yaw, self._shapes = camera, yaw, LensShapes(camera)
         self.origin = LensOrigin.GUESS if camera.sigmas else LensOrigin.CALIBRATION
         self.make_camera: Callable[[], Camera] = lambda: camera  # a new one for each change, as making it is slow
-        self._shape, sigmas = self._shapes.prior(camera, camera.sigmas or GUESS_SIGMAS)
+        self._shape, sigmas = self._shapes.prior(camera, camera.sigmas or ANY_LENS)
         self._covariance = np.diag(sigmas**2)
         self._gain, slopes = self._shapes.log_gain(self._shape)
         yaw.forget_gain(math.sqrt(slopes @ self._covariance @ slopes) if camera.sigmas else GAIN_SIGMA)
@@ -114,12 +114,12 @@ class LensLearner(LensInUse):
             self._start_over()
         if self.origin is LensOrigin.CALIBRATION and self._misfits():
             self.origin = LensOrigin.MISFIT
-            self._yaw.doubt_lens(MISFIT_GAIN)
+            self._yaw.doubt_lens(ANY_LENS.scale)
             self._told = self._gain + self._yaw.gain, self._yaw.gain_variance
         if self.origin is not LensOrigin.CALIBRATION:
             self._adopt()
-        eager = self.origin is not LensOrigin.CALIBRATION and self._fitter.count < EAGER_PAIRS
-        self._rest = 0 if eager or surprising or self._fitter.count < 3 else REST_FRAMES
+        eager = self._fitter.count < (EAGER_CHECKS if self.origin is LensOrigin.CALIBRATION else EAGER_PAIRS)
+        self._rest = 0 if eager or surprising else REST_FRAMES
 
     def _misfits(self) -> bool:
         mean, covariance = self._fitter.mean, self._fitter.covariance
@@ -135,11 +135,11 @@ class LensLearner(LensInUse):
         self._yaw.doubt(abs(innovation) * (abs(self._yaw.yaw_deg - self._surprises[0][1]) + 4 * BASELINE_DEG))
         self._surprises.clear()
         mean = self._fitter.mean.copy()
-        mean[SCALE] += min(max(innovation, -CHANGED_SIGMA), CHANGED_SIGMA)
-        sigmas = np.array([CHANGED_SIGMA, GUESS_SIGMAS.bend, GUESS_SIGMAS.centre, GUESS_SIGMAS.centre])
+        mean[SCALE] += min(max(innovation, -ANY_LENS.scale), ANY_LENS.scale)
+        sigmas = np.array([*ANY_LENS, ANY_LENS.centre])
         self._fitter.start_over(self._shapes.limited(mean), sigmas)
-        self._yaw.forget_gain(CHANGED_SIGMA)
-        self._told = self._gain, CHANGED_SIGMA**2
+        self._yaw.forget_gain(ANY_LENS.scale)
+        self._told = self._gain, ANY_LENS.scale**2
         self.origin = LensOrigin.MISFIT
 
     def _adopt(self) -> None:

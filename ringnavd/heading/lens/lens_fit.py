@@ -80,13 +80,6 @@ class LensFit:
                 motion.rotation[row][column] = rotation[row, column]
         motion.floor_px = FIRST_FLOOR_PX
 
-    def sliding(self, slot: i32) -> float:
-        """This pair's translation and roll, over how far its optical axis turned. Only that shows the scale."""
-        m = cython.address(self.pairs.motions[slot])
-        moved: f32 = m.translation[0] ** 2 + m.translation[1] ** 2 + m.translation[2] ** 2
-        rolled: f32 = (m.rotation[1][0] - m.rotation[0][1]) / 2
-        return float(sqrtf((moved + rolled * rolled) / (1e-6 + m.rotation[2][0] ** 2 + m.rotation[2][1] ** 2)))
-
     def floor_px(self, slot: i32) -> float:
         """How far this pair's flows are from any motion, beyond what the tracker expects."""
         return float(self.pairs.motions[slot].floor_px)

@@ -23,6 +23,7 @@ TILT_VARIANCE = cython.declare(cython.const[cython.float], 0.2)
 STEEP_COSINE = cython.declare(cython.const[cython.float], 0.64)
 STEEP_PRICE = cython.declare(cython.const[cython.float], 200)
 MOST_LOOKS = cython.declare(cython.const[cython.float], 2)
+REMEMBERED_LOOKS = cython.declare(cython.const[cython.float], 30)
 REACH_SIGMAS = cython.declare(cython.const[cython.float], 3.6)
 FINEST_STEP_RAD = cython.declare(cython.const[cython.float], 0.015)
 FACTORS_A_LOG = cython.declare(cython.const[cython.int], 8)  # their product still fits a float
@@ -86,7 +87,10 @@ class Candidates:
         n: i32
         i: i32
         memset(level[MAX_BUNDLES], 0, count * cython.sizeof(f32))
-        self.looks += novelty
+        fading: f32 = 1 - novelty / REMEMBERED_LOOKS  # the attitude drifts off the grid
+        self.looks = fading * self.looks + novelty
+        for i in range(count):
+            self.log_lines[i] *= fading
         for n in range(found.bundle_count):
             bundle = found.bundles[n]
             width: f32 = 5 * (bundle.variance + step_variance / 24)

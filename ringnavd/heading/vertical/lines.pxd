@@ -3,11 +3,13 @@ from ringnavd.heading.vertical.edges cimport MAX_EDGES, Edges
 cdef enum:
     MAX_LINES = 96
     MAX_BUNDLES = 4
+    BEARINGS = 192  # over a right angle
     DIRECTIONS = 640  # over half the sphere, about 6 degrees apart
 
 ctypedef float Vector[3]
 ctypedef float PerEdge[MAX_EDGES]
 ctypedef float PerDirection[DIRECTIONS]
+ctypedef float PerBearing[BEARINGS]
 ctypedef PerDirection Directions[3]
 
 # Edges that lie in one plane through the camera.

@@ -10,10 +10,12 @@ from cython import float as f32
 from cython import int as i32
 from cython import p_float as p_f32
 from cython import pointer
-from cython.cimports.libc.math import sqrtf
+from cython.cimports.libc.math import M_PI_2, atan2f, logf, sqrtf
 from cython.cimports.libc.string import memset
 from cython.cimports.ringnavd.heading.vertical.edges import EdgeFinder, Edges
 from cython.cimports.ringnavd.heading.vertical.lines import (
+    BEARINGS,
+    PerBearing,
     DIRECTIONS,
     MAX_BUNDLES,
     MAX_LINES,
@@ -31,6 +33,8 @@ BESIDE = cython.declare(cython.const[cython.float], 0.3)  # a squared sine, with
 TOO_NEAR = cython.declare(cython.const[cython.float], 0.05)  # and within which it joins no bundle
 MEMBER_SIGMAS_SQUARED = cython.declare(cython.const[cython.float], 8)
 SEARCH_VARIANCE = cython.declare(cython.const[cython.float], 0.001)  # for the spacing of the directions
+LEVEL_ODDS = cython.declare(cython.const[cython.float], 0.15)  # that a line is on an axis, times its sigma in radians
+RIVAL_BEARINGS = cython.declare(cython.const[cython.int], 10)  # how far off another peak must be
 GOLDEN_ANGLE_RAD = math.pi * (3 - math.sqrt(5))
 
 
@@ -48,6 +52,43 @@ class Lines:
         self.bundle_count = 0
         while self.bundle_count < MAX_BUNDLES and self.add_bundle():
             self.bundle_count += 1
+
+    def square_axes(self, lean_variance: f32) -> tuple[float, float, float]:
+        """The bearing, modulo a right angle, that most level lines share, and its sigma, both in degrees.
+
+        Also the log of its likelihood over that of the next best bearing.
+        """
+        logs = cython.declare(PerBearing)
+        per_rad: f32 = BEARINGS / M_PI_2
+        n: i32
+        i: i32
+        memset(logs, 0, cython.sizeof(logs))
+        for n in range(self.count):
+            line = self.lines[n]
+            flat: f32 = 1 - line.normal[2] * line.normal[2] + 1e-6
+            if line.normal[2] * line.normal[2] < 9 * (line.variance + lean_variance):
+                continue  # it may be upright
+            along: f32 = line.ray[0] * line.normal[1] - line.ray[1] * line.normal[0]
+            away: f32 = max(1 - along * along / flat, TOO_NEAR)
+            variance: f32 = (line.variance * away + lean_variance * (1 - flat)) / flat
+            odds: f32 = LEVEL_ODDS * line.worth / sqrtf(variance)
+            width: f32 = 5 * variance * per_rad * per_rad
+            bearing: f32 = (atan2f(line.normal[1], line.normal[0]) * per_rad + 4 * BEARINGS) % BEARINGS
+            for i in range(BEARINGS):
+                off: f32 = min(abs(i - bearing), BEARINGS - abs(i - bearing))
+                bell: f32 = width / (width + off * off)
+                logs[i] += logf(1 + odds * bell * bell * bell)
+        best: i32 = 0
+        for i in range(BEARINGS):
+            best = i if logs[i] > logs[best] else best
+        rival: f32 = 0
+        for i in range(RIVAL_BEARINGS, BEARINGS - RIVAL_BEARINGS):
+            rival = max(rival, logs[(best + i) % BEARINGS])
+        before: f32 = logs[(best + BEARINGS - 1) % BEARINGS]
+        after: f32 = logs[(best + 1) % BEARINGS]
+        sharpness: f32 = 2 * logs[best] - before - after + 1e-6
+        step_deg: f32 = 90.0 / BEARINGS
+        return (best + (after - before) / (2 * sharpness)) * step_deg, step_deg / sqrtf(sharpness), logs[best] - rival
 
     @cython.cfunc
     def join(self, edges: pointer[Edges]) -> cython.void:

@@ -23,9 +23,9 @@ MIN_AXIS_COSINE = 0.55  # an axis that is further from the vehicle's usual up is
 # Edges are looked at again after this much rotation or this many frames, and sooner while the vertical is unknown.
 LOOK_EVERY_DEG, LOOK_EVERY_FRAMES, LEAST_FRAMES = 12.0, 30, 3
 NEW_SCENE_DEG, NEW_SCENE_S = 20.0, 10.0
-SURE_RAD = math.radians(4)
+SURE_RAD, LOST_RAD = math.radians(4), math.radians(12)
 NEARBY_RAD, LOG_ODDS_OF_A_MISTAKE = math.radians(12), -6.0
-SEARCH_LASTS_DEG = 400.0  # of motion, after which the attitude has drifted off the grid
+SEARCH_LASTS_DEG = 200.0  # of motion with a sure vertical, in which another may still prove likelier
 UPSIDE_DOWN_FOR_S = 3.0  # no flip lasts this long, so the vertical must have been lost in one
 
 
@@ -41,6 +41,8 @@ class Vertical:
         self._upright_t = self._looked_t = 0.0
         self._rotated_deg, self._frames = 0.0, 0
         self._search_lasts_deg = 0.0
+        # The novelty of `lines` and our yaw in their axes, if they are of the present frame.
+        self.looked: tuple[float, float] | None = None
 
     def believed(self, reported: Direction | None) -> Direction | None:
         return None if self.agreement.verdict is False else reported
@@ -75,7 +77,7 @@ class Vertical:
         self, turn: Turn, elapsed_s: float, sight: Sight, reported: Direction | None, lens_sigma: float
     ) -> float:
         """Returns the turn about the vertical, and puts the vertical in `sight`. Corrections collect in `attitude`."""
-        attitude, before, was = self.attitude, self.attitude.up(), self.origin
+        attitude, before, was, self.looked = self.attitude, self.attitude.up(), self.origin, None
         sigma_deg = ERROR_SHARE * math.sqrt(self._errors.added_variance(turn.sigma_deg, elapsed_s))
         turn_deg: float = attitude.advance(turn.rotation, sigma_deg, elapsed_s)
         attitude.doubt(math.radians(ROTATION_SHARE * attitude.angle_deg + 2 * lens_sigma * attitude.tilt_change_deg))
@@ -86,7 +88,10 @@ class Vertical:
         self.origin, reported = self._origin(reported), self.believed(reported)
         self._rotated_deg += attitude.angle_deg + turn.parallax_deg
         self._frames += 1
-        self._search_lasts_deg = 0.0 if reported else self._search_lasts_deg - attitude.angle_deg - turn.parallax_deg
+        if reported:
+            self._search_lasts_deg = 0.0
+        elif self.sigma_rad < SURE_RAD:
+            self._search_lasts_deg -= attitude.angle_deg + turn.parallax_deg
         axis = attitude.take_axis(AXIS_EVERY_DEG)
         if reported:
             attitude.weigh_report(reported)
@@ -141,10 +146,14 @@ class Vertical:
         self._rotated_deg, self._frames, self._looked_t = 0.0, 0, sight.t
         self.edges.find(sight.picture.bands[0], self.attitude.world_from_camera(), None)
         self.lines.find(self.edges)
+        self.looked = novelty, self.attitude.yaw_deg()
         self._weigh(lambda candidates: candidates.favour_lines(self.lines, novelty))
 
     def _weigh(self, cue: Callable[[Candidates], None]) -> None:
-        attitude, candidates, searching = self.attitude, self._near, self._search_lasts_deg > 0
+        attitude, candidates = self.attitude, self._near
+        if self._search_lasts_deg <= 0 and self.sigma_rad > LOST_RAD and self.origin is not TiltOrigin.REPORTED:
+            self._search()
+        searching = self._search_lasts_deg > 0
         if searching:
             cue(self._far)
             self._far.expect_level(attitude.first_up(), attitude.mean_up())
