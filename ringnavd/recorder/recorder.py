@@ -97,7 +97,7 @@ class Recorder:
             remark = f" Its last frame was {age_s:.0f} s old: none has come since." if age_s > OLD_AFTER_S else ""
             with recent.lent() as loan:
                 folder = self._shelf.new_folder(suffix, share)
-                take = Take(folder, recent.setup, self._shelf, self._feed, loan.shots, remark)
+                take = Take(folder, loan.setup, self._shelf, self._feed, loan.shots, remark)
                 self._save = take, max(loan.length, 1)
                 take.finish()
                 take.wait()
@@ -115,7 +115,7 @@ class Recorder:
             )
             shot, setup, take = Shot(reading.picture, caption), self._feed.setup, self._take
             if self._settings.recent_s:
-                self._ring_for(setup, shot).add(shot)
+                self._ring_for(setup, shot).add(shot, setup)
             if take and take.setup is not setup:
                 take.finish("the lens changed, or the footage started over")
             elif take and take.accepting:
@@ -124,7 +124,7 @@ class Recorder:
             self._watch_for_loss(reading)
 
     def _ring_for(self, setup: Setup, shot: Shot) -> RecentShots:
-        if self._recent is None or self._recent.setup is not setup:  # one recording has one lens
+        if self._recent is None or self._recent.shape != shot.picture.shape:
             settings = self._settings
             self._recent = RecentShots(setup, shot.picture.shape, settings.recent_s, settings.recent_cap_mb * MB)
         return self._recent

@@ -216,11 +216,12 @@ def test_the_last_ten_seconds_are_kept_within_their_cap(rig, settings, kept):
 @pytest.mark.parametrize("seed", range(5))
 def test_the_ring_never_writes_over_what_is_being_saved_and_loses_no_slot(seed):
     chance, numbers = np.random.default_rng(seed), iter(range(256))
-    ring = RecentShots(Setup("sim", "sim", False, "default"), (1,), span_s=8, cap_bytes=chance.integers(8, 12))
+    setup = Setup("sim", "sim", False, "default")
+    ring = RecentShots(setup, (1,), span_s=8, cap_bytes=chance.integers(8, 12))
 
     def add(count):
         for number in islice(numbers, count):
-            ring.add(Shot(np.uint8([number]), Caption(CAMERA, replace(BEFORE_ANY_FRAME, t=number), None, None)))
+            ring.add(Shot(np.uint8([number]), Caption(CAMERA, replace(BEFORE_ANY_FRAME, t=number), None, None)), setup)
 
     for _ in range(4):
         add(12)
