@@ -26,6 +26,7 @@ KNOWN_TILT_SIGMA_DEG, GUESSED_TILT_SIGMA_DEG = 2.0, 10.0
 MIN_MAJORITY = 0.6  # of the matches, in the views that agree about the heading
 RIVAL_SHARE = 0.5  # a view that faces elsewhere, with this share of the best one's matches, makes a look ambiguous
 LEAST_SIGMA_DEG = 0.3
+SPOT_PARALLAX_PX = 5.0  # too little to tell furniture from the wall behind it
 
 
 class Fix(NamedTuple):
@@ -85,7 +86,9 @@ class Looker:
         agreed = agreement(seen, poses, usable, (self.camera.width, self.camera.height))
         yield
         standing = relief(seen.rays, poses, usable, self.pixel_rad)
-        on_the_spot = all(pose.travel is None for pose in poses)
+        on_the_spot = all(
+            pose.travel is None or np.median(pose.parallax_rad) < SPOT_PARALLAX_PX * self.pixel_rad for pose in poses
+        )
         return Look(*self._heading(fixes), agreed, standing, on_the_spot, features, sight, fixes)
 
     def _shortlist(self, features: Features) -> list[int]:

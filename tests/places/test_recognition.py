@@ -56,8 +56,10 @@ def test_north_comes_back_from_a_metre_away_in_other_light_with_furniture_moved(
     assert restored >= 5
 
 
-def test_a_vehicle_that_never_moved_knows_its_own_spot(tmp_path):
-    north, error_deg, _ = search(remember(tmp_path, film(simulator(), 0.3)), film(simulator(), 1, yaw_deg=8, light=0.6))
+@pytest.mark.parametrize(("x_m", "yaw_deg", "light"), [(0, 8, 0.6), (0, 15, 0.4), (0.06, 5, 0.4)])
+def test_a_vehicle_that_never_moved_knows_its_own_spot(tmp_path, x_m, yaw_deg, light):
+    place = remember(tmp_path, film(simulator(), 0.3))
+    north, error_deg, _ = search(place, film(simulator(), 1.5, x_m, 0, yaw_deg, light=light))
     assert north
     assert error_deg < 0.5
 

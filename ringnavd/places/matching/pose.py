@@ -105,7 +105,10 @@ def closeness(pose: Pose, seen_rays: Singles, pixel_rad: float, tilt_sigma_deg: 
     """About how many of a pose's candidates some motion fits to half a pixel, if these are the seen rays."""
     stored, seen = pose.stored.rays[pose.candidates[:, 1]], seen_rays[pose.candidates[:, 0]]
     motion = _best_motion(stored, seen, TOLERANCE_PX * pixel_rad, math.radians(tilt_sigma_deg))
-    return float((1 / (1 + (2 * epipolar.errors(stored, seen, *motion)[0] / pixel_rad) ** 2)).sum())
+    errors_rad, parallax_rad = epipolar.errors(stored, seen, *motion)
+    # Only the error across the epipolar line counts. Noise along it would favour any lens that invents parallax.
+    squares = np.maximum(errors_rad**2 - np.minimum(parallax_rad, 0) ** 2, 0)
+    return float((1 / (1 + 4 * squares / pixel_rad**2)).sum())
 
 
 def _best_motion(
