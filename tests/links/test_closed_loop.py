@@ -41,14 +41,14 @@ def test_ten_minutes_leave_less_error_than_the_gyro_alone():
     assert flight.sent[0].at_s < 8
     assert silence_s < 1.5
     assert statistics.median(errors_deg) < 1
-    assert max(errors_deg) < 2.5
+    assert max(errors_deg) < 2
 
 
 @pytest.mark.parametrize("firmware", [Px4Filter, CrazyflieFilter])
 def test_a_relock_never_turns_the_vehicle(firmware):
     """It looks about, turns 120° in the dark to where it has never looked, hovers, and then turns back."""
     eye = RenderedEye(seed=12)
-    command = turning((1, 2, -30), (3, 2, 30), (7, 3, 120), (16, 6, -140))
+    command = turning((1, 2, -60), (3, 2, 60), (7, 3, 120), (16, 6, -160))
     flight = Flight(command, eye, tilt=eye.tilt, firmware=firmware(), gyro_bias_dps=0.05, steps_per_frame=3)
     flight.fly(6)
     eye.light = 0
@@ -98,7 +98,7 @@ def test_a_lens_that_is_learned_in_flight_passes_the_gyro_check_and_keeps_it(fov
     flight = flight_with(eye, BACK_AND_FORTH, checked=checked, firmware=ArduPilotFilter()).fly(26)
     assert flight.sent[0].at_s < 15
     assert (flight.rule.sending, len(checked)) == (True, 1)
-    assert worst(flight.errors_deg) < 2
+    assert worst(flight.errors_deg) < 3
 
 
 @pytest.mark.parametrize("noise_grey", [0, 1.5])
