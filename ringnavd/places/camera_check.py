@@ -31,8 +31,8 @@ class CameraCheck:
         self.change = sign if self._signs >= SIGNS_OF_CHANGE else None
 
     def _other_lens(self, look: Look) -> Steps[str | None]:
-        if any(fix.pose.travel is None for fix in look.fixes):
-            return None  # a rotation alone fits, which no other lens would allow
+        if any(self._looker.is_on_the_spot(fix.pose) for fix in look.fixes):
+            return None  # a rotation alone nearly fits, which no other lens would allow
         camera, fits = self._looker.camera, np.zeros(len(ZOOMS))
         for index, zoom in enumerate(ZOOMS):
             zoomed = replace(camera, fx=camera.fx * zoom, fy=camera.fy * zoom)

@@ -86,10 +86,11 @@ class Looker:
         agreed = agreement(seen, poses, usable, (self.camera.width, self.camera.height))
         yield
         standing = relief(seen.rays, poses, usable, self.pixel_rad)
-        on_the_spot = all(
-            pose.travel is None or np.median(pose.parallax_rad) < SPOT_PARALLAX_PX * self.pixel_rad for pose in poses
-        )
+        on_the_spot = all(map(self.is_on_the_spot, poses))
         return Look(*self._heading(fixes), agreed, standing, on_the_spot, features, sight, fixes)
+
+    def is_on_the_spot(self, pose: Pose) -> bool:
+        return pose.travel is None or bool(np.median(pose.parallax_rad) < SPOT_PARALLAX_PX * self.pixel_rad)
 
     def _shortlist(self, features: Features) -> list[int]:
         """The views that share most features, and the best that faces elsewhere, in case the place repeats itself."""

@@ -1,5 +1,6 @@
 """Short flights in simulated rooms, through a PlaceKeeper or a Search."""
 
+from copy import deepcopy
 from dataclasses import replace
 from functools import cache, partial
 
@@ -17,9 +18,12 @@ CAMERA = replace(Camera.from_fov(320, 240, 70), sigmas=None)
 REARRANGED = partial(Room, moved_share=0.25, relit=0.4)
 
 
-@cache
+_built = cache(Simulator)
+
+
 def simulator(seed=SEED, site=Room, camera=CAMERA, mount=(0, 0, 0)):
-    return Simulator(camera, mount, seed, site)
+    """A copy, so that its noise does not depend on which tests ran before."""
+    return deepcopy(_built(camera, mount, seed, site))
 
 
 def film(room, seconds, x_m=0.0, y_m=0.0, yaw_deg=0.0, rate_dps=0.0, speed_mps=0.0, light=1.0, from_t=0.0):
