@@ -31,7 +31,7 @@ class CameraCheck:
         self.change = sign if self._signs >= SIGNS_OF_CHANGE else None
 
     def _other_lens(self, look: Look) -> Steps[str | None]:
-        if any(self._looker.is_on_the_spot(fix.pose) for fix in look.fixes):
+        if self._looker.is_on_the_spot(look.fixes[0].pose):
             return None  # a rotation alone nearly fits, which no other lens would allow
         camera, fits = self._looker.camera, np.zeros(len(ZOOMS))
         for index, zoom in enumerate(ZOOMS):

@@ -90,7 +90,7 @@ class Looker:
         return Look(*self._heading(fixes), agreed, standing, on_the_spot, features, sight, fixes)
 
     def is_on_the_spot(self, pose: Pose) -> bool:
-        return pose.travel is None or bool(np.median(pose.parallax_rad) < SPOT_PARALLAX_PX * self.pixel_rad)
+        return pose.travel is None or bool(np.quantile(pose.parallax_rad, 0.8) < SPOT_PARALLAX_PX * self.pixel_rad)
 
     def _shortlist(self, features: Features) -> list[int]:
         """The views that share most features, and the best that faces elsewhere, in case the place repeats itself."""

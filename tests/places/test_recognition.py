@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 
 import numpy as np
 import pytest
@@ -38,22 +39,19 @@ def remember(data_dir, frames):
 
 def search(place, frames, tilt=(0, 0)):
     looking = Search(place, "hall", HeadingEstimator(CAMERA))
-    estimator, error_deg = fly(lambda one: one.north or looking.advance(), frames, looking.estimator, tilt=tilt)
+    undecided = takewhile(lambda _: not (looking.estimator.north or looking.change), frames)
+    estimator, error_deg = fly(lambda _: looking.advance(), undecided, looking.estimator, tilt=tilt)
     return estimator.north, error_deg, looking.change
 
 
-def test_north_comes_back_from_a_metre_away_in_other_light_with_furniture_moved(hall):
-    restored = 0
-    for index, light in enumerate((0.4, 0.7, 1.3) * 2):
-        x_m, y_m, tilt = np.cos(index), np.sin(index), (0, 0) if index % 2 else ()
-        north, error_deg, _ = search(
-            hall, film(simulator(site=REARRANGED), 3, x_m, y_m, 60 * index, 40, light=light), tilt
-        )
-        if north:
-            restored += 1
-            assert (north.place, north.confirmed) == ("hall", False)
-            assert error_deg < 3 * north.sigma_deg < 12
-    assert restored >= 5
+@pytest.mark.parametrize("index", range(6))
+def test_north_comes_back_from_a_metre_away_in_other_light_with_furniture_moved(hall, index):
+    """Before the vehicle has turned a circle. How soon is a matter for benchmarks/restarts.py."""
+    light, tilt = (0.4, 0.7, 1.3)[index % 3], (0, 0) if index % 2 else ()
+    frames = film(simulator(site=REARRANGED), 9, np.cos(index), np.sin(index), 60 * index, 40, light=light)
+    north, error_deg, _ = search(hall, frames, tilt)
+    assert (north.place, north.confirmed) == ("hall", False)
+    assert error_deg < 3 * north.sigma_deg < 12
 
 
 @pytest.mark.parametrize(("x_m", "yaw_deg", "light"), [(0, 8, 0.6), (0, 15, 0.4), (0.06, 5, 0.4)])
