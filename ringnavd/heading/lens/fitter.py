@@ -27,7 +27,7 @@ class LensFitter:
     """Each pair's evidence is a Gaussian about the shape that it was last fitted under."""
 
     def __init__(self, shapes: LensShapes, mean: Floats, sigmas: Floats) -> None:
-        self.shapes, self._fit = shapes, LensFit()
+        self.shapes, self.fit = shapes, LensFit()
         self._equations = np.zeros((CAPACITY, PARAMETERS, PARAMETERS + 1))  # the information, and its pull
         self._claims = np.zeros(CAPACITY)
         self.start_over(mean, sigmas)
@@ -44,7 +44,7 @@ class LensFitter:
         """Take a pair, and improve the lens. Returns how far its own log gain is from ours, and that one's sigma."""
         slot = self.count if self.count < CAPACITY else int(self._claims.argmin())
         self.count = max(self.count, slot + 1)
-        self._fit.add(slot, matches, rotation, translation)
+        self.fit.add(slot, matches, rotation, translation)
         self._refit([slot], FIRST_STEPS, restart=True)
         information, pull = self._equations[slot, :, :-1], self._equations[slot, :, -1]
         self._claims *= FADING
@@ -71,13 +71,13 @@ class LensFitter:
         return LensSigmas(min(scale, 1.0), min(bend, 1.0), min(max(centre), 1.0))
 
     def _look_through(self, shape: Floats) -> None:
-        self._fit.set_lens(*self.shapes.compiled(shape))
+        self.fit.set_lens(*self.shapes.compiled(shape))
 
     def _refit(self, slots: list[int], steps: int, restart: bool) -> None:
         equations = np.empty((len(slots), PARAMETERS, PARAMETERS + 1))
         for slot, out in zip(slots, equations, strict=True):
-            self._fit.weigh(slot, steps, restart, out)
-            if self._fit.floor_px(slot) > MAX_FLOOR_PX:
+            self.fit.weigh(slot, steps, restart, out)
+            if self.fit.floor_px(slot) > MAX_FLOOR_PX:
                 out[:] = 0
         equations = _loosened(_sound(equations), PAIR_SIGMAS)
         equations[..., -1] += equations[..., :-1] @ self.mean

@@ -1,7 +1,6 @@
 """Learns a guessed lens in flight, checks a calibrated one, and mends the yaw for what it finds."""
 
 import math
-from collections import deque
 from collections.abc import Callable
 from functools import partial
 
@@ -13,6 +12,7 @@ from ringnavd.heading.lens.camera import GUESS_SIGMAS, Camera
 from ringnavd.heading.lens.fitter import LensFitter
 from ringnavd.heading.lens.lens_fit import rays_through
 from ringnavd.heading.lens.shape import BEND, SCALE, LensShapes
+from ringnavd.heading.lens.zoom import MOST_DOUBT, ZoomWatch
 from ringnavd.heading.sight import Sight, Turn
 from ringnavd.heading.tracking.turn_model import TurnModel
 from ringnavd.heading.yaw_filter import GAIN_SIGMA, YawFilter
@@ -24,7 +24,8 @@ EAGER_PAIRS, EAGER_CHECKS = 40, 8  # of a guess and of a calibration are taken a
 REST_FRAMES = 30
 # Real footage can put the fit 6% from a good calibration, so one is doubted only well beyond that.
 MISFIT_GAIN, MISFIT_BEND, MISFIT_SIGMAS, MISFIT_PAIRS = 0.12, 0.45, 3.5, 3
-CHANGED_GAIN, CHANGED_SIGMAS, CHANGED_PAIRS = 0.15, 4.0, 3  # pairs in a row that say this mean a zoom
+LEAST_EXPANSION = 0.002
+AHEAD, LEAST_PARALLAX_DEG = 0.8, 0.03  # a pair that moves less, or less straight, is not looked at for a zoom
 ANY_LENS = GUESS_SIGMAS._replace(scale=0.25)  # what a calibration is checked against, and all that a zoom leaves known
 BEND_AS_GAIN = 0.1  # about what an error in the bend costs a turn, beyond its effect on the scale
 
@@ -67,7 +68,7 @@ class LensLearner(LensInUse):
         self._model = model
         self._fitter = LensFitter(self._shapes, self._shape, np.sqrt(self._covariance.diagonal()))
         self._told = self._gain, yaw.gain_variance  # what the filter was last told of the log gain
-        self._surprises: deque[tuple[float, float]] = deque(maxlen=CHANGED_PAIRS)  # each with the yaw at its time
+        self.zoom = ZoomWatch()
         self._rest = 0
         self.forget_frames()
 
@@ -76,7 +77,17 @@ class LensLearner(LensInUse):
 
     def observe(self, before: Sight, sight: Sight, turn: Turn) -> float | None:
         """Call it straight after the model has measured this pair. If the lens changes, returns by what share."""
-        if self._rest > 0 or turn.rotation is None:
+        assert turn.rotation is not None and turn.translation is not None
+        expansion, ahead_deg = 0.0, abs(turn.translation.item(2)) * turn.parallax_deg
+        if ahead_deg > max(AHEAD * turn.parallax_deg, LEAST_PARALLAX_DEG) and not self.zoom.could_be_flight(ahead_deg):
+            reverse = self._model.measured_in_reverse
+            expansion = self._fitter.fit.expansion(self._model.matches(), turn.rotation.T if reverse else turn.rotation)
+            expansion = math.log1p(max(expansion, -0.5)) * (-1 if reverse else 1)
+        self.zoom.follow(expansion, ahead_deg, turn.turn_deg * self._yaw.gain_share)
+        if abs(expansion) > LEAST_EXPANSION:  # a pair across a zoom says nothing of the lens on either side
+            self._key, self._rest = None, 0
+            return None
+        if self._rest > 0:
             self._rest -= 1
             return None
         if self._key is None:
@@ -105,12 +116,7 @@ class LensLearner(LensInUse):
         if self._model.measured_in_reverse:
             rotation, translation = rotation.T, -translation @ rotation
         innovation, sigma = self._fitter.add(self._model.matches(), rotation, translation)
-        surprising = abs(innovation) > max(CHANGED_GAIN, CHANGED_SIGMAS * sigma)
-        if not surprising or (self._surprises and innovation * self._surprises[-1][0] < 0):
-            self._surprises.clear()
-        if surprising:
-            self._surprises.append((innovation, self._yaw.yaw_deg))
-        if len(self._surprises) == CHANGED_PAIRS:
+        if self.zoom.is_confirmed_by(innovation, sigma):
             self._start_over()
         if self.origin is LensOrigin.CALIBRATION and self._misfits():
             self.origin = LensOrigin.MISFIT
@@ -119,7 +125,7 @@ class LensLearner(LensInUse):
         if self.origin is not LensOrigin.CALIBRATION:
             self._adopt()
         eager = self._fitter.count < (EAGER_CHECKS if self.origin is LensOrigin.CALIBRATION else EAGER_PAIRS)
-        self._rest = 0 if eager or surprising else REST_FRAMES
+        self._rest = 0 if eager or self.zoom.suspect else REST_FRAMES
 
     def _misfits(self) -> bool:
         mean, covariance = self._fitter.mean, self._fitter.covariance
@@ -131,13 +137,14 @@ class LensLearner(LensInUse):
 
     def _start_over(self) -> None:
         """The lens is no longer the one that the older pairs were seen through."""
-        innovation = float(np.median([innovation for innovation, _ in self._surprises]))
-        self._yaw.doubt(abs(innovation) * (abs(self._yaw.yaw_deg - self._surprises[0][1]) + 4 * BASELINE_DEG))
-        self._surprises.clear()
-        mean = self._fitter.mean.copy()
-        mean[SCALE] += min(max(innovation, -ANY_LENS.scale), ANY_LENS.scale)
+        mean, zoom = self._shape.copy(), self.zoom
+        self._yaw.doubt(zoom.doubt_deg * max(abs(zoom.expansion) / MOST_DOUBT, 1.0))
+        mean[SCALE] -= zoom.expansion
+        zoom.clear()
         sigmas = np.array([*ANY_LENS, ANY_LENS.centre])
         self._fitter.start_over(self._shapes.limited(mean), sigmas)
+        self._shape = self._fitter.mean
+        self._gain = self._shapes.log_gain(self._shape)[0]
         self._yaw.forget_gain(ANY_LENS.scale)
         self._told = self._gain, ANY_LENS.scale**2
         self.origin = LensOrigin.MISFIT

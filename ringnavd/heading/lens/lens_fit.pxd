@@ -14,6 +14,7 @@ ctypedef float PerCell[CELLS]
 ctypedef PerCell Flows[2]
 ctypedef PerCell Vectors[3]
 ctypedef Flows FlowJacobian[UNKNOWNS]
+ctypedef Flows ExpansionRows[4]  # the expansion, two shifts, and the right-hand sides
 ctypedef float Rows[UNKNOWNS + 1][EQUATIONS]  # a run of coefficients for each unknown, then the right-hand sides
 ctypedef float Normal[UNKNOWNS * (UNKNOWNS + 1)]
 ctypedef double WideNormal[UNKNOWNS][UNKNOWNS + 1]

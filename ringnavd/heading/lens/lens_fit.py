@@ -21,6 +21,7 @@ from cython.cimports.ringnavd.heading.lens.lens_fit import (
     TERMS,
     TRANSLATION,
     UNKNOWNS,
+    ExpansionRows,
     FlowJacobian,
     Flows,
     Lens,
@@ -41,6 +42,7 @@ from cython.cimports.ringnavd.heading.tracking.patches import CELLS
 
 CAPACITY = MAX_PAIRS
 NUDGE = cython.declare(cython.const[cython.float], 0.004)  # of a lens parameter, for derivatives in single precision
+UNEVEN_SHARE = cython.declare(cython.const[cython.float], 0.1)  # of an expansion's squared flow
 DAMPING = cython.declare(cython.const[cython.float], 30)  # holds a motion that the cells cannot see to 0.2 radians
 FIRST_FLOOR_PX = cython.declare(cython.const[cython.float], 0.5)
 DEPTH_VARIANCE = cython.declare(cython.const[cython.float], 0.2)  # of the inverse depth, whose mean is 1
@@ -79,6 +81,42 @@ class LensFit:
             for column in range(3):
                 motion.rotation[row][column] = rotation[row, column]
         motion.floor_px = FIRST_FLOOR_PX
+
+    def expansion(self, matches: cython.float[:, ::1], rotation: cython.double[:, :]) -> float:
+        """By what share the picture grew about its middle, if that explains all that this rotation does not. Else 0."""
+        cells = cython.cast(pointer[Matches], cython.address(matches[0, 0]))
+        rows = cython.declare(ExpansionRows)
+        normal = cython.declare(Normal)
+        found = cython.declare(MotionChange)
+        m = cython.declare(Motion)
+        total: f32 = 0
+        i: i32
+        k: i32
+        axis: i32
+        for k in range(3):
+            for i in range(3):
+                m.rotation[k][i] = rotation[k, i]
+        look(cython.address(self.lens), cells, 0, cython.address(self.first))
+        look(cython.address(self.lens), cells, 1, cython.address(self.second))
+        for axis in range(2):
+            for i in range(CELLS):
+                sharpness: f32 = cells.yy[i] if axis else cells.xx[i]
+                sharpness -= cells.xy[i] * cells.xy[i] / ((cells.xx[i] if axis else cells.yy[i]) + 1e-3)
+                root: f32 = sqrtf(cells.weight[i] * max(sharpness, 0) / (abs(sharpness) + 4))
+                flow: f32 = 0
+                for k in range(3):
+                    flow -= self.second.to_pixels[axis][k][i] * dot(self.first.unit, i, m.rotation[k])
+                outward: f32 = cells.y[i] - self.lens.centre_y if axis else cells.x[i] - self.lens.centre_x
+                rows[0][axis][i] = root * outward
+                rows[1 + axis][axis][i], rows[2 - axis][axis][i] = root, 0
+                rows[3][axis][i] = root * flow
+                total += root * flow * root * flow
+        normal_equations(rows[0][0], 3, 2 * CELLS, normal)
+        pulls: tuple[f32, f32, f32] = normal[3], normal[7], normal[11]
+        spread: f32 = normal[0]
+        solve(normal, 3, found)
+        left: f32 = total - found[0] * pulls[0] - found[1] * pulls[1] - found[2] * pulls[2]
+        return float(found[0]) if left < UNEVEN_SHARE * found[0] * found[0] * spread else 0.0
 
     def floor_px(self, slot: i32) -> float:
         """How far this pair's flows are from any motion, beyond what the tracker expects."""

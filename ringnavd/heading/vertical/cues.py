@@ -126,7 +126,7 @@ class Candidates:
         for i in range(self.count):
             along: f32 = x * self.up_x[i] + y * self.up_y[i] + z * self.up_z[i]
             bell: f32 = 1 / (1 + max(x * x + y * y + z * z - along * along, 0) / (2 * TURN_TILT_RAD * TURN_TILT_RAD))
-            self.log_turns[i] += logf(OTHER_TURNS + bell * bell)
+            self.log_turns[i] = (1 - 1 / REMEMBERED_LOOKS) * self.log_turns[i] + logf(OTHER_TURNS + bell * bell)
 
     def expect_level(self, first_up: tuple[float, float, float], mean_up: tuple[float, float, float]) -> None:
         """Replace the prior. Level edges meet in a point just as upright ones do, so only this tells them apart.

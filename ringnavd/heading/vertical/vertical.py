@@ -20,12 +20,15 @@ FAR_FROM_REPORT = 0.6  # as a chord; too far for the filter's small-angle correc
 ERROR_SHARE, ROTATION_SHARE = 1.0, 0.01  # a pair's tilt error, from its turn's sigma and from its rotation
 AXIS_EVERY_DEG = 30.0
 MIN_AXIS_COSINE = 0.55  # an axis that is further from the vehicle's usual up is that of a roll or a pitch
-# Edges are looked at again after this much rotation or this many frames, and sooner while the vertical is unknown.
-LOOK_EVERY_DEG, LOOK_EVERY_FRAMES, LEAST_FRAMES = 12.0, 30, 3
+# Edges are looked at about once a second. With no reports, also after this much motion, or while we are unsure.
+LOOK_EVERY_S, USUAL_FRAMES = 1.0, 10
+LOOK_EVERY_DEG, LEAST_FRAMES = 12.0, 3
 NEW_SCENE_DEG, NEW_SCENE_S = 20.0, 10.0
 SURE_RAD, LOST_RAD = math.radians(4), math.radians(12)
 NEARBY_RAD, LOG_ODDS_OF_A_MISTAKE = math.radians(12), -6.0
 SEARCH_LASTS_DEG = 200.0  # of motion with a sure vertical, in which another may still prove likelier
+FADING = 0.95  # a look, of how well lines have agreed with us
+TURNS_ASTRAY = 3
 UPSIDE_DOWN_FOR_S = 3.0  # no flip lasts this long, so the vertical must have been lost in one
 
 
@@ -41,6 +44,8 @@ class Vertical:
         self._upright_t = self._looked_t = 0.0
         self._rotated_deg, self._frames = 0.0, 0
         self._search_lasts_deg = 0.0
+        self._moved = self._expected = 1.0
+        self._last_axis, self._turns_astray = (0.0, 0.0), 0
         # The novelty of `lines` and our yaw in their axes, if they are of the present frame.
         self.looked: tuple[float, float] | None = None
 
@@ -101,8 +106,8 @@ class Vertical:
             self._search()
             self._look(sight, 1.0)
         elif axis and _could_be_up(axis, attitude.mean_up()):
-            self._weigh(lambda candidates: candidates.favour_turning_axis(*axis))
-        if self._is_time_to_look(reported):
+            self._weigh_axis(axis)
+        if self._is_time_to_look(sight.t, reported):
             novelty = self._rotated_deg / NEW_SCENE_DEG + (sight.t - self._looked_t) / NEW_SCENE_S
             self._look(sight, min(novelty, 1.0))
         self._finish(sight, reported)
@@ -131,10 +136,11 @@ class Vertical:
             return TiltOrigin.PICTURES
         return TiltOrigin.REPORTED if self.believed(reported) else TiltOrigin.SET_ASIDE
 
-    def _is_time_to_look(self, reported: Direction | None) -> bool:
-        if reported or self._frames < LEAST_FRAMES:
-            return self._frames >= LOOK_EVERY_FRAMES
-        return self._frames >= LOOK_EVERY_FRAMES or self._rotated_deg > LOOK_EVERY_DEG or self.sigma_rad > SURE_RAD
+    def _is_time_to_look(self, t: float, reported: Direction | None) -> bool:
+        if t - self._looked_t >= LOOK_EVERY_S and self._frames >= USUAL_FRAMES:
+            return True
+        eager = not reported and self._frames >= LEAST_FRAMES
+        return eager and (self._rotated_deg > LOOK_EVERY_DEG or self.sigma_rad > SURE_RAD)
 
     def _search(self) -> None:
         """Nothing is known yet. The cues will add up on one wide grid, since several directions may fit at first."""
@@ -147,9 +153,26 @@ class Vertical:
         self.edges.find(sight.picture.bands[0], self.attitude.world_from_camera(), None)
         self.lines.find(self.edges)
         self.looked = novelty, self.attitude.yaw_deg()
-        self._weigh(lambda candidates: candidates.favour_lines(self.lines, novelty))
+        # Where trunks lean and roofs slope, lines move the vertical further than they should, and count for less.
+        weight = novelty * min(self._expected / self._moved, 1.0)
+        before = self.attitude.lean_covariance()
+        x, y, xx, _, yy = self._weigh(lambda candidates: candidates.favour_lines(self.lines, weight))
+        if (variance := before[0] + before[2]) < 2 * SURE_RAD**2:
+            self._moved = FADING * self._moved + min((x * x + y * y) / variance, 4.0)
+            self._expected = FADING * self._expected + max(1 - (xx + yy) / variance, 0.02)
 
-    def _weigh(self, cue: Callable[[Candidates], None]) -> None:
+    def _weigh_axis(self, axis: Direction) -> None:
+        """Turns that keep to one axis, which is not our vertical, show that we have lost it."""
+        size = math.copysign(math.hypot(*axis), axis[2])
+        lean = axis[0] / size, axis[1] / size
+        astray = math.hypot(*lean) > NEARBY_RAD > math.dist(lean, self._last_axis)
+        self._last_axis, self._turns_astray = lean, self._turns_astray + 1 if astray else 0
+        if self._turns_astray == TURNS_ASTRAY and self._search_lasts_deg <= 0:
+            self._search()
+        self._weigh(lambda candidates: candidates.favour_turning_axis(*axis))
+
+    def _weigh(self, cue: Callable[[Candidates], None]) -> tuple[float, ...]:
+        """Returns the lean's mean and covariance, given the cue."""
         attitude, candidates = self.attitude, self._near
         if self._search_lasts_deg <= 0 and self.sigma_rad > LOST_RAD and self.origin is not TiltOrigin.REPORTED:
             self._search()
@@ -167,6 +190,7 @@ class Vertical:
         attitude.adopt_lean(x, y, *covariance)
         if searching:
             self._far.tip(x, y)
+        return x, y, *covariance
 
     def _finish(self, sight: Sight, reported: Direction | None) -> None:
         up = x, y, z = self.attitude.up()
