@@ -15,11 +15,11 @@ from cython.cimports.libc.string import memset
 from cython.cimports.ringnavd.heading.vertical.edges import EdgeFinder, Edges
 from cython.cimports.ringnavd.heading.vertical.lines import (
     BEARINGS,
-    PerBearing,
     DIRECTIONS,
     MAX_BUNDLES,
     MAX_LINES,
     Bundle,
+    PerBearing,
     PerDirection,
     PerEdge,
     Vector,
