@@ -12,7 +12,7 @@ from ringnavd.heading.limits import (
     MIN_CONFIDENCE_AFTER_LONG_GAP,
 )
 from ringnavd.heading.models import PaperTurnModel
-from ringnavd.heading.pace import Pace
+from ringnavd.heading.pace import Pace, motion_deg_of
 from ringnavd.heading.sight import Sight, Turn
 from ringnavd.heading.tracking.turn_model import TurnModel
 from ringnavd.heading.views.landmarks import SUDDEN_RATE_DPS, could_reach_a_twin, shares_landmarks
@@ -30,6 +30,7 @@ class Phase(Enum):
 class Link(NamedTuple):
     before: Sight
     turn: Turn
+    motion_deg: float
     gap_s: float  # for how long the vehicle may have moved unseen before the new frame
 
 
@@ -69,13 +70,14 @@ class Chain:
             gap_s = max(gap_s, after.t - self._pace.moved_t)
         if turn.confidence < (MIN_CONFIDENCE_AFTER_LONG_GAP if gap_s > LONG_GAP_S else MIN_CONFIDENCE):
             return None
+        motion_deg = motion_deg_of(turn)
         if isinstance(model, TurnModel) and could_reach_a_twin(turn.turn_deg, self._pace.rate_dps, gap_s):
-            if self._pace.stalled and self._pace.is_still(turn, after.t - before.t):
-                return Link(before, turn, gap_s)
+            if self._pace.stalled and self._pace.is_still(motion_deg, after.t - before.t):
+                return Link(before, turn, motion_deg, gap_s)
             if not shares_landmarks(model, self._camera, before, after):
                 return None
             if self._ring and from_end:
                 if self._ring.is_ambiguous(after, turn.turn_deg):
                     return None
                 turn = model.turn(before, after)  # the check has measured other pairs
-        return Link(before, turn, gap_s)
+        return Link(before, turn, motion_deg, gap_s)

@@ -27,35 +27,33 @@ class Pace:
     def begin(self, t: float) -> None:
         self.moved_t, self.stalled, self._unrated_deg, self._watch = t, False, 0.0, None
 
-    def is_still(self, turn: Turn, elapsed_s: float) -> bool:
-        motion_deg = _motion_deg(turn)
+    def is_still(self, motion_deg: float, elapsed_s: float) -> bool:
         return motion_deg < STILL_DEG or (
             motion_deg < REPEAT_SHARE * self._speed_dps * elapsed_s and elapsed_s < REPEAT_S
         )
 
-    def watch(self, turn: Turn, t: float, elapsed_s: float, reported: Direction) -> None:
+    def watch(self, motion_deg: float, t: float, elapsed_s: float, reported: Direction) -> None:
         """For a still pair, with a reported tilt that is known to follow the camera. Sets `stalled` if that moves."""
         share = min(elapsed_s / REPORT_SMOOTHING_S, 1.0) if self._watch else 1.0
         x, y, z = (old + share * (new - old) for old, new in zip(self._smooth_report, reported, strict=True))
         self._smooth_report = x, y, z
-        self._watched_deg += _motion_deg(turn)
+        self._watched_deg += motion_deg
         if self._watch is None or t - self._watch[0] > STALL_WITHIN_S:
             self._watch, self._watched_deg = (t, self._smooth_report), 0.0
         moved_rad = math.dist(self._watch[1], self._smooth_report)
         self.stalled |= moved_rad > max(STALL_TILT_RAD, STALL_TIMES * math.radians(self._watched_deg))
 
-    def follow(self, turn: Turn, t: float, elapsed_s: float, still: bool) -> None:
+    def follow(self, turn_deg: float, motion_deg: float, t: float, elapsed_s: float) -> None:
         """Takes every tracked pair. A frame that is shown twice keeps the rate, and the next one shares its turn."""
         since_s = t - self.moved_t
-        if still:
-            self._unrated_deg += turn.turn_deg
+        if self.is_still(motion_deg, elapsed_s):
+            self._unrated_deg += turn_deg
             if since_s > REPEAT_S:
-                self.rate_dps, self._speed_dps, self._unrated_deg = turn.turn_deg / elapsed_s, 0.0, 0.0
+                self.rate_dps, self._speed_dps, self._unrated_deg = turn_deg / elapsed_s, 0.0, 0.0
             return
-        motion_deg = _motion_deg(turn)
         if since_s - elapsed_s <= REPEAT_S or motion_deg > SUDDEN_RATE_DPS * elapsed_s:
             elapsed_s = max(since_s, elapsed_s)
-        self.rate_dps = self._moving_rate_dps = (self._unrated_deg + turn.turn_deg) / elapsed_s
+        self.rate_dps = self._moving_rate_dps = (self._unrated_deg + turn_deg) / elapsed_s
         self._speed_dps = motion_deg / elapsed_s
         self.begin(t)
 
@@ -78,5 +76,6 @@ class Pace:
         return math.sqrt(max(self._speed_dps**2 - self._moving_rate_dps**2, 0.0))
 
 
-def _motion_deg(turn: Turn) -> float:
+def motion_deg_of(turn: Turn) -> float:
+    """How far the picture moved, for whatever reason."""
     return abs(turn.turn_deg) if turn.rotation is None else max(rotation_angle_deg(turn.rotation), turn.parallax_deg)

@@ -47,7 +47,7 @@ class Reckoning:
         self.estimate: Estimate | None = None
         self.north: NorthFix | None = None
         self.evidence: tuple[Singles, Singles, bool] | None = None
-        self._gap: _Gap | None = None  # None until there is a yaw that could be lost
+        self._gap: _Gap | None = None  # None while tracking, and until there is a yaw that could be lost
         self._last_reported: Direction | None = None
 
     def see(self, t: float, reported: Direction | None, picture: Picture, prepared: Any) -> Estimate:
@@ -63,13 +63,12 @@ class Reckoning:
         if link is None:
             return self.hold(t, reported, State.DARK if picture.brightest < DIM_GREY else State.LOST)
         elapsed_s = max(t - link.before.t, 1e-6)
-        still = pace.is_still(link.turn, elapsed_s)
-        if still and link.before is chain.end:
+        if pace.is_still(link.motion_deg, elapsed_s) and link.before is chain.end:
             if reported and knowledge.reports_follow_camera:
-                pace.watch(link.turn, t, elapsed_s, reported)
+                pace.watch(link.motion_deg, t, elapsed_s, reported)
             if pace.stalled:
                 return self.hold(t, reported, State.FROZEN)
-        return self._track(link, sight, reported, elapsed_s, still)
+        return self._track(link, sight, reported, elapsed_s)
 
     def repeat(self, t: float, reported: Direction | None) -> Estimate:
         """The last picture again. Video is often stored at a higher rate than it was taken, so that may be nothing."""
@@ -80,8 +79,8 @@ class Reckoning:
 
     def hold(self, t: float, reported: Direction | None, state: State) -> Estimate:
         self.evidence, self._last_reported = None, reported
-        if self._gap and reported:
-            self._gap.tilt_deg = max(self._gap.tilt_deg, self.knowledge.reported_tilt_deg(reported))
+        if (gap := self._open_gap()) and reported:
+            gap.tilt_deg = max(gap.tilt_deg, self.knowledge.reported_tilt_deg(reported))
         # Stillness is charged only once it proves to be a stall, or one bad frame in a hover would cost north.
         end = self.chain.end
         still_s = end.t - self._pace.moved_t if end and self.chain.phase is Phase.LINKED else 0.0
@@ -109,7 +108,7 @@ class Reckoning:
         ring = self.knowledge.ring
         return ring.store.remembered(self._yaw.north.heading_deg) if ring else []
 
-    def _track(self, link: Link, sight: Sight, reported: Direction | None, elapsed_s: float, still: bool) -> Estimate:
+    def _track(self, link: Link, sight: Sight, reported: Direction | None, elapsed_s: float) -> Estimate:
         pace, yaw, knowledge, t = self._pace, self._yaw, self.knowledge, sight.t
         if isinstance(self._model, TurnModel):
             self.evidence = self._model.evidence()
@@ -117,8 +116,8 @@ class Reckoning:
             self._begin(link, link.turn.turn_deg / elapsed_s)
         turn = knowledge.refine(link.before, sight, link.turn, reported)
         self.chain.extend(sight)
-        pace.follow(turn, t, elapsed_s, still)
-        self._gap, self._last_reported = _Gap(pace.moved_t, knowledge.tilt_deg), reported
+        pace.follow(turn.turn_deg, link.motion_deg, t, elapsed_s)
+        self._gap, self._last_reported = None, reported
         yaw.filter.gain_share = sideways = max(1 - sight.level_from_camera.item(2, 2) ** 2, 0.0)
         if link.gap_s > LONG_GAP_S:  # a long baseline can hide a slide along a wall, but not one over the ground
             yaw.filter.doubt(turn.parallax_deg * math.sqrt(sideways))
@@ -133,7 +132,7 @@ class Reckoning:
 
     def _begin(self, link: Link, rate_dps: float) -> None:
         """The chain starts anew at this link, whose first frame is the one before the present."""
-        start, gap, end = link.before, self._gap, self.chain.end
+        start, gap, end = link.before, self._open_gap(), self.chain.end
         gap_s = start.t - gap.since_t if gap else math.inf
         if end and self.chain.phase is Phase.LINKED:
             unmatched_deg = self.chain.unmatched_deg(gap_s)
@@ -145,6 +144,11 @@ class Reckoning:
             self._yaw.filter.doubt(self._blind_sigma_deg(start.t))
         self.knowledge.begin(start, self._last_reported, self._pace.unseen_tilt_deg(gap_s) if gap else None)
         self._pace.begin(start.t)
+
+    def _open_gap(self) -> _Gap | None:
+        if self._gap is None and self.chain.phase is Phase.LINKED:
+            self._gap = _Gap(self._pace.moved_t, self.knowledge.tilt_deg)
+        return self._gap
 
     def _give_up_gap(self, t: float) -> None:
         """What happened between the last usable frame and this time will stay unknown."""

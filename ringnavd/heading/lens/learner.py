@@ -20,8 +20,8 @@ from ringnavd.heading.yaw_filter import GAIN_SIGMA, YawFilter
 BASELINE_DEG = 5.0  # of motion between the frames of a pair; less shows little of the lens
 FIRST_BASELINE_DEG = 2.5  # while nothing is known, a rough answer soon is worth more
 MIN_CONFIDENCE = 0.7
-EAGER_PAIRS, EAGER_CHECKS = 40, 8  # of a guess and of a calibration are taken as they come; then it is only watched
-REST_FRAMES = 30
+EAGER_PAIRS, EAGER_CHECKS = 40, 6  # of a guess and of a calibration are taken as they come; then it is only watched
+REST_FRAMES, REST_BETWEEN_CHECKS = 45, 300
 # Real footage can put the fit 6% from a good calibration, so one is doubted only well beyond that.
 MISFIT_GAIN, MISFIT_BEND, MISFIT_SIGMAS, MISFIT_PAIRS = 0.12, 0.45, 3.5, 3
 LEAST_EXPANSION = 0.002
@@ -85,7 +85,7 @@ class LensLearner(LensInUse):
             expansion = math.log1p(max(expansion, -0.5)) * (-1 if reverse else 1)
         self.zoom.follow(expansion, ahead_deg, turn.turn_deg * self._yaw.gain_share)
         if abs(expansion) > LEAST_EXPANSION:  # a pair across a zoom says nothing of the lens on either side
-            self._key, self._rest = None, 0
+            self._key, self._rest = None, 0 if self.zoom.suspect else self._rest
             return None
         if self._rest > 0:
             self._rest -= 1
@@ -124,8 +124,9 @@ class LensLearner(LensInUse):
             self._told = self._gain + self._yaw.gain, self._yaw.gain_variance
         if self.origin is not LensOrigin.CALIBRATION:
             self._adopt()
-        eager = self._fitter.count < (EAGER_CHECKS if self.origin is LensOrigin.CALIBRATION else EAGER_PAIRS)
-        self._rest = 0 if eager or self.zoom.suspect else REST_FRAMES
+        checking = self.origin is LensOrigin.CALIBRATION
+        eager = self._fitter.count < (EAGER_CHECKS if checking else EAGER_PAIRS) or self.zoom.suspect
+        self._rest = 0 if eager else REST_BETWEEN_CHECKS if checking else REST_FRAMES
 
     def _misfits(self) -> bool:
         mean, covariance = self._fitter.mean, self._fitter.covariance

@@ -4,6 +4,7 @@ SUSPECT_EXPANSION = 0.06  # as a logarithm
 MOST_DOUBT = 0.35  # of a turn, while that is undecided
 CONFIRMING_PAIRS, CONFIRMING_SIGMAS = 3, 4.5  # in a row, and summed
 FLYING_SHARE, FLYING_TIMES = 0.1, 4.0
+FADING = 0.995  # a frame, so that noise never adds up to a suspicion
 CONFIRMING_SHARE = 0.35  # of the suspected change; one step of the fit does not go all the way
 
 
@@ -26,7 +27,7 @@ class ZoomWatch:
         return ahead_deg < FLYING_TIMES * self._flying_deg
 
     def follow(self, expansion: float, ahead_deg: float, turn_deg: float) -> None:
-        self.expansion += expansion
+        self.expansion = self.expansion * (1 if self.suspect else FADING) + expansion
         self._flying_deg += FLYING_SHARE * ((0.0 if expansion else ahead_deg) - self._flying_deg)
         if self.suspect:
             self.doubt_deg += min(abs(self.expansion), MOST_DOUBT) * turn_deg

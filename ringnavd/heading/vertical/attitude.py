@@ -35,6 +35,8 @@ REPORT_JITTER_S = cython.declare(cython.const[cython.double], 0.015)
 OUTLIER = cython.declare(cython.const[cython.double], 9)  # a squared innovation, in sigmas
 MIN_COSINE = cython.declare(cython.const[cython.double], 0.05)  # of the pitch; nearer the pole, yaw means nothing
 USUAL_PITCH = cython.declare(cython.const[cython.double], 0.25)  # a tangent: more cameras look down than up
+ROTATION_SHARE = cython.declare(cython.const[cython.double], 0.01)  # of any rotation leaks into the tilt
+LENS_TIMES = cython.declare(cython.const[cython.double], 2)  # since a lens errs alike from pair to pair
 SECOND_ORDER = cython.declare(cython.const[cython.double], 0.7)
 
 
@@ -49,9 +51,9 @@ class Attitude:
     bias: cython.double[2]
     delay_s = cython.declare(cython.double, visibility="readonly")
     summed_up: Vector  # the vehicle's own, in world axes, over time
+    carried: Vector  # how far rotations alone have moved the vertical, in the vehicle's axes
     up_rate: Vector  # in the vehicle's axes
     angle_deg = cython.declare(cython.double, visibility="readonly")  # of the last rotation, about any axis
-    tilt_change_deg = cython.declare(cython.double, visibility="readonly")  # and how far that moved the vertical
     # What corrections have done to the present yaw, and to that of the first frame. The caller clears them.
     moved_deg = cython.declare(cython.double, visibility="public")
     first_moved_deg = cython.declare(cython.double, visibility="public")
@@ -93,7 +95,7 @@ class Attitude:
             for i in range(STATES):
                 self.covariance[i][FIRST_LEAN + k] = self.covariance[i][LEAN + k]
 
-    def advance(self, rotation: cython.double[:, :], sigma_deg: f64, elapsed_s: f64) -> float:
+    def advance(self, rotation: cython.double[:, :], sigma_deg: f64, lens_sigma: f64, elapsed_s: f64) -> float:
         """Carry the attitude through a pair's rotation, which has this error. Returns the turn in degrees."""
         own = cython.declare(Matrix)
         spare = cython.declare(Matrix)
@@ -109,15 +111,14 @@ class Attitude:
         for k in range(3):
             self.up_rate[k] = (self.attitude[2][k] - before[2][k]) / elapsed_s
             self.summed_up[k] += (self.attitude[k][2] - USUAL_PITCH * self.attitude[k][0]) * elapsed_s
+            self.carried[k] += self.attitude[2][k] - before[2][k]
             change += (self.attitude[2][k] - before[2][k]) ** 2
         axis_of(own, spare[0])
-        self.angle_deg, self.tilt_change_deg = DEG_PER_RAD * length(spare[0]), DEG_PER_RAD * sqrt(change)
-        self.doubt(sigma_deg / DEG_PER_RAD)
+        self.angle_deg = DEG_PER_RAD * length(spare[0])
+        lens_rad: f64 = ROTATION_SHARE * length(spare[0]) + LENS_TIMES * lens_sigma * sqrt(change)
+        for k in range(LEAN, LEAN + 2):
+            self.covariance[k][k] += (sigma_deg / DEG_PER_RAD) ** 2 + lens_rad * lens_rad
         return float(yaw_between_deg(before, self.attitude))
-
-    def doubt(self, sigma_rad: f64) -> None:
-        self.covariance[LEAN][LEAN] += sigma_rad * sigma_rad
-        self.covariance[LEAN + 1][LEAN + 1] += sigma_rad * sigma_rad
 
     def weigh_report(self, up: tuple[float, float, float]) -> None:
         """`up` is the vertical in the vehicle's axes, as its flight controller reports it."""
@@ -203,6 +204,12 @@ class Attitude:
     def up(self) -> tuple[float, float, float]:
         """In the vehicle's axes."""
         return self.attitude[2][0], self.attitude[2][1], self.attitude[2][2]
+
+    def take_carried(self) -> tuple[float, float, float]:
+        """How far the pictures' rotations have moved `up` since the last call."""
+        carried = self.carried[0], self.carried[1], self.carried[2]
+        memset(self.carried, 0, cython.sizeof(Vector))
+        return carried
 
     def first_up(self) -> tuple[float, float, float]:
         """The vehicle's own up at the first frame, in world axes."""

@@ -1,6 +1,7 @@
 """Whether the reported tilt moves as the pictures do."""
 
 import math
+from collections.abc import Callable
 
 from ringnavd.heading.angles import Direction
 
@@ -19,22 +20,22 @@ class Agreement:
 
     def interrupt(self) -> None:
         self._start: tuple[float, Direction] | None = None
-        self._seen = [0.0, 0.0, 0.0]
 
-    def follow(self, t: float, reported: Direction, before: Direction, after: Direction) -> None:
-        """The vertical that was reported for this frame, and ours before and after the pictures' rotation."""
+    def follow(self, t: float, reported: Direction, take_seen: Callable[[], Direction]) -> None:
+        """`take_seen` gives how far the pictures have moved the vertical since it was last called."""
         if self._start is None:
             self._start = t, reported
+            take_seen()
             return
-        self._seen = [seen + new - old for seen, new, old in zip(self._seen, after, before, strict=True)]
         start_t, start = self._start
         if t - start_t < WINDOW_S:
             return
+        seen = take_seen()
         said = [new - old for new, old in zip(reported, start, strict=True)]
         fading = math.exp((start_t - t) / MEMORY_S)
-        self._difference = fading * self._difference + math.dist(said, self._seen) ** 2
-        self._both = fading * self._both + math.hypot(*said, *self._seen) ** 2
-        self._start, self._seen = (t, reported), [0.0, 0.0, 0.0]
+        self._difference = fading * self._difference + math.dist(said, seen) ** 2
+        self._both = fading * self._both + math.hypot(*said, *seen) ** 2
+        self._start = t, reported
         if self._difference > max(DISAGREES * self._both, ENOUGH_TO_DISAGREE_RAD**2):
             self.verdict = False
         enough_rad = ENOUGH_TO_DISAGREE_RAD if self.verdict is False else ENOUGH_TO_AGREE_RAD

@@ -17,7 +17,6 @@ from ringnavd.heading.yaw_filter import PairErrors
 UNKNOWN_SIGMA_RAD = math.radians(26)
 REPORT_SIGMA_RAD = math.radians(10)  # before the first report is weighed
 FAR_FROM_REPORT = 0.6  # as a chord; too far for the filter's small-angle corrections
-ERROR_SHARE, ROTATION_SHARE = 1.0, 0.01  # a pair's tilt error, from its turn's sigma and from its rotation
 AXIS_EVERY_DEG = 30.0
 MIN_AXIS_COSINE = 0.55  # an axis that is further from the vehicle's usual up is that of a roll or a pitch
 # Edges are looked at about once a second. With no reports, also after this much motion, or while we are unsure.
@@ -82,12 +81,11 @@ class Vertical:
         self, turn: Turn, elapsed_s: float, sight: Sight, reported: Direction | None, lens_sigma: float
     ) -> float:
         """Returns the turn about the vertical, and puts the vertical in `sight`. Corrections collect in `attitude`."""
-        attitude, before, was, self.looked = self.attitude, self.attitude.up(), self.origin, None
-        sigma_deg = ERROR_SHARE * math.sqrt(self._errors.added_variance(turn.sigma_deg, elapsed_s))
-        turn_deg: float = attitude.advance(turn.rotation, sigma_deg, elapsed_s)
-        attitude.doubt(math.radians(ROTATION_SHARE * attitude.angle_deg + 2 * lens_sigma * attitude.tilt_change_deg))
+        attitude, was, self.looked = self.attitude, self.origin, None
+        sigma_deg = math.sqrt(self._errors.added_variance(turn.sigma_deg, elapsed_s))
+        turn_deg: float = attitude.advance(turn.rotation, sigma_deg, lens_sigma, elapsed_s)
         if reported:
-            self.agreement.follow(sight.t, reported, before, attitude.up())
+            self.agreement.follow(sight.t, reported, attitude.take_carried)
         else:
             self.agreement.interrupt()
         self.origin, reported = self._origin(reported), self.believed(reported)
