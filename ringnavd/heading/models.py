@@ -11,8 +11,8 @@ from ringnavd.errors import InputError
 from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.runtime import InferenceSession, open_session
 from ringnavd.heading.sight import NO_MATCH, Sight, Turn
-from ringnavd.heading.tracking.pair_geometry import INPUT_SHAPES
-from ringnavd.heading.tracking.turn_model import KIND, KIND_KEY, TurnModel
+from ringnavd.heading.tracking.inputs import INPUTS_HASH
+from ringnavd.heading.tracking.turn_model import INPUTS_KEY, KIND, KIND_KEY, TurnModel
 
 SHIPPED = ("default", "paper")
 MIN_UPRIGHTNESS = 0.5  # the cosine between the camera's up and the vertical
@@ -55,8 +55,14 @@ def model_path(model: str | os.PathLike[str]) -> Path:
 def load_model(path: Path, camera: Camera, vehicle_from_camera: Floats) -> tuple[TurnModel | PaperTurnModel, str]:
     """The model, and the SHA-256 of its file."""
     session = open_session(path)
-    kind, sha256 = session.get_modelmeta().custom_metadata_map.get(KIND_KEY), hashlib.sha256(path.read_bytes())
-    if kind == KIND and {one.name: tuple(one.shape) for one in session.get_inputs()} == INPUT_SHAPES:
+    metadata, sha256 = session.get_modelmeta().custom_metadata_map, hashlib.sha256(path.read_bytes())
+    kind = metadata.get(KIND_KEY, "")
+    if kind.startswith(KIND):
+        if metadata.get(INPUTS_KEY) != INPUTS_HASH:
+            raise InputError(
+                f"{path} was trained on the features of another version of ringnavd, and would misread these: "
+                "train it again with `ringnavd train`, or use the default model"
+            )
         return TurnModel(camera, session), sha256.hexdigest()
     if kind == "paper":
         return PaperTurnModel(camera, session, vehicle_from_camera), sha256.hexdigest()

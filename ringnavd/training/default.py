@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from ringnavd.heading.tracking.pair_geometry import INPUT_SHAPES, unpack
-from ringnavd.heading.tracking.turn_model import KIND, KIND_KEY
+from ringnavd.heading.tracking.inputs import INPUT_SHAPES, INPUTS_HASH, unpack
+from ringnavd.heading.tracking.turn_model import INPUTS_KEY, KIND, KIND_KEY
 from ringnavd.training.loop import Schedule, Settings, refuse_to_replace
 from ringnavd.training.network import TurnNetwork
 from ringnavd.training.pair_files import rendered_pairs
@@ -66,4 +66,5 @@ def export(network: TurnNetwork, path: Path) -> None:
     for part in (model.graph, *model.graph.node, *model.graph.input, *model.graph.output, *model.graph.value_info):
         del part.metadata_props[:]  # they hold paths on the training machine
     model.metadata_props.add(key=KIND_KEY, value=KIND)
+    model.metadata_props.add(key=INPUTS_KEY, value=INPUTS_HASH)
     path.write_bytes(model.SerializeToString())

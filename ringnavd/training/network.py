@@ -6,14 +6,13 @@ Cells run along the last axis, and every layer is a plain matrix product, so tha
 import torch
 from torch import Tensor, nn
 
-from ringnavd.heading.tracking.pair_geometry import INPUT_SHAPES
+from ringnavd.heading.tracking.inputs import CELL_FEATURES, CELLS, EQUATIONS, PAIR_FEATURES, SOLUTION
 
 WIDTH, CONTEXT, JUDGE, ROUNDS = 32, 31, 25, 2
-CLUES, CELLS = INPUT_SHAPES["clues"]
-OVERVIEW = INPUT_SHAPES["overview"][0]
-# A solution is (rotation, -1, step), so that its product with an equation's row is that equation's miss. With a huge
-# value where the right-hand side meets itself, one row of the inverse of the whole 7x7 matrix is that solution.
+SIZE = len(SOLUTION)
+# With a huge value where the right-hand side meets itself, one row of the whole matrix's inverse is the solution.
 PIVOT = 1e9
+FLOORS = {"rotation": 0.05, "minus one": PIVOT, "translation": 0.01}  # keep the matrix invertible with no cell trusted
 
 
 class Layer(nn.Module):
@@ -33,7 +32,7 @@ class Layer(nn.Module):
 class Round(nn.Module):
     def __init__(self, first: bool) -> None:
         super().__init__()
-        self.gather = Layer(WIDTH + OVERVIEW, CONTEXT)
+        self.gather = Layer(WIDTH + len(PAIR_FEATURES), CONTEXT)
         self.scatter = Layer(CONTEXT, WIDTH, gain=0.5)
         self.read = Layer(WIDTH, WIDTH, bias=False)
         self.revise = Layer(WIDTH, 4, bias=False, gain=0.05)
@@ -42,12 +41,12 @@ class Round(nn.Module):
         self.digest = None if first else Layer(WIDTH, WIDTH, bias=False)
 
     def forward(
-        self, state: Tensor, overview: Tensor, misses: Tensor | None, guesses: Tensor
+        self, state: Tensor, pair_features: Tensor, residuals: Tensor | None, guesses: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """The cells' new state, their new trust and nearness, and how far to believe the two priors."""
-        if self.feel and self.digest and misses is not None:
-            state = self.feel(misses.tanh(), self.digest(state, state)).relu()
-        context = self.gather(torch.cat([state.mean(-1, keepdim=True), overview], -2)).relu()
+        """The cells' new state, their new trust and inverse depth, and how far to believe the two priors."""
+        if self.feel and self.digest and residuals is not None:
+            state = self.feel(residuals.tanh(), self.digest(state, state)).relu()
+        context = self.gather(torch.cat([state.mean(-1, keepdim=True), pair_features], -2)).relu()
         state = self.read(state, self.scatter(context)).relu()
         return state, self.revise(state, guesses), self.believe(context).exp()
 
@@ -60,20 +59,20 @@ class TurnNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.embed = Layer(CLUES, WIDTH)
+        self.embed = Layer(len(CELL_FEATURES), WIDTH)
         self.rounds = nn.ModuleList(Round(first=index == 0) for index in range(ROUNDS))
-        self.judge = nn.Sequential(Layer(WIDTH + OVERVIEW + 3, JUDGE), nn.ReLU(), Layer(JUDGE, 2, gain=0.3))
-        floor = torch.tensor([0.05, 0.05, 0.05, PIVOT, 0.01, 0.01, 0.01]).diag().reshape(49, 1)
+        self.judge = nn.Sequential(Layer(WIDTH + len(PAIR_FEATURES) + 3, JUDGE), nn.ReLU(), Layer(JUDGE, 2, gain=0.3))
+        floor = torch.tensor([FLOORS[part] for part in SOLUTION]).diag().reshape(-1, 1)
         self.register_buffer("floor", floor, persistent=False)
-        self.register_buffer("pick", -PIVOT * torch.eye(7)[3:4], persistent=False)
+        self.register_buffer("pick", -PIVOT * torch.eye(SIZE)[[SOLUTION.index("minus one")]], persistent=False)
 
     def forward(
         self,
-        clues: Tensor,
-        overview: Tensor,
-        guesses: Tensor,
-        spin_rows: Tensor,
-        step_rows: Tensor,
+        cell_features: Tensor,
+        pair_features: Tensor,
+        first_guesses: Tensor,
+        rotation_rows: Tensor,
+        translation_rows: Tensor,
         priors: Tensor,
         up: Tensor,
     ) -> tuple[list[Tensor], Tensor, Tensor]:
@@ -81,20 +80,21 @@ class TurnNetwork(nn.Module):
 
         The verdict is the log of the turn's expected error in degrees, and the log-odds that the pair matched.
         """
-        batch = clues.shape[:-2]
-        state, misses, solutions = self.embed(clues).relu(), None, []
+        batch = cell_features.shape[:-2]
+        state, residuals, solutions = self.embed(cell_features).relu(), None, []
+        guesses = first_guesses
         for step in self.rounds:
-            state, guesses, beliefs = step(state, overview, misses, guesses)
-            log_odds, nearness = torch.split(guesses.reshape(*batch, 2, 2 * CELLS), 1, -2)
+            state, guesses, beliefs = step(state, pair_features, residuals, guesses)
+            log_odds, inverse_depth = torch.split(guesses.reshape(*batch, 2, EQUATIONS), 1, -2)
             trust = log_odds.sigmoid()
-            rows = torch.cat([spin_rows, step_rows * nearness], -2)
+            rows = torch.cat([rotation_rows, translation_rows * inverse_depth], -2)
             weighted = rows * trust
-            prior = (priors.mT @ beliefs + self.floor).reshape(*batch, 7, 7)
+            prior = (priors.mT @ beliefs + self.floor).reshape(*batch, SIZE, SIZE)
             covariance = _inverse(weighted @ weighted.mT + prior)
             solutions.append(self.pick @ covariance)
-            misses = (0.3 * (solutions[-1] @ rows)).reshape(*batch, 2, CELLS)
+            residuals = (0.3 * (solutions[-1] @ rows)).reshape(*batch, 2, CELLS)
         doubts = torch.cat([up @ covariance, solutions[-1], solutions[0]], -2) @ up.mT
-        summary = torch.cat([state.mean(-1, keepdim=True), overview, (doubts.detach().abs() + 1e-3).log()], -2)
+        summary = torch.cat([state.mean(-1, keepdim=True), pair_features, (doubts.detach().abs() + 1e-3).log()], -2)
         return solutions, self.judge(summary), trust
 
 

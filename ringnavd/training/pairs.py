@@ -62,7 +62,7 @@ def _views(clip: Clip, rng: np.random.Generator) -> Iterator[_View]:
 
 def _label(geometry: PairGeometry, a: _View, b: _View) -> list[float]:
     truth = b.world_from_camera.T @ a.world_from_camera
-    miss = truth @ np.reshape(geometry.rotation, (3, 3)).T
+    miss = truth @ geometry.rotation.T
     unit_deg, textured = math.degrees(geometry.unit_rad), not (a.blank or b.blank)
     return [*np.degrees(spin_rad(miss)), *b.world_from_camera[2], unit_deg, rotation_size_deg(truth), textured]
 

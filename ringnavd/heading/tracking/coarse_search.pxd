@@ -1,4 +1,7 @@
-from ringnavd.heading.tracking.patches cimport Coarse
+from ringnavd.heading.tracking.patches cimport COARSE_CELLS, MODEL_TERMS, Coarse
+
+ctypedef float ModelRows[MODEL_TERMS + 1][2 * COARSE_CELLS]  # two equations a cell
+ctypedef float ModelNormal[MODEL_TERMS][MODEL_TERMS + 1]
 
 cdef struct Peak:
     float x

@@ -5,18 +5,28 @@ from typing import Any
 
 import cython
 import numpy as np
+from cython import const_float, const_int, declare, pointer
 from cython import float as f32
 from cython import int as i32
 from cython import p_float as p_f32
-from cython import pointer
 from cython.cimports.libc.math import sqrtf
 from cython.cimports.libc.string import memcpy, memset
-from cython.cimports.ringnavd.heading.tracking.coarse_search import Peak
+from cython.cimports.ringnavd.heading.tracking.coarse_search import ModelNormal, ModelRows, Peak
 from cython.cimports.ringnavd.heading.tracking.linear import normal_equations, solve
 from cython.cimports.ringnavd.heading.tracking.patches import (
+    BEND_X,
+    BEND_Y,
     COARSE_CELLS,
     COARSE_COLUMNS,
     COARSE_ROWS,
+    MODEL_TERMS,
+    MODEL_UNIT_PX,
+    SHIFT_X,
+    SHIFT_Y,
+    X_BY_X,
+    X_BY_Y,
+    Y_BY_X,
+    Y_BY_Y,
     Band,
     Coarse,
     Match,
@@ -34,9 +44,19 @@ from cython.cimports.ringnavd.heading.tracking.patches import (
 from ringnavd.heading.tracking.still_edges import without_still_edges
 from ringnavd.heading.tracking.wide_search import likely_jumps
 
-SCALE = cython.declare(cython.const[cython.int], 4)  # picture pixels to a pixel of this band
-BLANK_ENERGY = cython.declare(cython.const[cython.float], 20000)
+SCALE = declare(const_int, 4)  # picture pixels to a pixel of this band
+BLANK_ENERGY = declare(const_float, 20000)
 JUMPS_TRIED = 3
+MAX_STUCK_CELLS = declare(const_float, 3)  # any scene has a few, near the horizon or the point that it flies at
+MIN_MOVE_PX = declare(const_float, 2.5)  # less cannot be told from none at this scale
+RIVAL_PX = declare(const_float, 16)  # between two answers that are not the same one
+JUMP_COST_PER_PX = declare(const_float, 0.001)  # of several jumps that fit a pattern, the shortest is likeliest
+SURE_LIKENESS = declare(const_float, 0.95)  # no other shift will do better
+POOR_LIKENESS = declare(const_float, 0.75)  # worth a look further off
+CHANCE_LIKENESS = declare(const_float, 0.45)  # unrelated patches reach this
+# The prior holds the bend most and the shift least, since few cells can show a shift and many are needed for a bend.
+STIFFNESS = declare(f32[MODEL_TERMS], [0.003, 0.003, 0.1, 0.1, 0.1, 0.1, 0.5, 0.5])
+FIT_ROUNDS = declare(const_int, 3)
 
 
 @cython.cfunc
@@ -46,17 +66,17 @@ def search(picture_a: Any, picture_b: Any, expected: p_f32, best: pointer[Coarse
     `expected` is a flow model, or null. If the pictures bear it out, the search is skipped.
     """
     bands = picture_a.bands, picture_b.bands
-    trial = cython.declare(Coarse)
+    trial = declare(Coarse)
     memset(best, 0, cython.sizeof(Coarse))
     if expected:
-        memcpy(best.model, expected, 32)
+        memcpy(best.model, expected, cython.sizeof(best.model))
         fit_cells(band_of(bands[0][2]), band_of(bands[1][2]), best)
-        if best.support > 0.7 * best.unexplained + 4 and best.stuck <= 3:
+        if best.support > 0.7 * best.unexplained + 4 and best.stuck <= MAX_STUCK_CELLS:
             return bands
         memset(best, 0, cython.sizeof(Coarse))
     fit_cells(band_of(bands[0][2]), band_of(bands[1][2]), best)
     still: f32 = best.still
-    if best.stuck > 3:
+    if best.stuck > MAX_STUCK_CELLS:
         cleared_a, cleared_b = without_still_edges(picture_a.half, picture_b.half)
         cleared = [bands[0][0], *cleared_a], [bands[1][0], *cleared_b]
         trial = best[0]
@@ -80,19 +100,18 @@ def try_jumps(bands_a: Any, bands_b: Any, best: pointer[Coarse]) -> i32:
     """Unless the fit explains most of the picture, look for a better one far away."""
     if explains_most(best):
         return 0
-    trial = cython.declare(Coarse)
-    models: cython.float[:, ::1] = np.zeros((JUMPS_TRIED, 8), np.float32)
+    trial = declare(Coarse)
+    models: f32[:, ::1] = np.zeros((JUMPS_TRIED, MODEL_TERMS), np.float32)
     likely_jumps(bands_a[3], bands_b[3], models)
     memset(cython.address(trial), 0, cython.sizeof(Coarse))
     lead: f32 = best.support + 0.5
     rival: f32 = 0
     for rank in range(models.shape[0]):
-        memcpy(trial.model, cython.address(models[rank, 0]), 32)
+        memcpy(trial.model, cython.address(models[rank, 0]), cython.sizeof(trial.model))
         fit_cells(band_of(bands_a[2]), band_of(bands_b[2]), cython.address(trial))
-        if abs(trial.model[0] - best.model[0]) + abs(trial.model[1] - best.model[1]) > 16:
+        if abs(trial.model[SHIFT_X] - best.model[SHIFT_X]) + abs(trial.model[SHIFT_Y] - best.model[SHIFT_Y]) > RIVAL_PX:
             rival = max(rival, min(trial.support, best.support))
-        # In a repeating pattern several jumps fit, and the shortest is the likeliest.
-        merit: f32 = trial.support * (1 - 0.001 * (abs(trial.model[0]) + abs(trial.model[1])))
+        merit: f32 = trial.support * (1 - JUMP_COST_PER_PX * (abs(trial.model[SHIFT_X]) + abs(trial.model[SHIFT_Y])))
         if merit > lead:
             best[0] = trial
             lead = merit
@@ -110,28 +129,28 @@ def explains_most(fit: pointer[Coarse]) -> cython.bint:
 @cython.cfunc
 def moves(fit: pointer[Coarse]) -> cython.bint:
     reach_px: f32 = 0
-    for k in range(6):
+    for k in range(BEND_X):
         reach_px += fit.model[k] * fit.model[k]
-    return reach_px > 2.5 * 2.5
+    return reach_px > MIN_MOVE_PX * MIN_MOVE_PX
 
 
 @cython.cfunc
 def fit_cells(a: Band, b: Band, fit: pointer[Coarse]) -> cython.void:
     """Match every cell near where the fit's model puts it, then improve the model."""
-    matches = cython.declare(Match[48])
-    peaks = cython.declare(Peak[48])
-    flow = cython.declare(cython.float[2])
+    matches = declare(Match[COARSE_CELLS])
+    peaks = declare(Peak[COARSE_CELLS])
+    flow = declare(f32[2])
     cell: i32
     dx: i32
     dy: i32
     for cell in range(COARSE_CELLS):
         match = cython.address(matches[cell])
         begin_match(match, cython.address(a), cython.address(b), cell, COARSE_COLUMNS, COARSE_ROWS, fit.model, SCALE)
-        if match.energy < BLANK_ENERGY or match.likeness > 0.95:
+        if match.energy < BLANK_ENERGY or match.likeness > SURE_LIKENESS:
             continue
         consider_neighbours(matches, cell, -1, COARSE_COLUMNS, COARSE_CELLS)
         climb(match)
-        if match.likeness < 0.75:
+        if match.likeness < POOR_LIKENESS:
             for dy in range(-4, 5, 2):
                 for dx in range(-4, 5, 2):
                     consider(match, nearest(match.guess_x) + dx, nearest(match.guess_y) + dy)
@@ -162,7 +181,9 @@ def fit_cells(a: Band, b: Band, fit: pointer[Coarse]) -> cython.void:
         if 3 < matches[cell].x + flow[0] / SCALE < a.width - 4 and 2 < matches[cell].y + flow[1] / SCALE < a.height - 3:
             fit.unexplained += max(detail(matches[cell].energy) * 0.7 - vote, 0)
     middle /= fit.support + 1e-3
-    fit.spread = min(sqrtf(max(square / (fit.support + 1e-3) - middle * middle, 0)) / (a.width * SCALE * 0.0025), 1)
+    fit.spread = min(
+        sqrtf(max(square / (fit.support + 1e-3) - middle * middle, 0)) / (a.width * SCALE * 0.25 / MODEL_UNIT_PX), 1
+    )
 
 
 @cython.cfunc
@@ -176,7 +197,7 @@ def peak_of(match: pointer[Match]) -> Peak:
     x: f32 = from_middle(match.x, match.a.width, SCALE)
     y: f32 = from_middle(match.y, match.a.height, SCALE)
     peak = Peak(x, y, match.dx * SCALE, match.dy * SCALE, 0, 0, 0, 0, 0, 0)
-    if match.likeness <= 0.45:
+    if match.likeness <= CHANCE_LIKENESS:
         return peak
     west: f32 = match.likeness - likeness_at(match, match.dx - 1, match.dy)
     east: f32 = match.likeness - likeness_at(match, match.dx + 1, match.dy)
@@ -200,55 +221,56 @@ def peak_of(match: pointer[Match]) -> Peak:
     peak.xy = xy / (xx + yy)
     peak.yy = yy / (xx + yy)
     cornerness: f32 = 4 * (peak.xx * peak.yy - peak.xy * peak.xy)
-    peak.clarity = min((match.likeness - 0.45) * 2.4, 1) * detail(match.energy) * min(0.25 + 1.5 * cornerness, 1)
+    peak.clarity = (
+        min((match.likeness - CHANCE_LIKENESS) * 2.4, 1) * detail(match.energy) * min(0.25 + 1.5 * cornerness, 1)
+    )
     return peak
 
 
 @cython.cfunc
 def fit_model(peaks: pointer[Peak], model: p_f32) -> cython.void:
     """Robust least squares, with a tolerance that shrinks. The model that we came with is the prior."""
-    stiffness = cython.declare(cython.float[8], [0.003, 0.003, 0.1, 0.1, 0.1, 0.1, 0.5, 0.5])
-    tolerances_px = cython.declare(cython.float[4], [14, 7, 5, 5])
-    rows = cython.declare(cython.float[864])  # nine columns of two equations a cell
-    normal = cython.declare(cython.float[72])
-    prior = cython.declare(cython.float[8])
-    flow = cython.declare(cython.float[2])
-    memcpy(prior, model, 32)
+    tolerances_px = declare(f32[4], [14, 7, 5, 5])
+    rows = declare(ModelRows)
+    normal = declare(ModelNormal)
+    prior = declare(f32[MODEL_TERMS])
+    flow = declare(f32[2])
+    memcpy(prior, model, cython.sizeof(prior))
     cell: i32
     i: i32
-    for attempt in range(4):
+    for attempt in range(FIT_ROUNDS + 1):
         for cell in range(COARSE_CELLS):
             peak = peaks + cell
             model_flow(model, peak.x, peak.y, flow)
             ex: f32 = (peak.dx - flow[0]) / tolerances_px[attempt]
             ey: f32 = (peak.dy - flow[1]) / tolerances_px[attempt]
             peak.agreement = 1 / (1 + peak.xx * ex * ex + 2 * peak.xy * ex * ey + peak.yy * ey * ey)
-        if attempt == 3:
+        if attempt == FIT_ROUNDS:
             break
         for cell in range(COARSE_CELLS):
             peak = peaks + cell
             weight: f32 = sqrtf(peak.clarity) * peak.agreement
             xx: f32 = sqrtf(peak.xx + 1e-4)
             xy: f32 = peak.xy / xx
-            equation(peak, weight * xx, weight * xy, rows + cell)
-            equation(peak, 0, weight * sqrtf(max(peak.yy - xy * xy, 0)), rows + COARSE_CELLS + cell)
-        normal_equations(rows, 8, 2 * COARSE_CELLS, normal)
-        for i in range(8):
-            normal[10 * i] += stiffness[i]
-            normal[9 * i + 8] += stiffness[i] * prior[i]
-        solve(normal, 8, model)
+            equation(peak, weight * xx, weight * xy, rows[0] + cell)
+            equation(peak, 0, weight * sqrtf(max(peak.yy - xy * xy, 0)), rows[0] + COARSE_CELLS + cell)
+        normal_equations(rows[0], MODEL_TERMS, 2 * COARSE_CELLS, normal[0])
+        for i in range(MODEL_TERMS):
+            normal[i][i] += STIFFNESS[i]
+            normal[i][MODEL_TERMS] += STIFFNESS[i] * prior[i]
+        solve(normal[0], MODEL_TERMS, model)
 
 
 @cython.cfunc
 @cython.inline
 def equation(peak: pointer[Peak], along_x: f32, along_y: f32, row: p_f32) -> cython.void:
     run: i32 = 2 * COARSE_CELLS
-    row[0] = along_x
-    row[run] = along_y
-    row[2 * run] = along_x * peak.x
-    row[3 * run] = along_x * peak.y
-    row[4 * run] = along_y * peak.x
-    row[5 * run] = along_y * peak.y
-    row[6 * run] = (along_x * peak.x + along_y * peak.y) * peak.x
-    row[7 * run] = (along_x * peak.x + along_y * peak.y) * peak.y
-    row[8 * run] = along_x * peak.dx + along_y * peak.dy
+    row[SHIFT_X * run] = along_x
+    row[SHIFT_Y * run] = along_y
+    row[X_BY_X * run] = along_x * peak.x
+    row[X_BY_Y * run] = along_x * peak.y
+    row[Y_BY_X * run] = along_y * peak.x
+    row[Y_BY_Y * run] = along_y * peak.y
+    row[BEND_X * run] = (along_x * peak.x + along_y * peak.y) * peak.x
+    row[BEND_Y * run] = (along_x * peak.x + along_y * peak.y) * peak.y
+    row[MODEL_TERMS * run] = along_x * peak.dx + along_y * peak.dy

@@ -5,23 +5,28 @@ from typing import Any
 
 import cython
 import numpy as np
+from cython import const_int, declare
 from cython import float as f32
 from cython import int as i32
 from cython import p_short as p_i16
 from cython import p_ushort as p_u16
+from cython import short as i16
 from cython import ushort as u16
 from cython.cimports.libc.math import sqrtf
 from cython.cimports.libc.string import memcpy, memset
-from cython.cimports.ringnavd.heading.tracking.patches import MARGIN
+from cython.cimports.ringnavd.heading.tracking.patches import (
+    BANDS,
+    MARGIN,
+)
 
-SIDE_PAD = cython.declare(cython.const[cython.int], 4)
-LANES = cython.declare(cython.const[cython.int], 16)
-KEPT_ROWS = cython.declare(cython.const[cython.int], 16)
+SIDE_PAD = declare(const_int, 4)  # the reach of the wide blur
+LANES = declare(const_int, 16)  # values in a vector
+KEPT_ROWS = declare(const_int, 16)  # a power of two that covers the wide blur
 
 
 def empty_bands(width: int, height: int) -> list[Any]:
     margins: int = 2 * MARGIN
-    return [np.empty(((height >> level) + margins, (width >> level) + margins), np.int16) for level in range(4)]
+    return [np.empty(((height >> level) + margins, (width >> level) + margins), np.int16) for level in range(BANDS)]
 
 
 def average_blocks(frame: cython.const_uchar[:, :, ::1], factor: i32, out: cython.uchar[:, ::1]) -> None:
@@ -35,7 +40,7 @@ def average_blocks(frame: cython.const_uchar[:, :, ::1], factor: i32, out: cytho
     y: i32
     k: i32
     for y in range(out.shape[0]):
-        memset(sums, 0, 2 * count)
+        memset(sums, 0, count * cython.sizeof(u16))
         for k in range(factor):
             row = cython.address(frame[y * factor + k, 0, 0])
             if frame.shape[2] == 1:
@@ -99,10 +104,10 @@ def split_bands(
     small: p_u16 = rows + rows_size  # each level after `half` overwrites the one before, behind where that is read
     level: p_u16 = cython.NULL
     brightest: u16 = 0
-    power = cython.declare(cython.float[4])
+    power = declare(f32[BANDS])
     x: i32
     index: i32
-    for index in range(4):
+    for index in range(BANDS):
         band: cython.short[:, ::1] = bands[index]
         smaller: p_u16 = small if index else cython.address(half[0, 0])
         power[index] = split_level(
@@ -140,8 +145,8 @@ def split_level(
     band_stride: i32 = width + 2 * MARGIN
     power: f32 = 0
     step: i32
-    memset(band, 0, 2 * (MARGIN * band_stride + MARGIN))
-    memset(band + (MARGIN + height) * band_stride, 0, 2 * MARGIN * band_stride)
+    memset(band, 0, (MARGIN * band_stride + MARGIN) * cython.sizeof(i16))
+    memset(band + (MARGIN + height) * band_stride, 0, MARGIN * band_stride * cython.sizeof(i16))
     for step in range(height + 7):
         y: i32 = step
         if y < height:
@@ -231,7 +236,7 @@ def keep_detail(smooth: p_u16, sums: p_u16, width: i32, out: p_i16) -> cython.vo
     for x in range(whole_vectors(width)):
         blurred: u16 = sums[x] + 2 * (sums[x + 2] + sums[x + 4] + sums[x + 6]) + sums[x + 8] + 6
         out[x] = smooth[x] - (blurred >> 4)
-    memset(out + width, 0, 4 * MARGIN)
+    memset(out + width, 0, 2 * MARGIN * cython.sizeof(i16))
 
 
 @cython.cfunc
@@ -240,7 +245,7 @@ def take_every_other(row: p_u16, count: i32, out: p_u16) -> cython.void:
     pair: cython.uint = 0
     x: i32
     for x in range(count):
-        memcpy(cython.address(pair), row + 2 * x, 4)
+        memcpy(cython.address(pair), row + 2 * x, cython.sizeof(pair))
         out[x] = cython.cast(u16, pair)
 
 
@@ -268,7 +273,7 @@ def remove_banding(row: p_i16, brightness: p_u16, width: i32) -> cython.void:
             total += weight * light
         share = moment / total
     for x in range(width):
-        row[x] -= cython.cast(cython.short, cython.cast(i32, share * brightness[x]))
+        row[x] -= cython.cast(i16, cython.cast(i32, share * brightness[x]))
 
 
 @cython.cfunc
@@ -283,4 +288,4 @@ def even_out(band: p_i16, count: i32, pixel_count: i32) -> cython.void:
     for i in range(count):
         value: f32 = band[i]
         even: f32 = value * gain / sqrtf(abs(value) + 0.3 * usual)
-        band[i] = cython.cast(cython.short, cython.cast(i32, min(max(even, -800), 800)))
+        band[i] = cython.cast(i16, cython.cast(i32, min(max(even, -800), 800)))

@@ -1,5 +1,16 @@
 from ringnavd.heading.tracking.patches cimport CELLS, Band
 
+# A patch's samples are laid end to end. Its rim serves only for gradients.
+cdef enum:
+    SIDE = 16
+    SAMPLES = SIDE * SIDE
+    INNER = SAMPLES - 2 * SIDE  # without the top and bottom rows
+    BATCH = 4
+
+ctypedef float Samples[SAMPLES + SIDE]  # and a spare row, for interpolation
+ctypedef float GainAndOffset[2]
+ctypedef short SamplePairs[2 * SAMPLES]
+
 # Where each cell's patch is, and where it is thought to have gone. In the band's pixels.
 cdef struct Patches:
     int x[CELLS]

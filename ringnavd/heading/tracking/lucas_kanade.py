@@ -4,41 +4,77 @@
 Only the gradient that both frames share counts as information, so noise adds no false certainty.
 """
 
+from typing import Any
+
 import cython
+from cython import const_float, declare, pointer
 from cython import float as f32
 from cython import int as i32
 from cython import p_float as p_f32
 from cython import p_short as p_i16
-from cython import pointer
 from cython.cimports.libc.math import sqrtf
 from cython.cimports.libc.string import memcpy, memset
-from cython.cimports.ringnavd.heading.tracking.lucas_kanade import Patches, Steps, Sums
-from cython.cimports.ringnavd.heading.tracking.patches import CELLS, MARGIN, Band
+from cython.cimports.ringnavd.heading.tracking.lucas_kanade import (
+    BATCH,
+    INNER,
+    SAMPLES,
+    SIDE,
+    GainAndOffset,
+    Patches,
+    SamplePairs,
+    Samples,
+    Steps,
+    Sums,
+)
+from cython.cimports.ringnavd.heading.tracking.patches import (
+    CELLS,
+    MARGIN,
+    Band,
+    band_of,
+)
 
-# A patch is 16 by 16 samples, laid end to end. Its rim serves only for gradients.
-SIDE = cython.declare(cython.const[cython.int], 16)
-INNER = cython.declare(cython.const[cython.int], 224)
-BATCH = cython.declare(cython.const[cython.int], 4)
-WINDOW = cython.declare(cython.float[224])
-ACROSS = cython.declare(cython.float[224])
-DOWN = cython.declare(cython.float[224])
-ROOT = cython.declare(cython.float[224])  # of the window
-AREA = cython.declare(cython.float, 0)
-for _index in range(224):
-    ACROSS[_index] = _index % 16 - 8
-    DOWN[_index] = _index // 16 - 7
-    WINDOW[_index] = min(1, (7.5 - abs(ACROSS[_index] + 0.5)) / 1.6) * min(1, (7.5 - abs(DOWN[_index] + 0.5)) / 1.6)
+TAPER_PX = declare(const_float, 1.6)  # of the window, so that detail at the rim fades in and out as a patch moves
+MIN_INSIDE_PX = declare(const_float, 3)  # a patch nearer the picture's edge is mostly margin
+MAX_STEP_PX = declare(const_float, 1.3)  # the gradient holds no further
+STEP_SHARE = declare(const_float, 0.92)  # differences over two pixels understate a gradient, so a step overshoots
+SHARED_NOISE = declare(const_float, 0.7)  # of the difference's gradient, taken off the sum's when finding the step
+NOISE_MARGIN = declare(const_float, 1.3)  # and this much when saying how sure it is, to err on the side of doubt
+WINDOW = declare(f32[INNER])
+ACROSS = declare(f32[INNER])
+DOWN = declare(f32[INNER])
+ROOT = declare(f32[INNER])  # of the window
+AREA = declare(f32, 0)
+
+
+@cython.cfunc
+def taper(place: f32) -> f32:
+    return min(1, ((SIDE - 1) * 0.5 - abs(place + 0.5)) / TAPER_PX)
+
+
+for _index in range(INNER):
+    ACROSS[_index] = _index % SIDE - SIDE // 2
+    DOWN[_index] = _index // SIDE + 1 - SIDE // 2
+    WINDOW[_index] = taper(ACROSS[_index]) * taper(DOWN[_index])
     ROOT[_index] = sqrtf(WINDOW[_index])
     AREA += WINDOW[_index]
 
 
+def step(band_a: cython.short[:, ::1], band_b: cython.short[:, ::1], patches: Patches) -> Any:
+    """One step, for a caller in Python. The structs of lucas_kanade.pxd come and go as dictionaries."""
+    a: Band = band_of(band_a)
+    b: Band = band_of(band_b)
+    steps = declare(Steps)
+    step_patches(cython.address(a), cython.address(b), cython.address(patches), cython.address(steps))
+    return steps
+
+
 @cython.cfunc
 def step_patches(a: pointer[Band], b: pointer[Band], patches: pointer[Patches], steps: pointer[Steps]) -> cython.void:
-    first = cython.declare(cython.float[272][4])  # for each cell of a batch
-    second = cython.declare(cython.float[272][4])
-    levels = cython.declare(cython.float[2][4])
-    batch = cython.declare(cython.int[4])
-    sums = cython.declare(Sums)
+    first = declare(Samples[BATCH])  # for each cell of a batch
+    second = declare(Samples[BATCH])
+    levels = declare(GainAndOffset[BATCH])
+    batch = declare(i32[BATCH])
+    sums = declare(Sums)
     memset(cython.address(sums), 0, cython.sizeof(Sums))
     count: i32 = 0
     cell: i32
@@ -46,7 +82,7 @@ def step_patches(a: pointer[Band], b: pointer[Band], patches: pointer[Patches], 
     for cell in range(CELLS):
         x: f32 = patches.x[cell] + patches.dx[cell]
         y: f32 = patches.y[cell] + patches.dy[cell]
-        if patches.wanted[cell] and 3 <= x < b.width - 3 and 3 <= y < b.height - 3:
+        if patches.wanted[cell] and min(x, y) >= MIN_INSIDE_PX and min(b.width - x, b.height - y) > MIN_INSIDE_PX:
             warp: p_f32 = patches.warp[cell]
             if warp[0] == 0 and warp[1] == 0 and warp[2] == 0 and warp[3] == 0:
                 sample(b, x, y, second[count])
@@ -97,7 +133,7 @@ def measure_energies(first: p_f32, second: p_f32, sums: pointer[Sums], cell: i32
 @cython.cfunc
 def add_and_subtract(first: p_f32, second: p_f32, gain: f32, offset: f32) -> cython.void:
     i: i32
-    for i in range(SIDE * SIDE):
+    for i in range(SAMPLES):
         scaled: f32 = second[i] * gain + offset
         second[i] = first[i] - scaled
         first[i] += scaled
@@ -149,7 +185,7 @@ def sum_products(both: p_f32, change: p_f32, sums: pointer[Sums], cell: i32) -> 
 
 @cython.cfunc
 def solve_steps(sums: pointer[Sums], steps: pointer[Steps]) -> cython.void:
-    out = cython.declare(Steps)  # local, so that the compiler sees that nothing overlaps
+    out = declare(Steps)  # local, so that the compiler sees that nothing overlaps
     rounding: f32 = 2 * AREA
     i: i32
     for i in range(CELLS):
@@ -159,15 +195,15 @@ def solve_steps(sums: pointer[Sums], steps: pointer[Steps]) -> cython.void:
         noise_mean: f32 = (sums.noise_xx[i] + sums.noise_yy[i]) / 2
         trace: f32 = xx + yy + 1
         slack: f32 = 0.01 * trace + 0.2 * noise_mean
-        hxx: f32 = max(xx - 0.7 * sums.noise_xx[i], 0.3 * xx) + slack
-        hyy: f32 = max(yy - 0.7 * sums.noise_yy[i], 0.3 * yy) + slack
+        hxx: f32 = max(xx - SHARED_NOISE * sums.noise_xx[i], 0.3 * xx) + slack
+        hyy: f32 = max(yy - SHARED_NOISE * sums.noise_yy[i], 0.3 * yy) + slack
         limit: f32 = 0.98 * sqrtf(hxx * hyy)
-        hxy: f32 = min(max(xy - 0.7 * sums.noise_xy[i], -limit), limit)
+        hxy: f32 = min(max(xy - SHARED_NOISE * sums.noise_xy[i], -limit), limit)
         share: f32 = 4 / (hxx * hyy - hxy * hxy)  # these gradients are four times the mean patch's
         dx: f32 = (hyy * sums.xt[i] - hxy * sums.yt[i]) * share
         dy: f32 = (hxx * sums.yt[i] - hxy * sums.xt[i]) * share
         left: f32 = max(sums.tt[i] - (dx * sums.xt[i] + dy * sums.yt[i]) / 4, 0.1 * sums.tt[i]) + rounding
-        shrink: f32 = 0.92 * 1.3 / sqrtf(max(dx * dx + dy * dy, 1.3 * 1.3))
+        shrink: f32 = STEP_SHARE * MAX_STEP_PX / sqrtf(max(dx * dx + dy * dy, MAX_STEP_PX * MAX_STEP_PX))
         out.dx[i] = dx * shrink
         out.dy[i] = dy * shrink
         out.centre_x[i] = sums.moment_x[i] / trace
@@ -181,8 +217,8 @@ def solve_steps(sums: pointer[Sums], steps: pointer[Steps]) -> cython.void:
         cos2: f32 = half_gap / radius
         sin2: f32 = xy / radius
         noise_gap: f32 = (sums.noise_xx[i] - sums.noise_yy[i]) / 2 * cos2 + sums.noise_xy[i] * sin2
-        strong: f32 = max((xx + yy) / 2 + radius - 1.3 * (noise_mean + noise_gap) - 1, 0)
-        weak: f32 = max((xx + yy) / 2 - radius - 1.3 * (noise_mean - noise_gap) - 0.006 * trace, 0)
+        strong: f32 = max((xx + yy) / 2 + radius - NOISE_MARGIN * (noise_mean + noise_gap) - 1, 0)
+        weak: f32 = max((xx + yy) / 2 - radius - NOISE_MARGIN * (noise_mean - noise_gap) - 0.006 * trace, 0)
         certainty: f32 = 1.2 / (left + 0.002 * sums.energy[i])
         strong *= certainty * strong / (trace / 2 + radius)
         weak *= certainty * weak / (abs(trace / 2 - radius) + 1)
@@ -210,23 +246,23 @@ def sample(band: pointer[Band], x: f32, y: f32, out: p_f32) -> cython.void:
     for k in range(SIDE + 1):
         for i in range(SIDE):
             out[k * SIDE + i] = source[k * stride + i] * (1 - right) + source[k * stride + i + 1] * right
-    for i in range(SIDE * SIDE):
+    for i in range(SAMPLES):
         out[i] += (out[i + SIDE] - out[i]) * down
 
 
 @cython.cfunc
 def sample_warped(band: pointer[Band], x: f32, y: f32, warp: p_f32, out: p_f32) -> cython.void:
-    places = cython.declare(cython.int[256])
-    rights = cython.declare(cython.float[256])
-    downs = cython.declare(cython.float[256])
-    above = cython.declare(cython.short[512])
-    below = cython.declare(cython.short[512])
+    places = declare(i32[SAMPLES])
+    rights = declare(f32[SAMPLES])
+    downs = declare(f32[SAMPLES])
+    above = declare(SamplePairs)
+    below = declare(SamplePairs)
     stride: i32 = band.stride
     origin: p_i16 = band.origin - MARGIN * stride - MARGIN
     i: i32
-    for i in range(SIDE * SIDE):
-        across: f32 = (i & 15) - 8
-        down: f32 = (i >> 4) - 8
+    for i in range(SAMPLES):
+        across: f32 = i % SIDE - SIDE // 2
+        down: f32 = i // SIDE - SIDE // 2
         at_x: f32 = x + MARGIN + across * (1 + warp[0]) + down * warp[1]
         at_y: f32 = y + MARGIN + across * warp[2] + down * (1 + warp[3])
         column: i32 = cython.cast(i32, at_x)
@@ -234,10 +270,10 @@ def sample_warped(band: pointer[Band], x: f32, y: f32, warp: p_f32, out: p_f32) 
         places[i] = row * stride + column
         rights[i] = at_x - column
         downs[i] = at_y - row
-    for i in range(SIDE * SIDE):
-        memcpy(above + 2 * i, origin + places[i], 4)
-        memcpy(below + 2 * i, origin + places[i] + stride, 4)
-    for i in range(SIDE * SIDE):
+    for i in range(SAMPLES):
+        memcpy(above + 2 * i, origin + places[i], 2 * cython.sizeof(cython.short))
+        memcpy(below + 2 * i, origin + places[i] + stride, 2 * cython.sizeof(cython.short))
+    for i in range(SAMPLES):
         top: f32 = above[2 * i] + (above[2 * i + 1] - above[2 * i]) * rights[i]
         bottom: f32 = below[2 * i] + (below[2 * i + 1] - below[2 * i]) * rights[i]
         out[i] = top + (bottom - top) * downs[i]

@@ -1,31 +1,70 @@
 # cython: language_level=3
-"""A first estimate of the camera's rotation and step, for the network to start from. Compiled by Cython.
+"""A first estimate of the camera's rotation and translation, for the network to start from. Compiled by Cython.
 
-Sliding sideways looks like turning. The difference shows only across the lines on which the step moves each cell, and
-in that no cell can be behind the camera. The fit has several local minima, so it starts from several directions.
+Sliding sideways looks like turning. The difference shows only across the epipolar lines, and in that no cell can be
+behind the camera. The fit has several local minima, so it starts from several directions. See docs/tracking.md.
 """
 
+from typing import Any
+
 import cython
+from cython import const_float, const_int, declare, pointer
 from cython import float as f32
 from cython import int as i32
 from cython import p_float as p_f32
-from cython import pointer
 from cython.cimports.libc.math import sqrtf
 from cython.cimports.libc.string import memset
 from cython.cimports.ringnavd.heading.tracking.linear import normal_equations, solve
-from cython.cimports.ringnavd.heading.tracking.motion import Field, Motion, PerCell, PerEquation, Split, project
+from cython.cimports.ringnavd.heading.tracking.motion import (
+    EQUATIONS,
+    ROTATION_UNKNOWNS,
+    STARTS,
+    UNKNOWNS,
+    Field,
+    Motion,
+    MotionNormal,
+    MotionRows,
+    PerCell,
+    RotationNormal,
+    RotationRows,
+    Split,
+    Triple,
+    project,
+)
 from cython.cimports.ringnavd.heading.tracking.patches import CELLS
 
-USUAL_NEARNESS = cython.declare(cython.const[cython.float], 0.75)
-NEARNESS_VARIANCE = cython.declare(cython.const[cython.float], 60)
-OUTLIER = cython.declare(cython.const[cython.float], 4)  # a squared miss, in standard deviations
-TILT_WEIGHT = cython.declare(cython.const[cython.float], 8)  # in cells
-MAX_SLIDE_PX = cython.declare(cython.const[cython.float], 70)
-STARTS = cython.declare(cython.const[cython.int], 7)
+# The prior on a cell's inverse depth. It is loose, and matters only where the cell has next to no parallax.
+USUAL_INVERSE_DEPTH = declare(const_float, 0.75)
+INVERSE_DEPTH_VARIANCE = declare(const_float, 60)
+OUTLIER = declare(const_float, 4)  # a squared residual, in standard deviations, beyond which a cell counts for little
+TILT_WEIGHT = declare(const_float, 8)  # in cells: enough to settle a plain view, and too little to overrule a good one
+DAMPING = declare(const_float, 0.02)  # of a step in the rotation, per squared parallax
+SAME_DIRECTION = declare(const_float, 0.9)  # the cosine between two starts that have found the same minimum
+MAX_SLIDE_PX = declare(const_float, 70)  # a vehicle turns this far between frames, but does not slide so far
+SLIDE_COST_SHARE = declare(const_float, 0.7)  # turns are commoner than slides, so a slide must fit clearly better
+RIVAL_COST_SHARE = declare(const_float, 1.15)  # a second reading within this of the first is as good
+UNIT_SHARE = declare(const_float, 0.3)  # of the mean parallax, so that the network sees inverse depths of about 3
+ROTATION_ROUNDS = declare(const_int, 5)
+# Each axis, then four ways ahead. The opposite directions come free, since the first rounds allow negative depths.
+DIRECTIONS = declare(Triple[STARTS])
+DIRECTIONS = [[1, 0, 0], [0, 1, 0], [0, 0, 1], *([x, y, 0.77] for y in (0.4, -0.4) for x in (0.5, -0.5))]
+
+
+def fit(field: Field) -> tuple[Any, Any]:
+    """The best pure rotation for a small motion, and the best rotation and translation beyond it."""
+    pure = declare(Motion)
+    full = declare(Motion)
+    scale_px: f32 = fit_rotation(cython.address(field), cython.address(pure))
+    for axis in range(2):
+        for i in range(CELLS):
+            field.flow[axis][i] -= dot(field.by_rotation[axis], i, pure.rotation)
+    fit_translation(cython.address(field), scale_px, pure.rotation, cython.address(full))
+    return pure, full
 
 
 @cython.cfunc
 def set_floor(field: pointer[Field], floor_px: f32) -> cython.void:
+    """Add this much error to every flow. A rough fit needs a high floor, or it would take good cells for outliers."""
     variance: f32 = floor_px * floor_px
     i: i32
     for i in range(CELLS):
@@ -42,13 +81,13 @@ def set_floor(field: pointer[Field], floor_px: f32) -> cython.void:
 @cython.cfunc
 def split_flow(field: pointer[Field], motion: pointer[Motion], split: pointer[Split]) -> cython.void:
     m: Motion = motion[0]
-    out = cython.declare(Split)  # local, so that the compiler sees that nothing overlaps
+    out = declare(Split)  # local, so that the compiler sees that nothing overlaps
     i: i32
     for i in range(CELLS):
-        px: f32 = dot(field.slide[0], i, m.step) + 1e-6
-        py: f32 = dot(field.slide[1], i, m.step)
-        ex: f32 = field.flow[0][i] - dot(field.spin[0], i, m.spin)
-        ey: f32 = field.flow[1][i] - dot(field.spin[1], i, m.spin)
+        px: f32 = dot(field.by_translation[0], i, m.translation) + 1e-6
+        py: f32 = dot(field.by_translation[1], i, m.translation)
+        ex: f32 = field.flow[0][i] - dot(field.by_rotation[0], i, m.rotation)
+        ey: f32 = field.flow[1][i] - dot(field.by_rotation[1], i, m.rotation)
         xx: f32 = field.trusted[0][i]
         xy: f32 = field.trusted[1][i]
         yy: f32 = field.trusted[2][i]
@@ -65,72 +104,68 @@ def split_flow(field: pointer[Field], motion: pointer[Motion], split: pointer[Sp
         out.along[0][i] = qx * share
         out.along[1][i] = qy * share
         out.parallax[i] = square * share
-        out.miss_across[i] = (px * ey - py * ex) * across
-        out.miss_along[i] = (qx * ex + qy * ey) * share
+        out.residual_across[i] = (px * ey - py * ex) * across
+        out.residual_along[i] = (qx * ex + qy * ey) * share
     split[0] = out
 
 
 @cython.cfunc
 def fit_rotation(field: pointer[Field], motion: pointer[Motion]) -> f32:
-    """The best pure rotation. Returns the usual size of the flow that it leaves, in pixels."""
-    split = cython.declare(Split)
-    rows = cython.declare(PerEquation[4])
-    normal = cython.declare(cython.float[12])
-    change = cython.declare(cython.float[3])
+    """The best pure rotation, by reweighted least squares. Returns the usual size of the flow left, in pixels."""
+    split = declare(Split)
+    rows = declare(RotationRows)
+    normal = declare(RotationNormal)
+    change = declare(f32[ROTATION_UNKNOWNS])
     memset(motion, 0, cython.sizeof(Motion))
-    floor_px: f32 = 1
     scale_px: f32 = 1
     i: i32
     k: i32
-    set_floor(field, floor_px)
-    for attempt in range(5):
+    set_floor(field, scale_px)
+    for attempt in range(ROTATION_ROUNDS):
         split_flow(field, motion, cython.address(split))
         total: f32 = 1e-3
         sizes: f32 = 0
-        reach: f32 = 1e-9 if attempt == 0 else 0.25 / (scale_px * scale_px) if attempt > 1 else 0.02
+        # Every cell counts at first, then those within 7 px, then those within twice the usual residual.
+        strictness: f32 = 1e-9 if attempt == 0 else 0.25 / (scale_px * scale_px) if attempt > 1 else 0.02
         for i in range(CELLS):
-            miss: f32 = split.miss_across[i] * split.miss_across[i] + split.miss_along[i] * split.miss_along[i]
+            across: f32 = split.residual_across[i]
+            along: f32 = split.residual_along[i]
             certainty: f32 = field.trusted[0][i] + field.trusted[2][i] + 1e-6
-            miss_px: f32 = miss / certainty
-            weight: f32 = field.weight[i] / (1 + miss_px * reach)
+            square_px: f32 = (across * across + along * along) / certainty
+            weight: f32 = field.weight[i] / (1 + square_px * strictness)
             total += weight * certainty
-            sizes += weight * certainty * sqrtf(miss_px)
+            sizes += weight * certainty * sqrtf(square_px)
             root: f32 = sqrtf(weight)
             for k in range(3):
-                rows[k][i] = root * project(split.across, field.spin, k, i)
-                rows[k][CELLS + i] = root * project(split.along, field.spin, k, i)
-            rows[3][i] = root * split.miss_across[i]
-            rows[3][CELLS + i] = root * split.miss_along[i]
+                rows[k][i] = root * project(split.across, field.by_rotation, k, i)
+                rows[k][CELLS + i] = root * project(split.along, field.by_rotation, k, i)
+            rows[ROTATION_UNKNOWNS][i] = root * across
+            rows[ROTATION_UNKNOWNS][CELLS + i] = root * along
         if attempt > 0:
             scale_px = 1.5 * sizes / total + 0.03
-        normal_equations(rows[0], 3, 2 * CELLS, normal)
+        normal_equations(rows[0], ROTATION_UNKNOWNS, EQUATIONS, normal[0])
         for k in range(3):
-            normal[5 * k] += 1e-3
-        solve(normal, 3, change)
+            normal[k][k] += 1e-3
+        solve(normal[0], ROTATION_UNKNOWNS, change)
         for k in range(3):
-            motion.spin[k] += change[k]
-        if attempt == 2:
+            motion.rotation[k] += change[k]
+        if attempt == ROTATION_ROUNDS // 2:
             set_floor(field, 0.1 + 0.5 * scale_px)
     return scale_px
 
 
 @cython.cfunc
-def search_step(field: pointer[Field], scale_px: f32, pure_spin: p_f32, best: pointer[Motion]) -> cython.void:
-    """`field` is what the best pure rotation leaves. The step's length is about the parallax, in pixels."""
-    starts = cython.declare(Motion[7])
-    ways = cython.declare(
-        cython.float[21],
-        [1, 0, 0, 0, 1, 0, 0, 0, 1, 0.5, 0.4, 0.77, -0.5, 0.4, 0.77, 0.5, -0.4, 0.77, -0.5, -0.4, 0.77],
-    )
+def fit_translation(field: pointer[Field], scale_px: f32, pure_rotation: p_f32, best: pointer[Motion]) -> cython.void:
+    """`field` is what the best pure rotation leaves. The floor under the flows' error sinks as the fit closes in."""
+    starts = declare(Motion[STARTS])
     n: i32
     k: i32
     set_floor(field, 0.05 + 0.25 * scale_px)
     for n in range(STARTS):
         for k in range(3):
-            starts[n].spin[k] = 0
-            starts[n].step[k] = ways[3 * n + k] * scale_px
-        improve(field, scale_px, starts + n, False)
-        improve(field, scale_px, starts + n, False)
+            starts[n].rotation[k] = 0
+            starts[n].translation[k] = DIRECTIONS[n][k] * scale_px
+        improve(field, scale_px, starts + n, False, 2)
     set_floor(field, 0.04 + 0.12 * scale_px)
     best.cost = 1e30
     for _ in range(2):
@@ -141,53 +176,52 @@ def search_step(field: pointer[Field], scale_px: f32, pure_spin: p_f32, best: po
         for sign in range(-1, 2, 2):
             trial: Motion = starts[pick]
             for k in range(3):
-                trial.step[k] *= sign
-            for _attempt in range(4):
-                improve(field, scale_px, cython.address(trial), True)
+                trial.translation[k] *= sign
+            improve(field, scale_px, cython.address(trial), True, 4)
             if trial.cost < best.cost:
                 best[0] = trial
         for n in range(STARTS):  # a flat scene has a second solution, so the next pick must be a different one
             alike: f32 = 0
             for k in range(3):
-                alike += starts[n].step[k] * starts[pick].step[k]
-            if abs(alike) > 0.9 * scale_px * scale_px:
+                alike += starts[n].translation[k] * starts[pick].translation[k]
+            if abs(alike) > SAME_DIRECTION * scale_px * scale_px:
                 starts[n].cost += 1e6
 
-    # Sliding along a wall looks so like turning that a pure rotation leaves little, and no small step explains it.
-    slide_px: f32 = sqrtf(pure_spin[0] * pure_spin[0] + pure_spin[1] * pure_spin[1])
+    # Sliding along a wall looks so like turning that a pure rotation leaves little, and no short slide explains it.
+    pitch_px: f32 = pure_rotation[0]
+    yaw_px: f32 = pure_rotation[1]
+    slide_px: f32 = sqrtf(pitch_px * pitch_px + yaw_px * yaw_px)
     if 2 * scale_px < slide_px < MAX_SLIDE_PX:
-        trial = Motion([-pure_spin[0], -pure_spin[1], 0], [pure_spin[1], -pure_spin[0], 0], 0, 0)
-        for _attempt in range(5):
-            improve(field, slide_px, cython.address(trial), True)
-        if trial.cost < 0.7 * best.cost - 1:
+        trial = Motion([-pitch_px, -yaw_px, 0], [yaw_px, -pitch_px, 0], 0, 0)
+        improve(field, slide_px, cython.address(trial), True, 5)
+        if trial.cost < SLIDE_COST_SHARE * best.cost - 1:
             best[0] = trial
-    length_px: f32 = max(scale_px, 0.3 * best.nearness * norm(best.step))
-    shrink: f32 = length_px / norm(best.step)
+    length_px: f32 = max(scale_px, UNIT_SHARE * best.inverse_depth * norm(best.translation))
+    shrink: f32 = length_px / norm(best.translation)
     for k in range(3):
-        best.step[k] *= shrink
+        best.translation[k] *= shrink
     set_floor(field, 0.03 + 0.015 * scale_px)
-    for _ in range(3):
-        improve(field, length_px, best, True)
+    improve(field, length_px, best, True, 3)
 
 
 @cython.cfunc
-def try_elsewhere(field: pointer[Field], spin: p_f32, motion: pointer[Motion]) -> cython.bint:
-    """Start again from this much further round, with a step that makes up for it. Keep it if it fits as well."""
-    trial = cython.declare(Motion)
+def try_elsewhere(field: pointer[Field], rotation: p_f32, motion: pointer[Motion]) -> cython.bint:
+    """Start again from this much further round, with a translation that makes up for it. Keep it if it fits as well."""
+    trial = declare(Motion)
     k: i32
     for k in range(3):
-        trial.spin[k] = spin[k]
-        trial.step[k] = motion.step[k] * motion.nearness
-    trial.step[0] -= spin[1]
-    trial.step[1] += spin[0]
-    length_px: f32 = norm(trial.step) + 0.01
-    for _ in range(7):
-        improve(field, length_px, cython.address(trial), True)
-    if trial.cost > 1.15 * motion.cost + 1 or norm(trial.spin) < 0.4 * norm(spin):
+        trial.rotation[k] = rotation[k]
+        trial.translation[k] = motion.translation[k] * motion.inverse_depth
+    trial.translation[0] -= rotation[1]
+    trial.translation[1] += rotation[0]
+    length_px: f32 = norm(trial.translation) + 0.01
+    improve(field, length_px, cython.address(trial), True, 7)
+    fell_back: cython.bint = norm(trial.rotation) < 0.4 * norm(rotation)
+    if fell_back or trial.cost > RIVAL_COST_SHARE * motion.cost + 1:
         return False
-    shrink: f32 = max(0.3 * trial.nearness, norm(motion.step) / length_px)
+    shrink: f32 = max(UNIT_SHARE * trial.inverse_depth, norm(motion.translation) / length_px)
     for k in range(3):
-        trial.step[k] *= shrink
+        trial.translation[k] *= shrink
     motion[0] = trial
     return True
 
@@ -204,14 +238,24 @@ def dot(vectors: pointer[PerCell], i: i32, other: p_f32) -> f32:
 
 
 @cython.cfunc
-def improve(field: pointer[Field], scale_px: f32, motion: pointer[Motion], in_front: cython.bint) -> cython.void:
-    """One robust Gauss-Newton step, with each cell's nearness left free. `cost` is that before the step."""
-    split = cython.declare(Split)
-    rows = cython.declare(PerEquation[7])
-    normal = cython.declare(cython.float[42])
-    change = cython.declare(cython.float[6])
+def improve(
+    field: pointer[Field], scale_px: f32, motion: pointer[Motion], in_front: cython.bint, steps: i32
+) -> cython.void:
+    for _ in range(steps):
+        gauss_newton_step(field, scale_px, motion, in_front)
+
+
+@cython.cfunc
+def gauss_newton_step(
+    field: pointer[Field], scale_px: f32, motion: pointer[Motion], in_front: cython.bint
+) -> cython.void:
+    """One robust step, with each cell's inverse depth eliminated. The motion's `cost` is that before the step."""
+    split = declare(Split)
+    rows = declare(MotionRows)
+    normal = declare(MotionNormal)
+    change = declare(f32[UNKNOWNS])
     split_flow(field, motion, cython.address(split))
-    usual: f32 = USUAL_NEARNESS if in_front else 0
+    usual: f32 = USUAL_INVERSE_DEPTH if in_front else 0
     least: f32 = 0 if in_front else -1e9
     cost: f32 = 0
     fitting: f32 = 1e-3
@@ -220,64 +264,59 @@ def improve(field: pointer[Field], scale_px: f32, motion: pointer[Motion], in_fr
     k: i32
     for i in range(CELLS):
         parallax: f32 = split.parallax[i]
-        looseness: f32 = 1 / (1 + NEARNESS_VARIANCE * parallax * parallax)
-        nearness: f32 = (NEARNESS_VARIANCE * parallax * split.miss_along[i] + usual) * looseness
-        firm: f32 = sqrtf(looseness)
-        along: f32 = (split.miss_along[i] - usual * parallax) * firm
-        behind: f32 = split.miss_along[i]
-        along = behind if nearness < least else along
-        firm = 1 if nearness < least else firm
-        nearness = max(nearness, least)
-        inlier: f32 = 1 / sqrtf(1 + (split.miss_across[i] * split.miss_across[i] + along * along) / OUTLIER)
+        across: f32 = split.residual_across[i]
+        behind: f32 = split.residual_along[i]
+        prior_share: f32 = 1 / (1 + INVERSE_DEPTH_VARIANCE * parallax * parallax)
+        inverse_depth: f32 = (INVERSE_DEPTH_VARIANCE * parallax * behind + usual) * prior_share
+        firm: f32 = sqrtf(prior_share)
+        along: f32 = (behind - usual * parallax) * firm
+        along = behind if inverse_depth < least else along
+        firm = 1 if inverse_depth < least else firm
+        inverse_depth = max(inverse_depth, least)
+        inlier: f32 = 1 / sqrtf(1 + (across * across + along * along) / OUTLIER)
         cost += field.weight[i] * (1 - inlier)
         root: f32 = sqrtf(field.weight[i] * inlier) * inlier
-        fitting += root * (1 - looseness)
-        near += root * (1 - looseness) * nearness
+        fitting += root * (1 - prior_share)
+        near += root * (1 - prior_share) * inverse_depth
         for k in range(3):
-            rows[k][i] = root * project(split.across, field.spin, k, i)
-            rows[k][CELLS + i] = root * firm * project(split.along, field.spin, k, i)
-            rows[3 + k][i] = root * nearness * project(split.across, field.slide, k, i)
-            rows[3 + k][CELLS + i] = root * firm * nearness * project(split.along, field.slide, k, i)
-        rows[6][i] = root * split.miss_across[i]
-        rows[6][CELLS + i] = root * along
-    normal_equations(rows[0], 6, 2 * CELLS, normal)
-    motion.nearness = near / fitting
-    motion.cost = cost + add_tilt(field, motion, normal)
+            rows[k][i] = root * project(split.across, field.by_rotation, k, i)
+            rows[k][CELLS + i] = root * firm * project(split.along, field.by_rotation, k, i)
+            rows[3 + k][i] = root * inverse_depth * project(split.across, field.by_translation, k, i)
+            rows[3 + k][CELLS + i] = root * firm * inverse_depth * project(split.along, field.by_translation, k, i)
+        rows[UNKNOWNS][i] = root * across
+        rows[UNKNOWNS][CELLS + i] = root * along
+    normal_equations(rows[0], UNKNOWNS, EQUATIONS, normal[0])
+    motion.inverse_depth = near / fitting
 
-    stiffness: f32 = 1 / (scale_px * scale_px)
-    firmest: f32 = (normal[24] + normal[32] + normal[40]) * stiffness
-    for k in range(3):
-        normal[8 * k] += 0.02 * stiffness
-        normal[8 * (3 + k)] += stiffness
-        for i in range(k, 3):  # the step's length cannot be known, so hold it
-            normal[7 * (3 + k) + 3 + i] += firmest * motion.step[k] * motion.step[i]
-    solve(normal, 6, change)
-    length: f32 = 1e-12
-    for k in range(3):
-        motion.spin[k] += change[k]
-        motion.step[k] += change[3 + k]
-        length += motion.step[k] * motion.step[k]
-    for k in range(3):
-        motion.step[k] *= scale_px / sqrtf(length)
-
-
-@cython.cfunc
-def add_tilt(field: pointer[Field], motion: pointer[Motion], normal: p_f32) -> f32:
-    misses = cython.declare(cython.float[3])
+    tilt_residuals = declare(f32[3])
     square: f32 = 0
     row: i32
-    i: i32
-    k: i32
     for row in range(3):
-        misses[row] = field.tilt[3][row]
+        tilt_residuals[row] = field.tilt[ROTATION_UNKNOWNS][row]
         for k in range(3):
-            misses[row] -= field.tilt[k][row] * motion.spin[k]
-        square += misses[row] * misses[row]
-    inlier: f32 = 1 / sqrtf(1 + square / OUTLIER)
+            tilt_residuals[row] -= field.tilt[k][row] * motion.rotation[k]
+        square += tilt_residuals[row] * tilt_residuals[row]
+    inlier = 1 / sqrtf(1 + square / OUTLIER)
+    motion.cost = cost + TILT_WEIGHT * (1 - inlier)
     weight: f32 = TILT_WEIGHT * inlier * inlier * inlier
     for row in range(3):
         for k in range(3):
             for i in range(k, 3):
-                normal[7 * k + i] += weight * field.tilt[k][row] * field.tilt[i][row]
-            normal[7 * k + 6] += weight * field.tilt[k][row] * misses[row]
-    return TILT_WEIGHT * (1 - inlier)
+                normal[k][i] += weight * field.tilt[k][row] * field.tilt[i][row]
+            normal[k][UNKNOWNS] += weight * field.tilt[k][row] * tilt_residuals[row]
+
+    stiffness: f32 = 1 / (scale_px * scale_px)
+    firmest: f32 = (normal[3][3] + normal[4][4] + normal[5][5]) * stiffness
+    for k in range(3):
+        normal[k][k] += DAMPING * stiffness
+        normal[3 + k][3 + k] += stiffness
+        for i in range(k, 3):  # the translation's length cannot be known, so hold it
+            normal[3 + k][3 + i] += firmest * motion.translation[k] * motion.translation[i]
+    solve(normal[0], UNKNOWNS, change)
+    length: f32 = 1e-12
+    for k in range(3):
+        motion.rotation[k] += change[k]
+        motion.translation[k] += change[3 + k]
+        length += motion.translation[k] * motion.translation[k]
+    for k in range(3):
+        motion.translation[k] *= scale_px / sqrtf(length)

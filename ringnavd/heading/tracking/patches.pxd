@@ -2,10 +2,17 @@ cdef enum:
     MARGIN = 16  # of zeros round a band, so that a patch may overhang
     COLUMNS = 16
     ROWS = 12
-    CELLS = 192
+    CELLS = COLUMNS * ROWS
     COARSE_COLUMNS = 8
     COARSE_ROWS = 6
-    COARSE_CELLS = 48
+    COARSE_CELLS = COARSE_COLUMNS * COARSE_ROWS
+    BANDS = 4  # of detail, each half the size of the one before
+    MATCH_ROWS = 8  # see TurnModel.matches
+
+# The terms of a flow model, which is in pixels. See model_flow.
+cdef enum:
+    SHIFT_X, SHIFT_Y, X_BY_X, X_BY_Y, Y_BY_X, Y_BY_Y, BEND_X, BEND_Y, MODEL_TERMS
+    MODEL_UNIT_PX = 100  # of position, so that the terms are of like size
 
 cdef struct Band:
     short* origin
@@ -20,7 +27,7 @@ cdef struct Match:
 
 # What the coarse search finds. Flows are in picture pixels.
 cdef struct Coarse:
-    float model[8]  # see model_flow
+    float model[MODEL_TERMS]
     float beyond[2 * COARSE_CELLS]  # how far each cell moved beyond the model
     float support  # roughly, how many cells clearly agree with the model
     float unexplained  # and how many have detail but do not
@@ -30,7 +37,7 @@ cdef struct Coarse:
     float stuck  # how many did not move, though something in them or about them did
     bint cleared  # still edges were removed first
 
-# What the tracker finds, in picture pixels.
+# What the tracker finds, in picture pixels. The first MATCH_ROWS members are handed out as one array.
 cdef struct Cells:
     float x[CELLS]
     float y[CELLS]
@@ -39,6 +46,7 @@ cdef struct Cells:
     float xx[CELLS]  # with xy and yy, the inverse covariance of the flow
     float xy[CELLS]
     float yy[CELLS]
+    float weight[CELLS]  # for being a true match of the scene
     float model_dx[CELLS]
     float model_dy[CELLS]
     float fine_misfit[CELLS]  # 0 for a perfect match, 1 for noise

@@ -2,23 +2,39 @@
 """Compares patches of two bands at whole-pixel shifts. Compiled by Cython; patches.pxd names what it shares."""
 
 import cython
+from cython import const_float, const_int, declare, pointer
 from cython import float as f32
 from cython import int as i32
 from cython import p_float as p_f32
 from cython import p_short as p_i16
-from cython import pointer
 from cython.cimports.libc.math import sqrtf
-from cython.cimports.ringnavd.heading.tracking.patches import MARGIN, Band, Match
+from cython.cimports.ringnavd.heading.tracking.patches import (
+    BEND_X,
+    BEND_Y,
+    MARGIN,
+    MODEL_UNIT_PX,
+    SHIFT_X,
+    SHIFT_Y,
+    X_BY_X,
+    X_BY_Y,
+    Y_BY_X,
+    Y_BY_Y,
+    Band,
+    Match,
+)
 
-PATCH_WIDTH = cython.declare(cython.const[cython.int], 16)
-PATCH_HEIGHT = cython.declare(cython.const[cython.int], 12)
-ROUNDING_ENERGY = cython.declare(cython.const[cython.float], 400)  # a patch with no more than this is blank
-UNTRIED = cython.declare(cython.const[cython.float], -9)
+PATCH_WIDTH = declare(const_int, 16)
+PATCH_HEIGHT = declare(const_int, 12)
+ROUNDING_ENERGY = declare(const_float, 400)  # a patch with no more than this is blank
+UNTRIED = declare(const_float, -9)
+GOOD_NEIGHBOUR = declare(const_float, 0.6)  # a likeness that chance seldom reaches
+MAX_CLIMB = declare(const_int, 24)  # trials, which bounds the time that a cell can take
+MAX_FLOW_PX = declare(const_float, 999)  # keeps a wild model within an integer
 
 
 @cython.cfunc
 def band_of(padded: cython.short[:, ::1]) -> Band:
-    band = cython.declare(Band)
+    band = declare(Band)
     band.origin = cython.address(padded[MARGIN, MARGIN])
     band.stride = padded.shape[1]
     band.width = padded.shape[1] - 2 * MARGIN
@@ -38,14 +54,14 @@ def begin_match(
     scale: i32,
 ) -> cython.void:
     """Start looking for one cell of a grid, where the model puts it. `scale` is picture pixels to a band's pixel."""
-    flow = cython.declare(cython.float[2])
+    flow = declare(f32[2])
     match.a = a
     match.b = b
     match.x = (2 * (cell % columns) + 1) * a.width // (2 * columns)
     match.y = (2 * (cell // columns) + 1) * a.height // (2 * rows)
     model_flow(model, from_middle(match.x, a.width, scale), from_middle(match.y, a.height, scale), flow)
-    match.guess_x = min(max(flow[0], -999), 999) / scale
-    match.guess_y = min(max(flow[1], -999), 999) / scale
+    match.guess_x = min(max(flow[0], -MAX_FLOW_PX), MAX_FLOW_PX) / scale
+    match.guess_y = min(max(flow[1], -MAX_FLOW_PX), MAX_FLOW_PX) / scale
     match.merit = UNTRIED
     patch: p_i16 = corner(a, match.x, match.y)
     products(patch, patch, a.stride, cython.address(match.energy))
@@ -91,7 +107,7 @@ def consider_neighbours(matches: pointer[Match], cell: i32, way: i32, columns: i
     improved: cython.bint = False
     for vertical in range(2):
         index: i32 = cell + way * (columns if vertical else 1)
-        if 0 <= index < count and matches[index].likeness > 0.6:
+        if 0 <= index < count and matches[index].likeness > GOOD_NEIGHBOUR:
             dx: i32 = nearest(matches[index].dx - matches[index].guess_x + match.guess_x)
             dy: i32 = nearest(matches[index].dy - matches[index].guess_y + match.guess_y)
             improved |= consider(match, dx, dy)
@@ -101,10 +117,10 @@ def consider_neighbours(matches: pointer[Match], cell: i32, way: i32, columns: i
 @cython.cfunc
 def climb(match: pointer[Match]) -> cython.void:
     """Walk uphill a pixel at a time, until no neighbour is better."""
-    steps = cython.declare(cython.int[5], [1, 0, -1, 0, 1])
+    steps = declare(i32[5], [1, 0, -1, 0, 1])
     way: i32 = 0
     untried: i32 = 4
-    for _ in range(24):
+    for _ in range(MAX_CLIMB):
         if consider(match, match.dx + steps[way], match.dy + steps[way + 1]):
             untried = 4
             continue
@@ -116,16 +132,16 @@ def climb(match: pointer[Match]) -> cython.void:
 
 @cython.cfunc
 def from_middle(place: i32, size: i32, scale: i32) -> f32:
-    """A position as the flow model wants it: from the middle of the picture, in hundreds of pixels."""
-    return (place - size * 0.5) * scale * 0.01
+    """A position as the flow model wants it: from the middle of the picture."""
+    return (place - size * 0.5) * scale / MODEL_UNIT_PX
 
 
 @cython.cfunc
 def model_flow(model: p_f32, x: f32, y: f32, flow: p_f32) -> cython.void:
     """The flow of a distant or flat scene: a shift, a linear part, and the bend of perspective."""
-    bend: f32 = model[6] * x + model[7] * y
-    flow[0] = model[0] + model[2] * x + model[3] * y + bend * x
-    flow[1] = model[1] + model[4] * x + model[5] * y + bend * y
+    bend: f32 = model[BEND_X] * x + model[BEND_Y] * y
+    flow[0] = model[SHIFT_X] + model[X_BY_X] * x + model[X_BY_Y] * y + bend * x
+    flow[1] = model[SHIFT_Y] + model[Y_BY_X] * x + model[Y_BY_Y] * y + bend * y
 
 
 @cython.cfunc

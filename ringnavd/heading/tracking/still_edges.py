@@ -9,15 +9,18 @@ from typing import Any
 
 import cython
 import numpy as np
+from cython import const_int, declare
 from cython import float as f32
 from cython import int as i32
 from cython import p_float as p_f32
 from cython import p_short as p_i16
 from cython.cimports.libc.string import memset
 from cython.cimports.ringnavd.heading.tracking.filters import even_out
-from cython.cimports.ringnavd.heading.tracking.patches import MARGIN
+from cython.cimports.ringnavd.heading.tracking.patches import (
+    MARGIN,
+)
 
-PAD = cython.declare(cython.const[cython.int], 4)  # of zeros round each plane
+PAD = declare(const_int, 4)  # of zeros round each plane
 
 
 def without_still_edges(half_a: cython.ushort[:, ::1], half_b: cython.ushort[:, ::1]) -> tuple[list[Any], list[Any]]:
@@ -26,8 +29,8 @@ def without_still_edges(half_a: cython.ushort[:, ::1], half_b: cython.ushort[:, 
     width: i32 = half_a.shape[1]
     stride: i32 = width + PAD
     count: i32 = height * stride
-    planes: cython.float[:, ::1] = np.zeros((8, count + 2 * PAD * stride), np.float32)
-    plane = cython.declare(p_f32[8])
+    planes: f32[:, ::1] = np.zeros((8, count + 2 * PAD * stride), np.float32)
+    plane = declare(p_f32[8])
     i: i32
     for i in range(8):
         plane[i] = cython.address(planes[i, PAD * stride])
@@ -118,7 +121,7 @@ def add_bands(plane: p_f32, width: i32, height: i32, other: p_f32, spare: p_f32,
             even_out(cython.address(band[MARGIN, 0]), height * band.shape[1], width * height)
         width //= 2
         height //= 2
-        memset(other - PAD * stride, 0, 4 * (height + 2 * PAD) * stride)
+        memset(other - PAD * stride, 0, (height + 2 * PAD) * stride * cython.sizeof(f32))
         for y in range(height):
             for x in range(width):
                 other[y * (width + PAD) + x] = plane[2 * y * stride + 2 * x]

@@ -4,18 +4,25 @@
 from typing import Any
 
 import cython
+from cython import const_float, declare, pointer
 from cython import float as f32
 from cython import int as i32
 from cython import p_float as p_f32
-from cython import pointer
 from cython.cimports.libc.math import sqrtf
 from cython.cimports.ringnavd.heading.tracking.lucas_kanade import Patches, Steps, step_patches
 from cython.cimports.ringnavd.heading.tracking.patches import (
+    BEND_X,
+    BEND_Y,
     CELLS,
     COARSE_COLUMNS,
     COARSE_ROWS,
     COLUMNS,
+    MODEL_UNIT_PX,
     ROWS,
+    X_BY_X,
+    X_BY_Y,
+    Y_BY_X,
+    Y_BY_Y,
     Band,
     Cells,
     Coarse,
@@ -30,10 +37,14 @@ from cython.cimports.ringnavd.heading.tracking.patches import (
     nearest,
 )
 
-SHEARED = cython.declare(cython.const[cython.float], 0.05)  # beyond this, a patch is resampled to undo its warp
-CLOSE_ENOUGH = cython.declare(cython.const[cython.float], 0.88)  # a likeness from which Lucas-Kanade finds the rest
+SHEARED = declare(const_float, 0.05)  # beyond this, a patch is resampled to undo its warp
+CLOSE_ENOUGH = declare(const_float, 0.88)  # a likeness from which Lucas-Kanade finds the rest
 # The wide patch's pixels are twice the size, and it counts half since it sees other depths too.
-WIDE_SHARE = cython.declare(cython.const[cython.float], 0.125)
+WIDE_SHARE = declare(const_float, 0.125)
+MAX_WARP = declare(const_float, 0.45)  # a patch that is warped further would reach past its band's margin
+MIN_LIKENESS = declare(const_float, 0.3)  # a worse match is not worth refining
+DOUBTFUL_LIKENESS = declare(const_float, 0.67)  # below this, the coarse cells' own shifts are tried too
+MIN_WIDE_INFORMATION = declare(const_float, 4)  # with less, the fine step would start out of its reach
 
 
 @cython.cfunc
@@ -44,9 +55,9 @@ def track(bands_a: Any, bands_b: Any, coarse: pointer[Coarse], cells: pointer[Ce
     full_b: Band = band_of(bands_b[0])
     half_a: Band = band_of(bands_a[1])
     half_b: Band = band_of(bands_b[1])
-    patches = cython.declare(Patches)
-    wide = cython.declare(Steps)
-    fine = cython.declare(Steps)
+    patches = declare(Patches)
+    wide = declare(Steps)
+    fine = declare(Steps)
     i: i32
     match_cells(cython.address(half_a), cython.address(half_b), coarse, cython.address(patches), cells)
     step_patches(cython.address(half_a), cython.address(half_b), cython.address(patches), cython.address(wide))
@@ -55,7 +66,7 @@ def track(bands_a: Any, bands_b: Any, coarse: pointer[Coarse], cells: pointer[Ce
         patches.y[i] *= 2
         patches.dx[i] = 2 * (patches.dx[i] + wide.dx[i])
         patches.dy[i] = 2 * (patches.dy[i] + wide.dy[i])
-        patches.wanted[i] = wide.xx[i] + wide.yy[i] > 4
+        patches.wanted[i] = wide.xx[i] + wide.yy[i] > MIN_WIDE_INFORMATION
     step_patches(cython.address(full_a), cython.address(full_b), cython.address(patches), cython.address(fine))
     for i in range(CELLS):
         xx: f32 = fine.xx[i] + WIDE_SHARE * wide.xx[i]
@@ -89,7 +100,7 @@ def track(bands_a: Any, bands_b: Any, coarse: pointer[Coarse], cells: pointer[Ce
 def match_cells(
     a: pointer[Band], b: pointer[Band], coarse: pointer[Coarse], patches: pointer[Patches], cells: pointer[Cells]
 ) -> cython.void:
-    matches = cython.declare(Match[192])
+    matches = declare(Match[CELLS])
     cell: i32
     k: i32
     for cell in range(CELLS):
@@ -99,7 +110,7 @@ def match_cells(
         if match.likeness > CLOSE_ENOUGH or has_left(match):
             continue
         consider_neighbours(matches, cell, -1, COLUMNS, CELLS)
-        for k in range(4 if match.likeness < 0.67 else 0):
+        for k in range(4 if match.likeness < DOUBTFUL_LIKENESS else 0):
             column: i32 = min(max(cell % COLUMNS - 1 + 2 * (k & 1), 0) // 2, COARSE_COLUMNS - 1)
             row: i32 = min(max(cell // COLUMNS - 1 + (k & 2), 0) // 2, COARSE_ROWS - 1)
             beyond: p_f32 = coarse.beyond + 2 * (row * COARSE_COLUMNS + column)
@@ -120,7 +131,7 @@ def match_cells(
         patches.y[cell] = match.y
         patches.dx[cell] = match.dx
         patches.dy[cell] = match.dy
-        patches.wanted[cell] = match.likeness > 0.3
+        patches.wanted[cell] = match.likeness > MIN_LIKENESS
         cells.model_dx[cell] = 2 * match.guess_x
         cells.model_dy[cell] = 2 * match.guess_y
         model_slope(
@@ -136,11 +147,11 @@ def has_left(match: pointer[Match]) -> cython.bint:
 
 @cython.cfunc
 def model_slope(model: p_f32, x: f32, y: f32, warp: p_f32) -> cython.void:
-    warp[0] = 0.01 * (model[2] + 2 * model[6] * x + model[7] * y)
-    warp[1] = 0.01 * (model[3] + model[7] * x)
-    warp[2] = 0.01 * (model[4] + model[6] * y)
-    warp[3] = 0.01 * (model[5] + model[6] * x + 2 * model[7] * y)
+    warp[0] = (model[X_BY_X] + 2 * model[BEND_X] * x + model[BEND_Y] * y) / MODEL_UNIT_PX
+    warp[1] = (model[X_BY_Y] + model[BEND_Y] * x) / MODEL_UNIT_PX
+    warp[2] = (model[Y_BY_X] + model[BEND_X] * y) / MODEL_UNIT_PX
+    warp[3] = (model[Y_BY_Y] + model[BEND_X] * x + 2 * model[BEND_Y] * y) / MODEL_UNIT_PX
     sheared: cython.bint = max(max(abs(warp[0]), abs(warp[1])), max(abs(warp[2]), abs(warp[3]))) > SHEARED
     k: i32
     for k in range(4):
-        warp[k] = min(max(warp[k], -0.45), 0.45) if sheared else 0
+        warp[k] = min(max(warp[k], -MAX_WARP), MAX_WARP) if sheared else 0

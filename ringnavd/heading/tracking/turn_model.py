@@ -8,11 +8,13 @@ from ringnavd.common.arrays import Floats, Pixels, Singles
 from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.runtime import InferenceSession
 from ringnavd.heading.sight import NO_MATCH, Sight, Turn
+from ringnavd.heading.tracking.inputs import CELLS, EQUATIONS, SOLUTION
 from ringnavd.heading.tracking.pair_geometry import PairGeometry
 
-KIND_KEY, KIND = "ringnavd.kind", "cells-1"
-CELLS = 192
+KIND_KEY, KIND = "ringnavd.kind", "cells"
+INPUTS_KEY = "ringnavd.inputs"
 MIN_DISTINCT_CELLS = 3
+FIXED_PATTERN_SHARE = 0.25  # of the matched cells
 SIGMA_PER_MEAN_ERROR = math.sqrt(2)
 
 
@@ -24,8 +26,8 @@ class TurnModel:
         self.geometry = PairGeometry(camera)
         self.lens_grid_px: Floats = self.geometry.lens_grid_px  # the pixels (rows, columns, 2) for `set_lens`
         self._session = session
-        self._solution, self._verdict = np.zeros((1, 7), np.float32), np.zeros((2, 1), np.float32)
-        self._trust = np.zeros((1, 2 * CELLS), np.float32)
+        self._solution, self._verdict = np.zeros((1, len(SOLUTION)), np.float32), np.zeros((2, 1), np.float32)
+        self._trust = np.zeros((1, EQUATIONS), np.float32)
         self.measured_in_reverse = False
         self._binding = session.io_binding()  # bound once to these arrays, so that a run copies nothing
         for name, array in self.geometry.inputs.items():
@@ -51,7 +53,11 @@ class TurnModel:
         self.geometry.measure(a.picture, b.picture, level_a, level_b, a.tilt_known and b.tilt_known, expected_deg)
         if self.geometry.distinct_cells(max(a.picture.brightest, b.picture.brightest)) < MIN_DISTINCT_CELLS:
             return NO_MATCH
-        if a.picture.looks_like_noise and b.picture.looks_like_noise and self.geometry.still_share() > 0.25:
+        if (
+            a.picture.looks_like_noise
+            and b.picture.looks_like_noise
+            and self.geometry.still_share() > FIXED_PATTERN_SHARE
+        ):
             return NO_MATCH  # a sensor's own fixed pattern stands still, and matches perfectly
         return self._solve()
 

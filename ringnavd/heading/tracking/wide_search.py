@@ -6,19 +6,35 @@ Each block of one picture is compared with every place in the other. The blocks 
 
 import cython
 import numpy as np
+from cython import const_float, const_int, declare, pointer
 from cython import float as f32
 from cython import int as i32
 from cython import p_float as p_f32
-from cython import pointer
 from cython.cimports.libc.math import sqrtf
 from cython.cimports.libc.string import memset
-from cython.cimports.ringnavd.heading.tracking.patches import Band, band_of, nearest
+from cython.cimports.ringnavd.heading.tracking.patches import (
+    MODEL_UNIT_PX,
+    SHIFT_X,
+    SHIFT_Y,
+    X_BY_X,
+    X_BY_Y,
+    Y_BY_X,
+    Y_BY_Y,
+    Band,
+    band_of,
+    nearest,
+)
+from cython.cimports.ringnavd.heading.tracking.wide_search import (
+    BLOCK,
+    BLOCK_AREA,
+    BLOCK_COLUMNS,
+    BLOCK_ROWS,
+    BLOCKS,
+    LANES,
+)
 
-SCALE = cython.declare(cython.const[cython.int], 8)  # picture pixels to a pixel of this band
-BLOCK = cython.declare(cython.const[cython.int], 8)
-BLOCKS = cython.declare(cython.const[cython.int], 24)
-LANES = cython.declare(cython.const[cython.int], 8)  # rows are padded to whole vectors
-BLANK_ENERGY = cython.declare(cython.const[cython.float], 60000)
+SCALE = declare(const_int, 8)  # picture pixels to a pixel of this band
+BLANK_ENERGY = declare(const_float, 60000)
 ROLLS_AND_ZOOMS = np.array(
     [(roll, 0) for roll in (0, 0.13, -0.13, 0.27, -0.27, 0.42, -0.42)]
     + [(0, zoom) for zoom in (0.13, -0.13, 0.28, -0.28)]
@@ -27,7 +43,7 @@ ROLLS_AND_ZOOMS = np.array(
 )
 
 
-def likely_jumps(small_a: cython.short[:, ::1], small_b: cython.short[:, ::1], models: cython.float[:, ::1]) -> float:
+def likely_jumps(small_a: cython.short[:, ::1], small_b: cython.short[:, ::1], models: f32[:, ::1]) -> float:
     """Fill `models`, which are zero, with flow models, likeliest first. Returns the first one's score."""
     a: Band = band_of(small_a)
     b: Band = band_of(small_b)
@@ -35,13 +51,13 @@ def likely_jumps(small_a: cython.short[:, ::1], small_b: cython.short[:, ::1], m
     places_y: i32 = b.height - BLOCK + 1
     padded_x: i32 = (places_x + LANES - 1) & -LANES
     span: i32 = padded_x + LANES
-    memory: cython.float[:, ::1] = np.zeros((BLOCKS + 3, span * (b.height + 1)), np.float32)
+    memory: f32[:, ::1] = np.zeros((BLOCKS + 3, span * (b.height + 1)), np.float32)
     there: p_f32 = cython.address(memory[BLOCKS, 0])
     gains: p_f32 = cython.address(memory[BLOCKS + 1, 0])
     spare: p_f32 = cython.address(memory[BLOCKS + 2, 0])
-    columns: i32 = 6 if a.width >= a.height else 4
-    lefts = cython.declare(cython.int[24])
-    tops = cython.declare(cython.int[24])
+    columns: i32 = BLOCK_COLUMNS if a.width >= a.height else BLOCK_ROWS
+    lefts = declare(i32[BLOCKS])
+    tops = declare(i32[BLOCKS])
     block: i32
     x: i32
     y: i32
@@ -58,16 +74,16 @@ def likely_jumps(small_a: cython.short[:, ::1], small_b: cython.short[:, ::1], m
     reach_y: i32 = places_y * 3 // 4
     row_length: i32 = 2 * reach_x + 2 * LANES
     size: i32 = row_length * (2 * reach_y + 1)
-    tables: cython.float[:, ::1] = np.zeros((3, size), np.float32)
+    tables: f32[:, ::1] = np.zeros((3, size), np.float32)
     votes: p_f32 = cython.address(tables[0, 0])
     best: p_f32 = cython.address(tables[1, 0])
     best_warp: p_f32 = cython.address(tables[2, 0])
-    warps: cython.float[:, ::1] = ROLLS_AND_ZOOMS
+    warps: f32[:, ::1] = ROLLS_AND_ZOOMS
     warp: i32
     for warp in range(warps.shape[0]):
         roll: f32 = warps[warp, 0]
         zoom: f32 = warps[warp, 1]
-        memset(votes, 0, 4 * size)
+        memset(votes, 0, size * cython.sizeof(f32))
         for block in range(BLOCKS):
             off_x: f32 = lefts[block] - (places_x - 1) * 0.5
             off_y: f32 = tops[block] - (places_y - 1) * 0.5
@@ -96,11 +112,12 @@ def likely_jumps(small_a: cython.short[:, ::1], small_b: cython.short[:, ::1], m
         while best[i] < peak:
             i += 1
         warp = cython.cast(i32, best_warp[i])
-        models[rank, 0] = (i % row_length - reach_x) * SCALE
-        models[rank, 1] = (i // row_length - reach_y) * SCALE
-        models[rank, 2] = models[rank, 5] = 100 * warps[warp, 1]
-        models[rank, 3] = -100 * warps[warp, 0]
-        models[rank, 4] = 100 * warps[warp, 0]
+        model: p_f32 = cython.address(models[rank, 0])
+        model[SHIFT_X] = (i % row_length - reach_x) * SCALE
+        model[SHIFT_Y] = (i // row_length - reach_y) * SCALE
+        model[X_BY_X] = model[Y_BY_Y] = MODEL_UNIT_PX * warps[warp, 1]
+        model[X_BY_Y] = -MODEL_UNIT_PX * warps[warp, 0]
+        model[Y_BY_X] = MODEL_UNIT_PX * warps[warp, 0]
         for y in range(max(0, i // row_length - 2), min(2 * reach_y + 1, i // row_length + 3)):
             for x in range(max(0, i % row_length - 3), min(row_length, i % row_length + 4)):
                 best[y * row_length + x] = 0
@@ -110,10 +127,10 @@ def likely_jumps(small_a: cython.short[:, ::1], small_b: cython.short[:, ::1], m
 @cython.cfunc
 @cython.inline
 def add(source: p_f32, count: i32, target: p_f32) -> cython.void:
-    kept = cython.declare(cython.float[8])
+    kept = declare(f32[LANES])
     x: i32
     k: i32
-    for x in range(0, count, 8):
+    for x in range(0, count, LANES):
         for k in range(LANES):
             kept[k] = target[x + k] + source[x + k]
         for k in range(LANES):
@@ -147,13 +164,13 @@ def compare_block(
     a: pointer[Band], left: i32, top: i32, span: i32, there: p_f32, gains: p_f32, spare: p_f32, votes: p_f32
 ) -> cython.void:
     """How much one block favours each place. A block that fits everywhere favours nowhere."""
-    block = cython.declare(cython.float[64])
+    block = declare(f32[BLOCK_AREA])
     places: i32 = (a.width - BLOCK + 1) * (a.height - BLOCK + 1)
     size: i32 = span * (a.height - BLOCK + 1)
     energy: f32 = BLANK_ENERGY
     total: f32 = 0
     i: i32
-    for i in range(BLOCK * BLOCK):
+    for i in range(BLOCK_AREA):
         block[i] = a.origin[(top + i // BLOCK) * a.stride + left + i % BLOCK]
         energy += block[i] * block[i]
     if energy < 1.2 * BLANK_ENERGY:
@@ -162,7 +179,7 @@ def compare_block(
     for i in range(BLOCK):
         correlate(block + i * BLOCK, there + i * span, size, votes)
     fits: p_f32 = spare + span + 1
-    memset(spare, 0, 4 * (size + 2 * span + 2))
+    memset(spare, 0, (size + 2 * span + 2) * cython.sizeof(f32))
     for i in range(size):
         likeness: f32 = max(votes[i] * gain * gains[i], 0)
         fits[i] = likeness * likeness * likeness * likeness
@@ -178,7 +195,7 @@ def compare_block(
 
 @cython.cfunc
 def correlate(taps: p_f32, line: p_f32, count: i32, sums: p_f32) -> cython.void:
-    kept = cython.declare(cython.float[8])
+    kept = declare(f32[BLOCK])
     x: i32
     k: i32
     for k in range(BLOCK):
