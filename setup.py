@@ -34,6 +34,8 @@ if not shutil.which(compiler):
         "  macOS:                            xcode-select --install"
     )
 
+if sysconfig.get_platform() != "linux-x86_64":
+    FLAGS.append("-funroll-loops")  # Arm's vectors are short, so a loop's own instructions count
 extension = partial(Extension, libraries=["m"])  # a loop that calls libm may come to call its vector half
 sources = [extension(".".join(path.with_suffix("").parts), [str(path)], extra_compile_args=FLAGS) for path in COMPILED]
 modules = cythonize(sources, build_dir="build/cython", compiler_directives=DIRECTIVES, quiet=True)

@@ -37,11 +37,21 @@ MAX_WORLDS = 1_000_000
     metavar="N",
     help="Synthetic worlds to render. As the shipped model unless given.",
 )
-def command(panoramas: Path, out: Path, variant: str, seed: int, steps: int | None, worlds: int | None) -> None:
+@click.option(
+    "--start-from",
+    type=click.Path(path_type=Path, exists=True, dir_okay=False),
+    metavar="FILE",
+    help="A checkpoint of the default model, whose weights to start from in place of random ones.",
+)
+def command(
+    panoramas: Path, out: Path, variant: str, seed: int, steps: int | None, worlds: int | None, start_from: Path | None
+) -> None:
     """Train a model on synthetic worlds that are papered with the photographs in the folder PANORAMAS.
 
     After an interruption, the same command carries on from its last checkpoint.
     """
+    if start_from and variant != "default":
+        raise InputError("--start-from is only for the default model")
     if not all(map(find_spec, ["torch", "onnx", "onnxscript"])):
         raise InputError("training needs PyTorch, onnx and onnxscript: install ringnavd with its [train] extra")
     import torch
@@ -52,7 +62,7 @@ def command(panoramas: Path, out: Path, variant: str, seed: int, steps: int | No
         if variant == "default":
             from ringnavd.training import default
 
-            default.train(panoramas, out, seed, steps, worlds)
+            default.train(panoramas, out, seed, steps, worlds, start_from)
         elif variant == "gap8":
             from ringnavd.training import gap8
 

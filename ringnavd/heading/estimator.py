@@ -17,8 +17,8 @@ from ringnavd.heading.north import NorthFix
 from ringnavd.heading.reckoning import Reckoning
 from ringnavd.heading.sight import Sight
 from ringnavd.heading.tracking.filters import count_changes
+from ringnavd.heading.tracking.pair_geometry import cell_motion
 from ringnavd.heading.tracking.picture import Picture, Reducer
-from ringnavd.heading.tracking.turn_model import cell_motion
 
 
 class HeadingEstimator:
@@ -118,7 +118,14 @@ class HeadingEstimator:
     def cell_motion(self) -> Singles:
         """A row for each cell of the last pair: x, y, dx and dy in pixels of `picture`, and trust from 0 to 1."""
         evidence = self._reckoning.evidence
-        return cell_motion(*evidence) if evidence else np.empty((0, 5), np.float32)
+        rows: Singles = cell_motion(*evidence) if evidence else np.empty((0, 5), np.float32)
+        return rows
+
+    @property
+    def fixed_grid(self) -> Singles | None:
+        """For each square of 8 pixels of `picture`, the share that is fixed to the camera. None while nothing is."""
+        fixed = self._reckoning.knowledge.fixed
+        return fixed.grid if fixed else None
 
     def remembered_views(self) -> list[RememberedView]:
         return self._reckoning.remembered_views()

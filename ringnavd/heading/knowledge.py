@@ -10,6 +10,7 @@ from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.lens.learner import LensInUse, LensLearner
 from ringnavd.heading.models import PaperTurnModel
 from ringnavd.heading.sight import Sight, Turn
+from ringnavd.heading.tracking.fixed_parts import FixedParts
 from ringnavd.heading.tracking.turn_model import TurnModel
 from ringnavd.heading.vertical.axes import Axes
 from ringnavd.heading.vertical.vertical import Vertical
@@ -26,6 +27,7 @@ class GivenKnowledge:
     """The paper's plain circle. A turn depends on its two frames alone, and all that is unknown goes into sigma."""
 
     ring: ViewRing | None = None
+    fixed: FixedParts | None = None
     reports_follow_camera = False
 
     def __init__(
@@ -102,11 +104,13 @@ class LearnedKnowledge(GivenKnowledge):
     """The lens, the vertical and the views, each of which corrects the yaw's filter."""
 
     ring: ViewRing
+    fixed: FixedParts
     _model: TurnModel
     _lens: LensLearner
 
     def __init__(self, model: TurnModel, camera: Camera, vehicle_from_camera: Floats, yaw: Yaw, capacity: int) -> None:
         self.ring = ViewRing(model, camera, yaw.filter, capacity)
+        self.fixed = FixedParts(model)
         self._vertical = Vertical(vehicle_from_camera, camera.width, camera.height)
         self._attitude, self._axes = self._vertical.attitude, Axes(yaw.filter, yaw.axes_slot)
         super().__init__(model, camera, vehicle_from_camera, yaw)
@@ -146,6 +150,8 @@ class LearnedKnowledge(GivenKnowledge):
         self._filter.shift(turn_deg, 0.0)
 
     def refine(self, before: Sight, sight: Sight, turn: Turn, reported: Direction | None) -> Turn:
+        self.fixed.matched(before, sight)
+        self._vertical.ignored = self.fixed.grid
         if (change := self._lens.observe(before, sight, turn)) is not None:
             self._look_through_lens()
             if change > REMEASURE_GAIN and (again := self._model.turn(before, sight)).confidence > turn.confidence / 2:
@@ -166,6 +172,7 @@ class LearnedKnowledge(GivenKnowledge):
         if (vertical := self._vertical).looked:
             novelty, yaw_deg = vertical.looked
             self._axes.observe(vertical.lines, yaw_deg, novelty, vertical.sigma_rad, self._lens.sigma)
+        self.fixed.look_back(sight)
 
     def yaw_variance(self) -> float:
         variance: float = self._attitude.yaw_variance()

@@ -23,7 +23,9 @@ class PaperTurnModel:
     """The paper's network behind the default model's interface. It cannot tell when two frames do not match."""
 
     wants_colour = True
-    never_forward: str | None = "the paper's model cannot tell when it is blind, and is too inaccurate to steer by"
+    never_forward: str | None = (
+        "the paper's model cannot tell when it is blind, and is too inaccurate to steer by, so use the default model"
+    )
 
     def __init__(self, camera: Camera, session: InferenceSession, vehicle_from_camera: Floats) -> None:
         if abs(vehicle_from_camera[2, 1]) < MIN_UPRIGHTNESS:

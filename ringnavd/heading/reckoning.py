@@ -61,6 +61,8 @@ class Reckoning:
             return self.hold(t, reported, State.FROZEN)
         link = chain.link(sight)
         if link is None:
+            if knowledge.fixed:
+                knowledge.fixed.unmatched(chain.end, sight)
             return self.hold(t, reported, State.DARK if picture.brightest < DIM_GREY else State.LOST)
         elapsed_s = max(t - link.before.t, 1e-6)
         if pace.is_still(link.motion_deg, elapsed_s) and link.before is chain.end:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ringnavd.common.arrays import Floats, Pixels
+from ringnavd.common.arrays import Floats, Pixels, Singles
 from ringnavd.heading.angles import VEHICLE_FROM_LEVEL_CAMERA, attitude_matrix, rotation_matrices
 from ringnavd.heading.lens.camera import Camera
 from ringnavd.simulation.scene import Renderer, Scene
@@ -17,7 +17,17 @@ from ringnavd.training.worlds import Wallpapers, random_world
 FRAMES_A_CLIP = 4
 CLIPS_A_WORLD = 8
 FRAME_SIZES = [(320, 240), (320, 240), (324, 244), (368, 240), (384, 216), (272, 272), (240, 320), (288, 208)]
-MANOEUVRES = {"forward": 0.27, "any": 0.27, "hover": 0.1, "spin": 0.11, "orbit": 0.1, "carried": 0.12, "still": 0.03}
+MANOEUVRES = {
+    "forward": 0.24,
+    "any": 0.22,
+    "hover": 0.09,
+    "spin": 0.12,
+    "orbit": 0.1,
+    "carried": 0.11,
+    "slide": 0.05,
+    "flip": 0.04,
+    "still": 0.03,
+}
 BLANK_SHARE = 0.03
 
 
@@ -28,6 +38,8 @@ class Clip:
     world_from_camera: Floats  # (frames, 3, 3), the truth
     reported: Floats | None  # the same as a flight controller would report it, when there is one
     blank: bool  # nothing of the scene is in the frames
+    sensor: Sensor
+    light: Singles  # the last frame, before the sensor
 
 
 def world_clips(wallpapers: Wallpapers, seed: int, index: int) -> Iterator[Clip]:
@@ -49,11 +61,11 @@ def world_clips(wallpapers: Wallpapers, seed: int, index: int) -> Iterator[Clip]
 
 def _random_camera(rng: np.random.Generator) -> Camera:
     width, height = FRAME_SIZES[rng.integers(len(FRAME_SIZES))]
-    fov_deg = rng.uniform(40, 130) if rng.random() < 0.5 else rng.uniform(50, 95)
+    fov_deg = rng.uniform(40, 160) if rng.random() < 0.45 else rng.uniform(50, 95)
     camera = Camera.from_fov(width, height, fov_deg)
     if fov_deg > 118 or rng.random() < 0.35:
         focal_px = max(width, height) / math.radians(fov_deg)
-        bend = (rng.uniform(-0.03, 0.3),)
+        bend = (rng.uniform(-0.03, 0.3 if fov_deg < 130 else 0.05),)
         camera = replace(camera, fx=focal_px, fy=focal_px, distortion_model="equidistant", coefficients=bend)
     dx, dy = rng.normal(0, rng.choice([3, 3, 22]), 2).clip(-50, 50)
     return replace(camera, cx=camera.cx + dx, cy=camera.cy + dy)
@@ -82,7 +94,8 @@ def _clip(
     steps -= steps.mean()
     glances = camera.rays(rng.random((24, 2)) * [camera.width, camera.height]) @ facing.T
     nearness = float(scene.nearness(start_m, glances).mean()) + 1e-3
-    spin, travel = _manoeuvre(rng, facing, nearness, period_s)
+    kind = rng.choice(list(MANOEUVRES), p=list(MANOEUVRES.values()))
+    spin, travel = _manoeuvre(kind, rng, facing, nearness, period_s)
 
     # Keep neighbouring frames in sight of each other, and the camera out of the walls.
     view_rad = 2 * math.atan(camera.width / 2 / camera.fx)
@@ -114,8 +127,9 @@ def _clip(
         else:
             light = renderer.picture(scene, position_m, rows, step * period_s) * exposure
         about_x, about_y, _ = rate @ attitude * exposure_s * camera.fx
-        frames.append(sensor.capture(light.astype(np.float32), np.array([about_y, -about_x])))
-    return Clip(believed, frames, attitudes, _reported(attitudes, rates, period_s, rng), blank)
+        light = light.astype(np.float32)
+        frames.append(sensor.compress(sensor.capture(light, np.array([about_y, -about_x]))))
+    return Clip(believed, frames, attitudes, _reported(attitudes, rates, period_s, rng), blank, sensor, light)
 
 
 def _random_facing(rng: np.random.Generator) -> Floats:
@@ -131,9 +145,10 @@ def _random_facing(rng: np.random.Generator) -> Floats:
     return np.asarray(attitude_matrix(roll_deg, pitch_deg, yaw_deg) @ VEHICLE_FROM_LEVEL_CAMERA)
 
 
-def _manoeuvre(rng: np.random.Generator, facing: Floats, nearness: float, period_s: float) -> tuple[Floats, Floats]:
+def _manoeuvre(
+    kind: str, rng: np.random.Generator, facing: Floats, nearness: float, period_s: float
+) -> tuple[Floats, Floats]:
     """The rotation vector and the travel in one frame period, in the world's axes."""
-    kind = rng.choice(list(MANOEUVRES), p=list(MANOEUVRES.values()))
     ahead = facing[:, 2]
     tipping = log_uniform(rng, 0.08, 1)
     rate = rng.standard_normal(3) * [tipping, tipping, 1] * math.radians(log_uniform(rng, 2, 70))
@@ -150,6 +165,11 @@ def _manoeuvre(rng: np.random.Generator, facing: Floats, nearness: float, period
         rate = rate * 0.3 + np.cross(velocity, ahead) * nearness * rng.uniform(0.4, 1.5)
     elif kind == "carried":  # on an arm or a head, ahead of the axis that it turns about
         velocity = velocity * 0.3 + np.cross(rate, ahead) * rng.uniform(0.03, 0.35)
+    elif kind == "slide":
+        sideways = np.cross(ahead, [0, 0, rng.choice([-1, 1])]) * rng.uniform(0.3, 1.5) / nearness
+        rate, velocity = rate * 0.3, velocity * 0.1 + sideways
+    elif kind == "flip":  # about the camera's axis or across it, by up to about 35 degrees between frames
+        rate = rate + facing[:, rng.choice([0, 2, 2])] * rng.choice([-1, 1]) * rng.uniform(0.05, 0.3) / period_s
     elif kind == "still":
         rate, velocity = rate * 1e-3, velocity * 1e-3
     return rate * period_s, velocity * period_s

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ringnavd.heading.tracking.inputs import CELL_FEATURES, CELLS, EQUATIONS, PAIR_FEATURES, SOLUTION
 
-WIDTH, CONTEXT, JUDGE, ROUNDS = 32, 31, 25, 2
+WIDTH, CONTEXT, JUDGE, ROUNDS = 32, 31, 23, 2
 SIZE = len(SOLUTION)
 # With a huge value where the right-hand side meets itself, one row of the whole matrix's inverse is the solution.
 PIVOT = 1e9

@@ -9,6 +9,9 @@ from PIL import Image
 
 from ringnavd.common.arrays import Floats, Pixels, Singles
 from ringnavd.simulation.textures import log_uniform
+from ringnavd.training import obstructions
+
+CODEC_BLOCK_PX = 16
 
 
 class Sensor:
@@ -22,10 +25,20 @@ class Sensor:
         self.shake_px = log_uniform(rng, 2, 16) if self.chance(0.15) else 0.0
         self.transmission = 1 - np.float32(rng.choice([0, 0.12, 0.3]) * rng.random()) * (self.x**2 + self.y**2)
         self.overlay: Singles = np.zeros_like(self.transmission)
-        if self.chance(0.2):
-            self.cover(self.grime(), log_uniform(rng, 0.02, 0.7))
-        if self.chance(0.06):
-            self.cover(self.airframe(), rng.choice([0.03, 0.2, 1.0]))
+        self.obstructed = False  # by something that stands still in the picture
+        if self.chance(0.1):
+            self.cover(obstructions.grime(self.size, rng), log_uniform(rng, 0.02, 0.7))
+        if self.chance(0.09):
+            self.cover(obstructions.blots(self.size, rng), log_uniform(rng, 0.02, 0.7))
+        if self.chance(0.07):
+            self.cover(obstructions.airframe(self.size, rng), rng.choice([0.03, 0.2, 1.0]))
+        if self.chance(0.02):
+            self.cover(obstructions.shadow(self.size, rng), 0.0)
+        if self.chance(0.02):
+            self.cover(obstructions.dots(self.size, rng), rng.uniform(0.6, 1.5))
+        self.analogue = rng.uniform(0.2, 1.3) if self.chance(0.06) else 0.0  # how weak the link is
+        self.display = obstructions.Display(self.size, rng) if self.chance(0.6 if self.analogue else 0.05) else None
+        self.obstructed |= self.display is not None
         self.propellers = self.chance(0.06)
         self.veil = rng.uniform(0.5, 0.94) if self.chance(0.14) else 0.0
         self.white = 255 * (
@@ -39,6 +52,10 @@ class Sensor:
         if self.chance(0.15):  # noise that is the same in every frame
             self.overlay += self.grain() * (self.noise_grey * rng.uniform(0.1, 0.7) / self.white)
         self.jpeg_quality = int(rng.integers(40, 92)) if self.chance(0.3) else None
+        self.skip_grey = 0.0  # a block that changes by less than this is not sent
+        self.decoded: Pixels | None = None
+        if self.chance(0.07):
+            self.jpeg_quality, self.skip_grey = int(log_uniform(rng, 6, 50)), log_uniform(rng, 1, 9) * self.chance(0.7)
 
     def capture(self, light: Singles, smear_px: Floats) -> Pixels:
         """`smear_px` is how far the picture slides while the shutter is open."""
@@ -56,33 +73,40 @@ class Sensor:
         grey += self.grain() * np.float32(self.noise_grey)
         grey += rng.normal(0.5, self.row_noise_grey, self.y.shape).astype(np.float32)
         frame = np.ascontiguousarray(grey.clip(0, 255), np.uint8)
+        frame = self.display.over(frame) if self.display else frame
+        return self.transmit(frame) if self.analogue else frame
+
+    def transmit(self, frame: Pixels) -> Pixels:
+        """Over an analogue link, rows slip sideways and flicker, and a few are lost in snow."""
+        rng, (width, height) = self.rng, self.size
+        slips_px = rng.normal(0, 0.6 * self.analogue, (height, 1)).round().astype(int)
+        grey = np.take_along_axis(frame, (np.arange(width) + slips_px).clip(0, width - 1), axis=1).astype(np.float32)
+        grey += (self.grain() + rng.standard_normal((height, 1), np.float32)) * np.float32(3.5 * self.analogue)
+        for top in rng.integers(0, height, rng.poisson(2 * self.analogue)):
+            rows = grey[top : top + rng.integers(1, 12)]
+            rows += rng.normal(rng.random() * (128 - rows), rng.uniform(10, 70))
+        return grey.clip(0, 255).astype(np.uint8)
+
+    def compress(self, frame: Pixels) -> Pixels:
+        """Call it for each frame of a clip, in order."""
         if self.jpeg_quality is None:
             return frame
         Image.fromarray(frame).save(packed := io.BytesIO(), "JPEG", quality=self.jpeg_quality)
-        return np.array(Image.open(packed))
+        decoded = np.array(Image.open(packed))
+        if self.skip_grey and self.decoded is not None:
+            change = Image.fromarray(np.abs(decoded - self.decoded.astype(np.float32))).reduce(CODEC_BLOCK_PX)
+            skipped = (np.asarray(change) < self.skip_grey).repeat(CODEC_BLOCK_PX, 0).repeat(CODEC_BLOCK_PX, 1)
+            decoded = np.where(skipped[: frame.shape[0], : frame.shape[1]], self.decoded, decoded)
+        self.decoded = decoded
+        return decoded
 
     def chance(self, share: float) -> bool:
         return self.rng.random() < share
 
     def cover(self, opacity: Singles, brightness: float) -> None:
+        self.obstructed = True
         self.transmission = self.transmission * (1 - opacity)
         self.overlay = self.overlay * (1 - opacity) + opacity * np.float32(brightness)
-
-    def grime(self) -> Singles:
-        rng = self.rng
-        across = int(log_uniform(rng, 4, 20))
-        field = Image.fromarray(rng.standard_normal((across * 3 // 4, across), np.float32))
-        depth = np.asarray(field.resize(self.size, Image.Resampling.BICUBIC)) - np.float32(rng.uniform(0.1, 1.3))
-        return np.asarray((depth * log_uniform(rng, 1.5, 25)).clip(0, 1) * min(rng.uniform(0.5, 1.3), 1), np.float32)
-
-    def airframe(self) -> Singles:
-        """Struts, a lens hood's edge, or an FPV camera's on-screen text."""
-        opacity = np.zeros_like(self.transmission)
-        for _ in range(self.rng.integers(1, 5)):
-            left, top = (self.rng.random(2) * self.size).astype(int)
-            part = opacity[top : top + int(log_uniform(self.rng, 6, 80)), left : left + self.rng.integers(10, 120)]
-            part[:] = self.rng.random(part.shape[1]) < self.rng.choice([0.5, 1])
-        return opacity
 
     def blades(self) -> Singles:
         """Two blurred propellers reach in from the top corners, at a new angle in every frame."""

@@ -21,6 +21,7 @@ MAX_PANORAMAS = 400
 CUTS_A_PANORAMA = 3
 PATTERNS = [textures.clutter, textures.plaster, textures.tiles, textures.tiles, textures.stripes, textures.fittings]
 PATTERN_ROUNDS = 16
+CRAMPED_SHARE = 0.12  # of the rooms: little but a near, flat wall, along which sliding looks most like turning
 
 
 @dataclass(frozen=True)
@@ -87,18 +88,23 @@ class _Decorator:
         reach = np.array([log_uniform(rng, 0.9, 9) for _ in range(4)])  # ahead, behind, left, right
         if rng.random() < 0.3:
             reach = np.array([rng.uniform(3, 25), rng.uniform(3, 25), rng.uniform(0.6, 1.6), rng.uniform(0.6, 1.6)])
+        cramped = rng.random() < CRAMPED_SHARE
+        if cramped:
+            reach = rng.uniform(0.5, 1.4, 4) * rng.choice([[1, 1, 5, 5], [5, 5, 1, 1]])
         ceiling_m = max(self.floor_m + log_uniform(rng, 2.3, 6), 0.6)
         high, low = np.array([reach[0], reach[2], ceiling_m]), np.array([-reach[1], -reach[3], self.floor_m])
         walls = self.paints(float(np.sqrt(reach.mean())) * 3, alike=rng.random() < 0.3)
         self.builder.box((high + low) / 2, high - low, 0, walls)
-        for _ in range(rng.integers(0, 16)):  # doors, cupboards, beams and lamps, against a wall or the ceiling
+        for _ in range(
+            rng.integers(0, 4 if cramped else 16)
+        ):  # doors, cupboards, beams and lamps, against a wall or the ceiling
             centre, size = rng.uniform(low, high), np.array([log_uniform(rng, 0.2, 2.2) for _ in range(3)])
             axis = rng.integers(3)
             centre[axis] = high[axis] if axis == 2 or rng.random() < 0.5 else low[axis]
             size[axis] = log_uniform(rng, 0.02, 0.6)
             lamp = axis == 2 and rng.random() < 0.6
             self.builder.box(centre, size, 0, [Paint(0, 1, rng.uniform(1, 3), 0)] * 6 if lamp else self.paints(2))
-        for _ in range(rng.choice([0, 3, 8, 16])):
+        for _ in range(0 if cramped else rng.choice([0, 3, 8, 16])):
             self.furniture(min(float(reach.max()), 6))
 
     def open_ground(self) -> None:

@@ -15,4 +15,4 @@ cdef struct Peak:
     float clarity
     float agreement  # with the model
 
-cdef object search(object picture_a, object picture_b, float* expected, Coarse* best)
+cdef object search(object picture_a, object picture_b, object mask, float* expected, Coarse* best)

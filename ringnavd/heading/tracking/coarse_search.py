@@ -60,12 +60,12 @@ FIT_ROUNDS = declare(const_int, 3)
 
 
 @cython.cfunc
-def search(picture_a: Any, picture_b: Any, expected: p_f32, best: pointer[Coarse]) -> Any:
+def search(picture_a: Any, picture_b: Any, mask: Any, expected: p_f32, best: pointer[Coarse]) -> Any:
     """Returns the two frames' bands that the answer came from, for the tracker to go on with.
 
     `expected` is a flow model, or null. If the pictures bear it out, the search is skipped.
     """
-    bands = picture_a.bands, picture_b.bands
+    bands = (mask.bands(picture_a), mask.bands(picture_b)) if mask else (picture_a.bands, picture_b.bands)
     trial = declare(Coarse)
     memset(best, 0, cython.sizeof(Coarse))
     if expected:
@@ -76,8 +76,9 @@ def search(picture_a: Any, picture_b: Any, expected: p_f32, best: pointer[Coarse
         memset(best, 0, cython.sizeof(Coarse))
     fit_cells(band_of(bands[0][2]), band_of(bands[1][2]), best)
     still: f32 = best.still
-    if best.stuck > MAX_STUCK_CELLS:
-        cleared_a, cleared_b = without_still_edges(picture_a.half, picture_b.half)
+    sticking: cython.bint = best.stuck > MAX_STUCK_CELLS
+    if sticking:
+        cleared_a, cleared_b = without_still_edges(picture_a.half, picture_b.half, mask.keep if mask else None)
         cleared = [bands[0][0], *cleared_a], [bands[1][0], *cleared_b]
         trial = best[0]
         fit_cells(band_of(cleared[0][2]), band_of(cleared[1][2]), cython.address(trial))
@@ -91,6 +92,7 @@ def search(picture_a: Any, picture_b: Any, expected: p_f32, best: pointer[Coarse
     if not best.cleared:
         try_jumps(bands[0], bands[1], best)
     best.still = still
+    best.sticking = sticking
     return bands
 
 

@@ -15,6 +15,7 @@ cdef struct Pair:
     float ups[2][3]  # the vertical in each frame's axes
     bint tilt_known
     float focal_px
+    float lens_sigma
     float matched_cells
 
 # The rest mirrors the table in inputs.py, and a test holds it to that.
@@ -40,6 +41,7 @@ cdef struct CellFeatures:
     PerCell nearby_inliers
     PerCell nearby_outliers
     PerCell uprightness
+    PerCell cover
 
 cdef struct PairFeatures:
     float parallax
@@ -55,8 +57,9 @@ cdef struct PairFeatures:
     float unexplained
     float rival
     float still
-    float shift
+    float lens_sigma
     float cleared
+    float repeated
 
 cdef enum:
     RIGHT_SIDE = ROTATION_UNKNOWNS  # its place in a solution

@@ -24,10 +24,11 @@ from cython.cimports.ringnavd.heading.tracking.features import (
     visible_square,
 )
 from cython.cimports.ringnavd.heading.tracking.motion import Split, norm, project, split_flow
-from cython.cimports.ringnavd.heading.tracking.patches import CELLS, COLUMNS, SHIFT_X, SHIFT_Y
+from cython.cimports.ringnavd.heading.tracking.patches import CELLS, COLUMNS
 
 # The equation along the epipolar line fades as parallax grows, since the inverse depth can then absorb its residual.
 DEPTH_FREEDOM = declare(const_float, 0.05)
+REPEATED_PX = declare(const_float, 0.003)  # a sensor's noise alone moves a cell further
 
 
 def named(packed: f32[::1]) -> Any:
@@ -97,6 +98,7 @@ def describe(pair: pointer[Pair], inputs: pointer[Inputs]) -> cython.void:
         cell.nearby_inliers[i] = inlier
         cell.nearby_outliers[i] = usable - inlier + 0.6 * max(cells.still_likeness[i] - 0.5, 0) * (1 - field.weight[i])
         cell.uprightness[i] = 1.5 * (cells.xx[i] - cells.yy[i]) / (cells.xx[i] + cells.yy[i] + 0.1)
+        cell.cover[i] = 3 * cells.cover[i]
     average_neighbours(cell.nearby_inverse_depth)
     average_neighbours(cell.nearby_inliers)
     average_neighbours(cell.nearby_outliers)
@@ -126,8 +128,17 @@ def describe_pair(pair: pointer[Pair], scale_px: f32, out: pointer[PairFeatures]
     out.unexplained = log(coarse.unexplained + 0.5) - 1
     out.rival = 3 * coarse.rival / (coarse.support + 1)
     out.still = log(coarse.still + 0.5) - 1.5
-    out.shift = log(abs(coarse.model[SHIFT_X]) + abs(coarse.model[SHIFT_Y]) + 1) / 1.5 - 1
+    out.lens_sigma = log(pair.lens_sigma / 0.01) / 1.5
     out.cleared = 2 * coarse.cleared - 0.3
+    cells = cython.address(pair.cells)
+    clear: f32 = 1
+    repeated: f32 = 0
+    i: i32
+    for i in range(CELLS):
+        is_clear: f32 = cells.xx[i] + cells.yy[i] > 4
+        clear += is_clear
+        repeated += is_clear * (square(cells.dx[i]) + square(cells.dy[i]) < square(REPEATED_PX))
+    out.repeated = 3 * sqrtf(repeated / clear)
 
 
 @cython.cfunc

@@ -21,6 +21,7 @@ from cython.cimports.ringnavd.heading.tracking.patches import (
 
 SIDE_PAD = declare(const_int, 4)  # the reach of the wide blur
 LANES = declare(const_int, 16)  # values in a vector
+SNOW_GREY = declare(const_int, 15)  # how much more than twice the usual a row of snow differs from both neighbours
 KEPT_ROWS = declare(const_int, 16)  # a power of two that covers the wide blur
 
 
@@ -86,6 +87,50 @@ def count_changes(a: cython.const_uchar[:, ::1], b: cython.const_uchar[:, ::1]) 
         first += width
         second += width
     return int(total)
+
+
+def without_snow(grey: Any) -> Any:
+    """A weak analogue link fills a few rows with noise. If there are any, a copy in which they are bridged."""
+    picture: cython.const_uchar[:, ::1] = grey
+    height: i32 = picture.shape[0]
+    width: i32 = picture.shape[1]
+    steps: i32[::1] = np.zeros(height + 1, np.intc)  # between each row and the one above
+    total: i32 = 0
+    x: i32
+    y: i32
+    for y in range(1, height):
+        above, below = cython.address(picture[y - 1, 0]), cython.address(picture[y, 0])
+        step: i32 = 0
+        for x in range(width):
+            step += abs(cython.cast(i32, above[x]) - cython.cast(i32, below[x]))
+        steps[y] = step
+        total += step
+    steps[0] = steps[1]
+    steps[height] = steps[height - 1]
+    limit: i32 = 2 * total // height + SNOW_GREY * width
+    mended = grey
+    good: i32 = -1  # the last row that is not snow
+    for y in range(height + 1):
+        if y < height and min(steps[y], steps[y + 1]) > limit:
+            continue
+        if y > good + 1:
+            mended = grey.copy() if mended is grey else mended
+            bridge_rows(mended, good, y)
+        good = y
+    return mended
+
+
+@cython.cfunc
+def bridge_rows(picture: cython.uchar[:, ::1], top: i32, bottom: i32) -> cython.void:
+    """Blend the rows between these two, one of which may be just outside the picture."""
+    above = cython.address(picture[top if top >= 0 else bottom, 0])
+    below = cython.address(picture[bottom if bottom < picture.shape[0] else top, 0])
+    x: i32
+    for y in range(top + 1, bottom):
+        share: f32 = cython.cast(f32, y - top) / (bottom - top)
+        row = cython.address(picture[y, 0])
+        for x in range(picture.shape[1]):
+            row[x] = cython.cast(cython.uchar, cython.cast(i32, above[x] + (below[x] - above[x]) * share + 0.5))
 
 
 def split_bands(

@@ -7,6 +7,7 @@ from typing import Any
 CELLS = 192
 EQUATIONS = 2 * CELLS  # every cell's equation across its epipolar line, then every cell's along it
 SOLUTION = ("rotation",) * 3 + ("minus one",) + ("translation",) * 3  # times an equation's row, it gives the residual
+CALIBRATED_LENS_SIGMA, MAX_LENS_SIGMA = 0.007, 0.2  # the range that training covers
 
 # Change a line here whenever its number comes to mean something else. Older weights are then refused.
 CELL_FEATURES = {
@@ -31,6 +32,7 @@ CELL_FEATURES = {
     "nearby_inliers": "the share of neighbours that fit",
     "nearby_outliers": "the share that are clear but do not fit, or stand still",
     "uprightness": "whether the detail shows flow across or down",
+    "cover": "the share of the patch that is masked",
 }
 PAIR_FEATURES = {
     "parallax": "the translation's length in pixels, which is the unit of the solution",
@@ -46,8 +48,9 @@ PAIR_FEATURES = {
     "unexplained": "and those that do not",
     "rival": "the support for another answer",
     "still": "the coarse cells that did not change",
-    "shift": "of the middle of the picture",
+    "lens_sigma": "the share by which the lens may be wrong",
     "cleared": "whether still edges were removed",
+    "repeated": "the share of clear cells that did not move at all, as when a starved codec skips blocks",
 }
 # Every input, with its shape, in the order in which they lie in `PairGeometry.packed`.
 INPUTS = {

@@ -5,26 +5,45 @@ import cython
 from cython import float as f32
 from cython import int as i32
 from cython import p_float as p_f32
+from cython.cimports.libc.string import memcpy
+from cython.cimports.ringnavd.heading.tracking.linear import Block
 
 
 @cython.cfunc
 def normal_equations(rows: p_f32, size: i32, count: i32, matrix: p_f32) -> cython.void:
     """`rows` holds `count` equations: a run of coefficients for each unknown, then a run of right-hand sides."""
-    i: i32
+    stride: i32 = size + 1
+    sums = cython.declare(Block)
+    top: i32
+    left: i32
+    row: i32
+    column: i32
+    for top in range(0, size, 3):
+        for left in range(top, stride, 4):
+            sum_block(rows, count, top, left, size, sums)
+            for row in range(top, min(top + 3, size)):
+                for column in range(left, min(left + 4, stride)):
+                    matrix[row * stride + column] = sums[row - top][column - left]
+
+
+@cython.cfunc
+@cython.inline
+def sum_block(rows: p_f32, count: i32, top: i32, left: i32, last: i32, sums: cython.pointer[f32[4]]) -> cython.void:
+    """Three rows by four columns of the matrix. Twelve sums for seven loads keep the processor busy."""
+    a, b, c = rows + top * count, rows + min(top + 1, last) * count, rows + min(top + 2, last) * count
+    columns = cython.declare(p_f32[4])
+    own = cython.declare(Block)
     k: i32
     n: i32
-    for i in range(size):
-        own: p_f32 = rows + i * count
-        for k in range(i - (size + 1 - i) % 2, size + 1, 2):  # two sums at once keep the processor busy
-            other: p_f32 = rows + max(k, 0) * count
-            after: p_f32 = rows + (k + 1) * count
-            first: f32 = 0
-            second: f32 = 0
-            for n in range(count):
-                first += own[n] * other[n]
-                second += own[n] * after[n]
-            matrix[i * (size + 1) + max(k, 0)] = first
-            matrix[i * (size + 1) + k + 1] = second
+    for k in range(4):
+        columns[k] = rows + min(left + k, last) * count
+        own[0][k] = own[1][k] = own[2][k] = 0
+    for n in range(count):
+        for k in range(4):
+            own[0][k] += a[n] * columns[k][n]
+            own[1][k] += b[n] * columns[k][n]
+            own[2][k] += c[n] * columns[k][n]
+    memcpy(sums, own, cython.sizeof(own))
 
 
 @cython.cfunc

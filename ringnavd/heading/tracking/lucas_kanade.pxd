@@ -30,6 +30,7 @@ cdef struct Steps:
     float centre_y[CELLS]
     float misfit[CELLS]
     float contrast[CELLS]
+    float cover[CELLS]  # the share of the window that is masked in either frame
 
 # Windowed sums over each patch: of the gradient of the two patches' sum (x, y), their difference (t), and its gradient.
 cdef struct Sums:
@@ -46,5 +47,6 @@ cdef struct Sums:
     float moment_y[CELLS]
     float energy[CELLS]
     float least_energy[CELLS]
+    float cover[CELLS]
 
-cdef void step_patches(Band* a, Band* b, Patches* patches, Steps* steps) noexcept
+cdef void step_patches(Band* a, Band* b, Band* clear, Patches* patches, Steps* steps) noexcept

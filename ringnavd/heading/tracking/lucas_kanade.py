@@ -31,10 +31,12 @@ from cython.cimports.ringnavd.heading.tracking.patches import (
     MARGIN,
     Band,
     band_of,
+    nearest,
 )
 
 TAPER_PX = declare(const_float, 1.6)  # of the window, so that detail at the rim fades in and out as a patch moves
 MIN_INSIDE_PX = declare(const_float, 3)  # a patch nearer the picture's edge is mostly margin
+MAX_COVER = declare(const_float, 0.85)  # of a window. The few samples that are left would match anything
 MAX_STEP_PX = declare(const_float, 1.3)  # the gradient holds no further
 STEP_SHARE = declare(const_float, 0.92)  # differences over two pixels understate a gradient, so a step overshoots
 SHARED_NOISE = declare(const_float, 0.7)  # of the difference's gradient, taken off the sum's when finding the step
@@ -64,15 +66,22 @@ def step(band_a: cython.short[:, ::1], band_b: cython.short[:, ::1], patches: Pa
     a: Band = band_of(band_a)
     b: Band = band_of(band_b)
     steps = declare(Steps)
-    step_patches(cython.address(a), cython.address(b), cython.address(patches), cython.address(steps))
+    step_patches(cython.address(a), cython.address(b), cython.NULL, cython.address(patches), cython.address(steps))
     return steps
 
 
 @cython.cfunc
-def step_patches(a: pointer[Band], b: pointer[Band], patches: pointer[Patches], steps: pointer[Steps]) -> cython.void:
+def step_patches(
+    a: pointer[Band], b: pointer[Band], clear: pointer[Band], patches: pointer[Patches], steps: pointer[Steps]
+) -> cython.void:
+    """`clear` is null, or a band that is 1 where the picture can be used and 0 elsewhere."""
     first = declare(Samples[BATCH])  # for each cell of a batch
     second = declare(Samples[BATCH])
     levels = declare(GainAndOffset[BATCH])
+    own_windows = declare(Samples[BATCH])
+    own_roots = declare(Samples[BATCH])
+    windows = declare(p_f32[BATCH])
+    roots = declare(p_f32[BATCH])
     batch = declare(i32[BATCH])
     sums = declare(Sums)
     memset(cython.address(sums), 0, cython.sizeof(Sums))
@@ -83,27 +92,49 @@ def step_patches(a: pointer[Band], b: pointer[Band], patches: pointer[Patches], 
         x: f32 = patches.x[cell] + patches.dx[cell]
         y: f32 = patches.y[cell] + patches.dy[cell]
         if patches.wanted[cell] and min(x, y) >= MIN_INSIDE_PX and min(b.width - x, b.height - y) > MIN_INSIDE_PX:
-            warp: p_f32 = patches.warp[cell]
-            if warp[0] == 0 and warp[1] == 0 and warp[2] == 0 and warp[3] == 0:
-                sample(b, x, y, second[count])
-            else:
-                sample_warped(b, x, y, warp, second[count])
-            sample(a, patches.x[cell], patches.y[cell], first[count])
-            batch[count] = cell
-            count += 1
+            windows[count], roots[count] = cython.address(WINDOW[0]), cython.address(ROOT[0])
+            if clear:
+                windows[count] = own_windows[count]
+                roots[count] = own_roots[count]
+                sample(clear, patches.x[cell], patches.y[cell], first[count])
+                sample(clear, nearest(x), nearest(y), second[count])
+                sums.cover[cell] = narrow_window(first[count], second[count], windows[count], roots[count])
+            if sums.cover[cell] < MAX_COVER:
+                warp: p_f32 = patches.warp[cell]
+                if warp[0] == 0 and warp[1] == 0 and warp[2] == 0 and warp[3] == 0:
+                    sample(b, x, y, second[count])
+                else:
+                    sample_warped(b, x, y, warp, second[count])
+                sample(a, patches.x[cell], patches.y[cell], first[count])
+                batch[count] = cell
+                count += 1
         if count == BATCH or cell == CELLS - 1:  # a few at a time, so that no stage waits for the one before
             for n in range(count):
-                measure_energies(first[n], second[n], cython.address(sums), batch[n], levels[n])
+                measure_energies(first[n], second[n], windows[n], cython.address(sums), batch[n], levels[n])
             for n in range(count):
                 add_and_subtract(first[n], second[n], levels[n][0], levels[n][1])
             for n in range(count):
-                sum_products(first[n] + SIDE, second[n] + SIDE, cython.address(sums), batch[n])
+                sum_products(first[n] + SIDE, second[n] + SIDE, roots[n], cython.address(sums), batch[n])
             count = 0
     solve_steps(cython.address(sums), steps)
 
 
 @cython.cfunc
-def measure_energies(first: p_f32, second: p_f32, sums: pointer[Sums], cell: i32, level: p_f32) -> cython.void:
+def narrow_window(clear_a: p_f32, clear_b: p_f32, window: p_f32, root: p_f32) -> f32:
+    """Keep what is clear in both frames, and return the share that is not. Holes in the bands would stand still."""
+    area: f32 = 0
+    i: i32
+    for i in range(INNER):
+        root[i] = ROOT[i] * clear_a[SIDE + i] * clear_b[SIDE + i]
+        window[i] = root[i] * root[i]
+        area += window[i]
+    return max(1 - area / AREA, 0)
+
+
+@cython.cfunc
+def measure_energies(
+    first: p_f32, second: p_f32, window: p_f32, sums: pointer[Sums], cell: i32, level: p_f32
+) -> cython.void:
     """`level` gets the gain and the offset that match the second patch's brightness and contrast to the first's."""
     sum_p: f32 = 0
     sum_q: f32 = 0
@@ -112,17 +143,18 @@ def measure_energies(first: p_f32, second: p_f32, sums: pointer[Sums], cell: i32
     i: i32
     for i in range(INNER // 2):  # both halves at once, which halves the wait between additions
         k: i32 = i + INNER // 2
-        p0: f32 = WINDOW[i] * first[SIDE + i]
-        p1: f32 = WINDOW[k] * first[SIDE + k]
-        q0: f32 = WINDOW[i] * second[SIDE + i]
-        q1: f32 = WINDOW[k] * second[SIDE + k]
+        p0: f32 = window[i] * first[SIDE + i]
+        p1: f32 = window[k] * first[SIDE + k]
+        q0: f32 = window[i] * second[SIDE + i]
+        q1: f32 = window[k] * second[SIDE + k]
         sum_p += p0 + p1
         sum_q += q0 + q1
         square_p += p0 * first[SIDE + i] + p1 * first[SIDE + k]
         square_q += q0 * second[SIDE + i] + q1 * second[SIDE + k]
-    share: f32 = 1 / AREA
-    energy_p: f32 = max(square_p - sum_p * sum_p * share, 0) + AREA
-    energy_q: f32 = max(square_q - sum_q * sum_q * share, 0) + AREA
+    area: f32 = AREA * (1 - sums.cover[cell])
+    share: f32 = 1 / area
+    energy_p: f32 = max(square_p - sum_p * sum_p * share, 0) + area
+    energy_q: f32 = max(square_q - sum_q * sum_q * share, 0) + area
     gain: f32 = sqrtf(energy_p / energy_q)
     level[0] = gain
     level[1] = (sum_p - gain * sum_q) * share
@@ -140,7 +172,7 @@ def add_and_subtract(first: p_f32, second: p_f32, gain: f32, offset: f32) -> cyt
 
 
 @cython.cfunc
-def sum_products(both: p_f32, change: p_f32, sums: pointer[Sums], cell: i32) -> cython.void:
+def sum_products(both: p_f32, change: p_f32, root: p_f32, sums: pointer[Sums], cell: i32) -> cython.void:
     xx: f32 = 0
     xy: f32 = 0
     yy: f32 = 0
@@ -154,11 +186,11 @@ def sum_products(both: p_f32, change: p_f32, sums: pointer[Sums], cell: i32) -> 
     moment_y: f32 = 0
     i: i32
     for i in range(INNER):
-        gx: f32 = (both[i + 1] - both[i - 1]) * ROOT[i]
-        gy: f32 = (both[i + SIDE] - both[i - SIDE]) * ROOT[i]
-        ex: f32 = (change[i + 1] - change[i - 1]) * ROOT[i]
-        ey: f32 = (change[i + SIDE] - change[i - SIDE]) * ROOT[i]
-        gt: f32 = change[i] * ROOT[i]
+        gx: f32 = (both[i + 1] - both[i - 1]) * root[i]
+        gy: f32 = (both[i + SIDE] - both[i - SIDE]) * root[i]
+        ex: f32 = (change[i + 1] - change[i - 1]) * root[i]
+        ey: f32 = (change[i + SIDE] - change[i - SIDE]) * root[i]
+        gt: f32 = change[i] * root[i]
         xx += gx * gx
         xy += gx * gy
         yy += gy * gy
@@ -186,9 +218,11 @@ def sum_products(both: p_f32, change: p_f32, sums: pointer[Sums], cell: i32) -> 
 @cython.cfunc
 def solve_steps(sums: pointer[Sums], steps: pointer[Steps]) -> cython.void:
     out = declare(Steps)  # local, so that the compiler sees that nothing overlaps
-    rounding: f32 = 2 * AREA
     i: i32
     for i in range(CELLS):
+        seen: f32 = max(1 - sums.cover[i], 1 - MAX_COVER)
+        rounding: f32 = 2 * AREA * seen
+        out.cover[i] = sums.cover[i]
         xx: f32 = sums.xx[i]
         xy: f32 = sums.xy[i]
         yy: f32 = sums.yy[i]
@@ -219,7 +253,7 @@ def solve_steps(sums: pointer[Sums], steps: pointer[Steps]) -> cython.void:
         noise_gap: f32 = (sums.noise_xx[i] - sums.noise_yy[i]) / 2 * cos2 + sums.noise_xy[i] * sin2
         strong: f32 = max((xx + yy) / 2 + radius - NOISE_MARGIN * (noise_mean + noise_gap) - 1, 0)
         weak: f32 = max((xx + yy) / 2 - radius - NOISE_MARGIN * (noise_mean - noise_gap) - 0.006 * trace, 0)
-        certainty: f32 = 1.2 / (left + 0.002 * sums.energy[i])
+        certainty: f32 = 1.2 * seen / (left + 0.002 * sums.energy[i])
         strong *= certainty * strong / (trace / 2 + radius)
         weak *= certainty * weak / (abs(trace / 2 - radius) + 1)
         out.xx[i] = max(strong + weak + (strong - weak) * cos2, 0) / 2  # rounding can take cos2 past 1

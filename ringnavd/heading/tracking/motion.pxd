@@ -24,6 +24,7 @@ cdef struct Field:
     float measured[3][CELLS]  # xx, xy and yy of the flow's inverse covariance
     float trusted[3][CELLS]  # the same, with a floor under the error
     float weight[CELLS]
+    float lens_px  # the error that an unsure lens may put into each flow
     float tilt[ROTATION_UNKNOWNS + 1][3]  # three equations that the flight controller's tilt puts on the rotation
 
 # The rotation is a rotation vector times the focal length. The translation's length is about the parallax.

@@ -65,7 +65,7 @@ def fit(field: Field) -> tuple[Any, Any]:
 @cython.cfunc
 def set_floor(field: pointer[Field], floor_px: f32) -> cython.void:
     """Add this much error to every flow. A rough fit needs a high floor, or it would take good cells for outliers."""
-    variance: f32 = floor_px * floor_px
+    variance: f32 = floor_px * floor_px + field.lens_px * field.lens_px
     i: i32
     for i in range(CELLS):
         xx: f32 = field.measured[0][i]

@@ -22,6 +22,7 @@ from cython.cimports.ringnavd.heading.tracking.features import (
     visible_square,
 )
 from cython.cimports.ringnavd.heading.tracking.motion import (
+    EQUATIONS,
     ROTATION_UNKNOWNS,
     Motion,
     PerCell,
@@ -45,13 +46,16 @@ from cython.cimports.ringnavd.heading.tracking.patches import (
     X_BY_Y,
     Y_BY_X,
     Y_BY_Y,
+    Cells,
 )
 from cython.cimports.ringnavd.heading.tracking.tracker import track
 
 from ringnavd.heading.lens.camera import Camera
-from ringnavd.heading.tracking.inputs import PACKED_SIZE, unpack
+from ringnavd.heading.tracking.inputs import CALIBRATED_LENS_SIGMA, MAX_LENS_SIGMA, PACKED_SIZE, unpack
 
-CALIBRATED_LENS_SIGMA, GUESSED_LENS_SIGMA = 0.007, 0.1
+# Of a lens's error, a rotation absorbs most. This share is left in the flows, where it must not pass for parallax.
+LENS_RESIDUAL = declare(const_float, 0.5)
+QUICK_TILT_RAD = declare(const_float, 0.2)  # a reported change beyond the reach of a search from rest
 LENS_STEP = declare(const_int, 4)  # pixels between the entries of the lens table
 LENS_RIM = declare(const_int, 16)  # a match may lie this far outside the picture
 # A reported change of tilt is wrong by its noise, and by a share of itself, since it comes late.
@@ -59,6 +63,7 @@ TILT_NOISE_RAD = declare(const_float, 0.003)
 TILT_ERROR_SHARE = declare(const_float, 0.08)
 STRAY_PX = declare(const_float, 10)  # from the coarse flow, at which a cell's weight halves: parallax is seldom more
 DISTINCT_MISFIT = declare(const_float, 0.35)  # noise fits itself worse than this
+COVERED = declare(const_float, 0.1)  # a cell with more of its patch masked may have matched on what the mask missed
 DEGREES = declare(f64, 180 / M_PI)
 
 
@@ -73,7 +78,7 @@ class PairGeometry:
     lens_grid_px = declare(object, visibility="readonly")
     memory: f32[::1]
     lens: f32[:, :, ::1]
-    lens_sigma: f32
+    lens_excess: f32  # of its sigma over a calibration's
     levels: Attitude[2]
     pair: Pair
 
@@ -98,13 +103,19 @@ class PairGeometry:
     def matched_cells(self) -> float:
         return float(self.pair.matched_cells)
 
+    @property
+    def sticking(self) -> bool:
+        """Whether cells stood still while others moved, in spite of the mask."""
+        return bool(self.pair.coarse.sticking)
+
     def set_lens(self, rays: Any, focal_px: f32, lens_sigma: f32) -> None:
         """The table is kept, not copied."""
         if rays.shape != (*self.lens_grid_px.shape[:2], 3):
             raise ValueError(f"the rays have shape {rays.shape}, and the grid has {self.lens_grid_px.shape}")
         self.lens = rays
         self.pair.focal_px = focal_px
-        self.lens_sigma = lens_sigma
+        self.pair.lens_sigma = min(max(lens_sigma, CALIBRATED_LENS_SIGMA), MAX_LENS_SIGMA)
+        self.lens_excess = self.pair.lens_sigma - CALIBRATED_LENS_SIGMA
 
     def measure(
         self,
@@ -114,13 +125,15 @@ class PairGeometry:
         level_b: const_double[:, :],
         tilt_known: cython.bint,
         expected_deg: Any = None,
+        mask: Any = None,
     ) -> None:
         """Each level matrix takes that frame's axes to level ones. Unless `tilt_known`, they are only a guess.
 
-        A turn that is expected, if there is one, is where the search starts.
+        The search starts from the turn that is expected, if there is one, and leaves out what the mask hides.
         """
         pair = cython.address(self.pair)
-        expected = declare(f32[MODEL_TERMS])
+        expected = declare(f32[3][3])
+        model = declare(f32[MODEL_TERMS])
         start: p_f32 = cython.NULL
         for row in range(3):
             pair.ups[0][row] = level_a[2, row]
@@ -130,18 +143,20 @@ class PairGeometry:
                 self.levels[1][row][column] = level_b[row, column]
                 pair.rotation[row][column] = row == column
         pair.tilt_known = tilt_known
-        if expected_deg is not None:
-            start = expected
-            self.flow_of_turn(expected_deg / DEGREES, start)
-        bands_a, bands_b = search(picture_a, picture_b, start, cython.address(pair.coarse))
-        track(bands_a, bands_b, cython.address(pair.coarse), cython.address(pair.cells))
+        if self.expect_rotation(expected_deg, expected):
+            start = model
+            flow_model_of(expected, pair.focal_px, model)
+        bands_a, bands_b = search(picture_a, picture_b, mask, start, cython.address(pair.coarse))
+        track(bands_a, bands_b, mask, cython.address(pair.coarse), cython.address(pair.cells))
         self.look_up_rays()
         self.weigh_cells()
         field, pure = cython.address(pair.field), cython.address(pair.pure)
         memset(pure, 0, cython.sizeof(Motion))
+        field.lens_px = 0
         self.derotate(pure)
         scale_px: f32 = fit_rotation(field, pure)
         whole: Motion = pair.pure
+        field.lens_px = LENS_RESIDUAL * self.lens_excess * norm(whole.rotation)
         self.derotate(pure)
         fit_translation(field, scale_px, whole.rotation, cython.address(pair.motion))
         self.adopt_motion()
@@ -175,19 +190,29 @@ class PairGeometry:
         for row in range(3):
             for k in range(3):
                 out[row, k] = rotation[k][row] if in_reverse else rotation[row][k]
-                out[3, row] += (-out[row, k] if in_reverse else row == k) * translation[k] / length
+                out[3, row] -= out[row, k] * translation[k] / length
+            if not in_reverse:
+                out[3, row] = translation[row] / length
         return -turn_deg if in_reverse else turn_deg, both[:3], both[3]
 
     def distinct_cells(self, brightest: f32) -> int:
-        """How many cells matched on real detail. A blank wall shows rounding steps, and shading at the rim."""
+        """How many cells matched on real detail. A blank wall shows rounding steps, and shading at the rim.
+
+        A cell that stands still beside the mask proves nothing, unless the mask is all over the picture, as dots are.
+        """
         cells = cython.address(self.pair.cells)
         faintest: f32 = 1.5 + 0.02 * brightest
-        count: i32 = 0
+        distinct: i32 = 0
+        suspect: i32 = 0
+        in_the_open: i32 = 0
         i: i32
         for i in range(COLUMNS, CELLS - COLUMNS):
-            inside: cython.bint = 0 < i % COLUMNS < COLUMNS - 1
-            count += inside and cells.wide_misfit[i] < DISTINCT_MISFIT and cells.wide_contrast[i] > faintest
-        return int(count)
+            if 0 < i % COLUMNS < COLUMNS - 1:
+                in_the_open += cells.cover[i] < COVERED
+                if cells.wide_misfit[i] < DISTINCT_MISFIT and cells.wide_contrast[i] > faintest:
+                    distinct += 1
+                    suspect += cells.cover[i] >= COVERED and visible_square(cells, i, cells.dx[i], cells.dy[i]) < 1
+        return int(distinct - suspect if in_the_open > CELLS // 8 else distinct)
 
     def still_share(self) -> float:
         """Of the matched cells, the share that match about as well with no shift at all."""
@@ -201,6 +226,25 @@ class PairGeometry:
             still += weight * (cells.still_likeness[i] > 0.8 * (1 - cells.wide_misfit[i]))
         return float(still / matched)
 
+    def matched_rays(self) -> Any:
+        rays = np.empty((2, 3, CELLS), np.float32)
+        out: f32[:, :, ::1] = rays
+        memcpy(cython.address(out[0, 0, 0]), self.pair.rays, cython.sizeof(self.pair.rays))
+        return rays
+
+    def rotation_flow(self) -> tuple[Any, float]:
+        """The flow (2, cells) of a very distant scene by the first fit, and its mean length in pixels."""
+        cells = cython.address(self.pair.cells)
+        flow_px = np.empty((2, CELLS), np.float32)
+        out: f32[:, ::1] = flow_px
+        total: f32 = 0
+        i: i32
+        for i in range(CELLS):
+            out[0, i] = cells.dx[i] - self.pair.field.flow[0][i]
+            out[1, i] = cells.dy[i] - self.pair.field.flow[1][i]
+            total += sqrtf(out[0, i] * out[0, i] + out[1, i] * out[1, i])
+        return flow_px, total / CELLS
+
     def matches(self) -> Any:
         matches = np.empty((MATCH_ROWS, CELLS), np.float32)
         out: f32[:, ::1] = matches
@@ -208,28 +252,30 @@ class PairGeometry:
         return matches
 
     @cython.cfunc
-    def flow_of_turn(self, turn_rad: f32, model: p_f32) -> cython.void:
-        """Roughly the flow model of a distant scene, under this turn and the change of tilt."""
-        rotation = declare(f32[3][3])
-        cosine: f32 = cos(turn_rad)
-        sine: f32 = sin(turn_rad)
+    @cython.exceptval(-1, check=True)
+    def expect_rotation(self, turn_deg: Any, rotation: pointer[f32[3]]) -> i32:
+        """This turn and the change of tilt, or with no turn a quick change of tilt alone. Returns 0 for neither."""
         a: pointer[f64[3]] = self.levels[0]
         b: pointer[f64[3]] = self.levels[1]
-        for row in range(3):
+        if turn_deg is None:
+            axis = declare(f32[3])
+            cosine: f32 = 0
             for k in range(3):
-                ahead: f64 = cosine * a[0][k] + sine * a[1][k]
-                left: f64 = cosine * a[1][k] - sine * a[0][k]
+                axis[k] = a[2][(k + 1) % 3] * b[2][(k + 2) % 3] - a[2][(k + 2) % 3] * b[2][(k + 1) % 3]
+                cosine += a[2][k] * b[2][k]
+                for row in range(3):
+                    rotation[row][k] = row == k
+            if not self.pair.tilt_known or cosine < 0 or norm(axis) < QUICK_TILT_RAD:
+                return 0
+            rotate_further(rotation, axis, 2 / (1 + cosine))
+            return 1
+        turn_rad: f32 = turn_deg / DEGREES
+        for k in range(3):
+            ahead: f64 = cos(turn_rad) * a[0][k] + sin(turn_rad) * a[1][k]
+            left: f64 = cos(turn_rad) * a[1][k] - sin(turn_rad) * a[0][k]
+            for row in range(3):
                 rotation[row][k] = b[0][row] * ahead + b[1][row] * left + b[2][row] * a[2][k]
-        across: f32 = rotation[0][2] / max(rotation[2][2], 0.5)
-        down: f32 = rotation[1][2] / max(rotation[2][2], 0.5)
-        model[SHIFT_X] = self.pair.focal_px * across
-        model[SHIFT_Y] = self.pair.focal_px * down
-        model[X_BY_X] = MODEL_UNIT_PX * (rotation[0][0] - 1 + 1.5 * across * across)
-        model[X_BY_Y] = MODEL_UNIT_PX * rotation[0][1]
-        model[Y_BY_X] = MODEL_UNIT_PX * rotation[1][0]
-        model[Y_BY_Y] = MODEL_UNIT_PX * (rotation[1][1] - 1 + 1.5 * down * down)
-        model[BEND_X] = MODEL_UNIT_PX * MODEL_UNIT_PX * across / self.pair.focal_px
-        model[BEND_Y] = MODEL_UNIT_PX * MODEL_UNIT_PX * down / self.pair.focal_px
+        return 1
 
     @cython.cfunc
     def adopt_motion(self) -> cython.void:
@@ -338,6 +384,30 @@ class PairGeometry:
             field.tilt[ROTATION_UNKNOWNS][k] = (after[k] - up[k]) * focal_px * certainty
 
 
+def cell_motion(matches: const_float[:, ::1], trust: const_float[:, ::1], in_reverse: cython.bint) -> Any:
+    """A row for each cell that matched: where it is in the later frame, how far it moved, and its trust from 0 to 1."""
+    if matches.shape[0] != MATCH_ROWS or matches.shape[1] != CELLS or trust.shape[1] != EQUATIONS:
+        raise ValueError("these are not a pair's matches and trust")
+    cells = cython.cast(pointer[Cells], cython.address(matches[0, 0]))
+    rows = np.empty((CELLS, 5), np.float32)
+    out: f32[:, ::1] = rows
+    count: i32 = 0
+    most: f32 = 1e-9
+    i: i32
+    for i in range(CELLS):
+        information: f32 = cells.xx[i] + cells.yy[i]
+        out[count, 0] = cells.x[i] + (0 if in_reverse else cells.dx[i])
+        out[count, 1] = cells.y[i] + (0 if in_reverse else cells.dy[i])
+        out[count, 2] = -cells.dx[i] if in_reverse else cells.dx[i]
+        out[count, 3] = -cells.dy[i] if in_reverse else cells.dy[i]
+        out[count, 4] = max(trust[0, i], trust[0, CELLS + i]) * sqrtf(information / (information + 30))
+        most = max(most, out[count, 4])
+        count += information > 0.5
+    for i in range(count):
+        out[i, 4] = min(out[i, 4] / most, 1)
+    return rows[:count]
+
+
 @cython.cfunc
 @cython.inline
 def cross(a: pointer[PerCell], b: pointer[PerCell], k: i32, i: i32) -> f32:
@@ -361,3 +431,18 @@ def rotate_further(rotation: pointer[f32[3]], vector: p_f32, unit_rad: f32) -> c
         for k in range(3):
             twice: f32 = half[(k + 1) % 3] * once[(k + 2) % 3] - half[(k + 2) % 3] * once[(k + 1) % 3]
             rotation[k][column] += share * (once[k] + twice)
+
+
+@cython.cfunc
+def flow_model_of(rotation: pointer[f32[3]], focal_px: f32, model: p_f32) -> cython.void:
+    """Roughly, for a distant scene."""
+    across: f32 = rotation[0][2] / max(rotation[2][2], 0.5)
+    down: f32 = rotation[1][2] / max(rotation[2][2], 0.5)
+    model[SHIFT_X] = focal_px * across
+    model[SHIFT_Y] = focal_px * down
+    model[X_BY_X] = MODEL_UNIT_PX * (rotation[0][0] - 1 + 1.5 * across * across)
+    model[X_BY_Y] = MODEL_UNIT_PX * rotation[0][1]
+    model[Y_BY_X] = MODEL_UNIT_PX * rotation[1][0]
+    model[Y_BY_Y] = MODEL_UNIT_PX * (rotation[1][1] - 1 + 1.5 * down * down)
+    model[BEND_X] = MODEL_UNIT_PX * MODEL_UNIT_PX * across / focal_px
+    model[BEND_Y] = MODEL_UNIT_PX * MODEL_UNIT_PX * down / focal_px

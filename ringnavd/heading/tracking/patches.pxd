@@ -35,6 +35,7 @@ cdef struct Coarse:
     float rival  # the support for another, quite different model
     float still  # how many cells did not change
     float stuck  # how many did not move, though something in them or about them did
+    bint sticking  # too many were stuck at first
     bint cleared  # still edges were removed first
 
 # What the tracker finds, in picture pixels. The first MATCH_ROWS members are handed out as one array.
@@ -54,6 +55,7 @@ cdef struct Cells:
     float contrast[CELLS]
     float wide_contrast[CELLS]
     float last_step[CELLS]
+    float cover[CELLS]  # the share of the half-size patch that is masked
     float still_likeness[CELLS]  # of the two patches at no shift
 
 cdef Band band_of(short[:, ::1] padded) noexcept

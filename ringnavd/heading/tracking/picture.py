@@ -4,6 +4,7 @@ import math
 import zlib
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ringnavd.common.arrays import Pixels
 from ringnavd.heading.lens.camera import Camera
@@ -20,7 +21,8 @@ class Picture:
         self.grey = grey
         self.bands = filters.empty_bands(width, height)
         self.half = np.empty((height // 2, width // 2), np.uint16)
-        self.brightest, coarseness = filters.split_bands(grey, self.bands, self.half)
+        self.cleared: tuple[object, list[NDArray[np.int16]]] | None = None  # the last mask, and the bands under it
+        self.brightest, coarseness = filters.split_bands(filters.without_snow(grey), self.bands, self.half)
         # Noise gives 0.5 and most scenes over 1. Thin lines give 0.7, and so do a sensor's columns in the dark.
         self.looks_like_noise = coarseness < (0.8 if self.brightest < HIGH_GAIN_GREY else 0.62)
         self._checksum = zlib.crc32(grey[height // 2].data)

@@ -1,3 +1,3 @@
 from ringnavd.heading.tracking.patches cimport Cells, Coarse
 
-cdef int track(object bands_a, object bands_b, Coarse* coarse, Cells* cells) except? -1
+cdef int track(object bands_a, object bands_b, object mask, Coarse* coarse, Cells* cells) except? -1

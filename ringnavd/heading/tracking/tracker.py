@@ -49,25 +49,35 @@ MIN_WIDE_INFORMATION = declare(const_float, 4)  # with less, the fine step would
 
 @cython.cfunc
 @cython.exceptval(-1, check=True)
-def track(bands_a: Any, bands_b: Any, coarse: pointer[Coarse], cells: pointer[Cells]) -> i32:
+def track(bands_a: Any, bands_b: Any, mask: Any, coarse: pointer[Coarse], cells: pointer[Cells]) -> i32:
     """Match to a whole pixel on the half-size band, then to a fraction of one there and on the full band."""
     full_a: Band = band_of(bands_a[0])
     full_b: Band = band_of(bands_b[0])
     half_a: Band = band_of(bands_a[1])
     half_b: Band = band_of(bands_b[1])
+    clear = declare(Band[2])
+    clear_full: pointer[Band] = cython.NULL
+    clear_half: pointer[Band] = cython.NULL
+    if mask is not None:
+        clear[0], clear[1] = band_of(mask.clear[0]), band_of(mask.clear[1])
+        clear_full, clear_half = cython.address(clear[0]), cython.address(clear[1])
     patches = declare(Patches)
     wide = declare(Steps)
     fine = declare(Steps)
     i: i32
     match_cells(cython.address(half_a), cython.address(half_b), coarse, cython.address(patches), cells)
-    step_patches(cython.address(half_a), cython.address(half_b), cython.address(patches), cython.address(wide))
+    step_patches(
+        cython.address(half_a), cython.address(half_b), clear_half, cython.address(patches), cython.address(wide)
+    )
     for i in range(CELLS):
         patches.x[i] *= 2
         patches.y[i] *= 2
         patches.dx[i] = 2 * (patches.dx[i] + wide.dx[i])
         patches.dy[i] = 2 * (patches.dy[i] + wide.dy[i])
         patches.wanted[i] = wide.xx[i] + wide.yy[i] > MIN_WIDE_INFORMATION
-    step_patches(cython.address(full_a), cython.address(full_b), cython.address(patches), cython.address(fine))
+    step_patches(
+        cython.address(full_a), cython.address(full_b), clear_full, cython.address(patches), cython.address(fine)
+    )
     for i in range(CELLS):
         xx: f32 = fine.xx[i] + WIDE_SHARE * wide.xx[i]
         xy: f32 = fine.xy[i] + WIDE_SHARE * wide.xy[i]
@@ -90,6 +100,7 @@ def track(bands_a: Any, bands_b: Any, coarse: pointer[Coarse], cells: pointer[Ce
         cells.yy[i] = yy
         cells.fine_misfit[i] = fine.misfit[i]
         cells.wide_misfit[i] = wide.misfit[i]
+        cells.cover[i] = wide.cover[i]
         cells.contrast[i] = fine.contrast[i]
         cells.wide_contrast[i] = wide.contrast[i]
         cells.last_step[i] = sqrtf(step_x * step_x + step_y * step_y + 1e-9)

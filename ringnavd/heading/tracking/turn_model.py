@@ -8,7 +8,8 @@ from ringnavd.common.arrays import Floats, Pixels, Singles
 from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.runtime import InferenceSession
 from ringnavd.heading.sight import NO_MATCH, Sight, Turn
-from ringnavd.heading.tracking.inputs import CELLS, EQUATIONS, SOLUTION
+from ringnavd.heading.tracking.inputs import EQUATIONS, SOLUTION
+from ringnavd.heading.tracking.mask import Mask
 from ringnavd.heading.tracking.pair_geometry import PairGeometry
 
 KIND_KEY, KIND = "ringnavd.kind", "cells"
@@ -25,6 +26,7 @@ class TurnModel:
     def __init__(self, camera: Camera, session: InferenceSession) -> None:
         self.geometry = PairGeometry(camera)
         self.lens_grid_px: Floats = self.geometry.lens_grid_px  # the pixels (rows, columns, 2) for `set_lens`
+        self.mask: Mask | None = None  # what to leave out of every picture
         self._session = session
         self._solution, self._verdict = np.zeros((1, len(SOLUTION)), np.float32), np.zeros((2, 1), np.float32)
         self._trust = np.zeros((1, EQUATIONS), np.float32)
@@ -50,7 +52,8 @@ class TurnModel:
         level_b = b.level_from_camera if b.tilt_known or not a.tilt_known else a.level_from_camera
         if expected_deg is not None and self.measured_in_reverse:
             expected_deg = -expected_deg
-        self.geometry.measure(a.picture, b.picture, level_a, level_b, a.tilt_known and b.tilt_known, expected_deg)
+        tilt_known = a.tilt_known and b.tilt_known
+        self.geometry.measure(a.picture, b.picture, level_a, level_b, tilt_known, expected_deg, self.mask)
         if self.geometry.distinct_cells(max(a.picture.brightest, b.picture.brightest)) < MIN_DISTINCT_CELLS:
             return NO_MATCH
         if (
@@ -87,15 +90,11 @@ class TurnModel:
         matches: Singles = self.geometry.matches()
         return matches
 
+    def matched_rays(self) -> Singles:
+        """The unit rays (2, 3, cells) of `matches` in its first frame and its second, through the lens in use."""
+        rays: Singles = self.geometry.matched_rays()
+        return rays
+
     def evidence(self) -> tuple[Singles, Singles, bool]:
         """A copy of what the last turn rests on, for `cell_motion`."""
         return self.matches(), self._trust.copy(), self.measured_in_reverse
-
-
-def cell_motion(flows: Singles, trust: Singles, measured_in_reverse: bool) -> Singles:
-    """A row a cell: where it is in the later frame, how far it moved, and its trust from 0 to 1."""
-    x, y, dx, dy, xx, _, yy, _ = flows
-    weight = trust.reshape(2, CELLS).max(axis=0) * np.sqrt((xx + yy) / (xx + yy + 30))
-    places = (x, y, -dx, -dy) if measured_in_reverse else (x + dx, y + dy, dx, dy)
-    rows = np.stack([*places, weight / (weight.max() + 1e-9)], axis=1)
-    return np.asarray(rows[xx + yy > 0.5])

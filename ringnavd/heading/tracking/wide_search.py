@@ -130,7 +130,9 @@ def add(source: p_f32, count: i32, target: p_f32) -> cython.void:
     kept = declare(f32[LANES])
     x: i32
     k: i32
-    for x in range(0, count, LANES):
+    vector: i32
+    for vector in range(count // LANES):
+        x = vector * LANES
         for k in range(LANES):
             kept[k] = target[x + k] + source[x + k]
         for k in range(LANES):

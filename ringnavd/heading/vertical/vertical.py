@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from ringnavd.common.arrays import Floats
+from ringnavd.common.arrays import Floats, Singles
 from ringnavd.heading.angles import LEVEL, Direction, tilt_deg
 from ringnavd.heading.beliefs import TiltBelief, TiltOrigin
 from ringnavd.heading.sight import Sight, Turn
@@ -38,6 +38,7 @@ class Vertical:
         self.edges, self.lines = EdgeFinder(width, height), Lines()
         self._near, self._far = Candidates(), Candidates()
         self.agreement, self._errors = Agreement(), PairErrors()
+        self.ignored: Singles | None = None  # a grid over the picture, of what is fixed to the camera
         self.origin = TiltOrigin.PICTURES
         self._offset: Direction = (0.0, 0.0, 0.0)  # of our vertical from the reported one
         self._upright_t = self._looked_t = 0.0
@@ -148,7 +149,7 @@ class Vertical:
 
     def _look(self, sight: Sight, novelty: float) -> None:
         self._rotated_deg, self._frames, self._looked_t = 0.0, 0, sight.t
-        self.edges.find(sight.picture.bands[0], self.attitude.world_from_camera(), None)
+        self.edges.find(sight.picture.bands[0], self.attitude.world_from_camera(), self.ignored)
         self.lines.find(self.edges)
         self.looked = novelty, self.attitude.yaw_deg()
         # Where trunks lean and roofs slope, lines move the vertical further than they should, and count for less.

@@ -1,0 +1,79 @@
+"""Learns what is fixed to the camera: text, guards, dirt, bars, projected dots, and the drone's own shadow."""
+
+from ringnavd.common.arrays import Singles
+from ringnavd.heading.limits import MIN_CONFIDENCE
+from ringnavd.heading.sight import Sight
+from ringnavd.heading.tracking.mask import Tally
+from ringnavd.heading.tracking.turn_model import TurnModel
+
+MIN_FLOW_PX = 3.0  # a sharp edge that has moved this far no longer looks like itself
+# A lesson takes about as long as a frame. The first come as fast as the pictures allow, and so do those while cells
+# stick to something new. The rest are this many frames apart, with a mask to keep up and with none.
+FIRST_LESSONS = 8
+STICKING_REST_FRAMES, MASKED_REST_FRAMES, CLEAR_REST_FRAMES = 2, 15, 45
+FIRST_WAIT_FRAMES, LONGEST_WAIT_FRAMES = 3, 24  # between looks back at an older frame, while the camera barely turns
+
+
+class FixedParts:
+    """Gives the model a mask, which it then uses for every pair.
+
+    Only a rotation counts as movement. It moves all of the scene, near or far, so what stays put is no part of it.
+    Nothing is learned or forgotten while the camera is still.
+    """
+
+    def __init__(self, model: TurnModel) -> None:
+        self._model = model
+        self._tally: Tally | None = None
+        self._lessons = self._frames = 0
+        self._key: Sight | None = None  # what a slow turn is measured from
+        self._wait_frames = FIRST_WAIT_FRAMES
+
+    @property
+    def grid(self) -> Singles | None:
+        """For each square of 8 pixels of the picture, the share that is set aside. None while nothing is."""
+        return self._model.mask.grid if self._model.mask else None
+
+    def matched(self, before: Sight, after: Sight) -> None:
+        """The model's last pair is this one."""
+        if self._is_due() and not self._learn_from_turn(before, after) and self._key is None:
+            self._key, self._frames, self._wait_frames = before, 1, FIRST_WAIT_FRAMES
+
+    def look_back(self, sight: Sight) -> None:
+        """Call this after `matched`, once nothing more is wanted of the model's last pair."""
+        if self._key is None or self._frames < self._wait_frames:
+            return
+        self._frames, self._wait_frames = 0, min(self._wait_frames + 1, LONGEST_WAIT_FRAMES)
+        if self._model.turn(self._key, sight).confidence < MIN_CONFIDENCE:
+            self._learn_from_loss(self._key, sight)
+        else:
+            self._learn_from_turn(self._key, sight)
+
+    def unmatched(self, before: Sight, after: Sight) -> None:
+        if self._is_due():
+            self._learn_from_loss(before, after)
+
+    def _is_due(self) -> bool:
+        self._frames += 1
+        if self._key or self._lessons < FIRST_LESSONS:
+            return True
+        if self._model.geometry.sticking:
+            return self._frames > STICKING_REST_FRAMES
+        return self._frames > (MASKED_REST_FRAMES if self._model.mask else CLEAR_REST_FRAMES)
+
+    def _learn_from_turn(self, before: Sight, after: Sight) -> bool:
+        """Returns False if the camera has not turned far enough."""
+        flow_px, size_px = self._model.geometry.rotation_flow()
+        if size_px < MIN_FLOW_PX:
+            return False
+        a, b = (after, before) if self._model.measured_in_reverse else (before, after)
+        self._tally = self._tally or Tally(a.picture)
+        self._tally.add_movement(a.picture, b.picture, flow_px)
+        self._model.mask = self._tally.mask(a.picture)
+        self._lessons, self._key, self._frames = self._lessons + 1, None, 0
+        return True
+
+    def _learn_from_loss(self, before: Sight, after: Sight) -> None:
+        self._tally = self._tally or Tally(before.picture)
+        if self._tally.add_vanishing(before.picture, after.picture):
+            self._model.mask = self._tally.mask(before.picture)
+        self._lessons, self._key, self._frames = self._lessons + 1, None, 0

@@ -1,0 +1,84 @@
+"""Where in the picture something is fixed to the camera, and the tally of evidence that this comes from."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ringnavd.common.arrays import Singles
+from ringnavd.heading.tracking import still_edges
+from ringnavd.heading.tracking.inputs import CELLS
+from ringnavd.heading.tracking.picture import Picture
+
+Flags = NDArray[np.bool_]
+
+MEMORY = 12.0  # comparisons. More would be surer, and slower to follow a shadow
+# An edge is fixed once it has stood still in this share of the comparisons, and this many more to rule out chance.
+# The share is low because figures that change are alike only now and then.
+FIXED_SHARE, FIXED_MARGIN = 0.25, 1.0
+BLANK_WEIGHT = 0.4  # dirt shows no edge against what is as dark as itself, so a place without one says little
+VANISHING_WEIGHT = 3.0  # what outlasts a scene that vanishes is fixed, with no second look
+MIN_AREA = 0.002  # of the picture. A few specks do no harm, and are not worth the time
+GRID_STEP = 4  # half-size pixels to a square of `Mask.grid`
+
+
+class Mask:
+    """Never changed once made, so that both frames of a pair are cleared alike."""
+
+    def __init__(self, hidden: Flags, like: Picture) -> None:
+        """`hidden` is a plane of `still_edges`."""
+        self.keep: Singles = (~hidden).astype(np.float32)
+        rows, columns = (side // GRID_STEP for side in like.half.shape)
+        squares = still_edges.inside(self.keep)[: rows * GRID_STEP, : columns * GRID_STEP]
+        self.grid: Singles = 1 - squares.reshape(rows, GRID_STEP, columns, GRID_STEP).mean(axis=1).mean(axis=2)
+        # For the full and the half-size band, 1 where nothing that is hidden reaches.
+        self.clear = [np.ones_like(band) for band in like.bands[:2]]
+        far, margin = ~still_edges.inside(_grown(hidden)), (len(like.bands[0]) - len(like.grey)) // 2
+        for clear, inner in zip(self.clear, (far.repeat(2, 1).repeat(2, 0), far), strict=True):
+            clear[margin:, margin:][: inner.shape[0], : inner.shape[1]] = inner
+
+    def bands(self, picture: Picture) -> list[NDArray[np.int16]]:
+        """The full-size band is narrow enough to be left as it is, and `clear` steers round what is in it."""
+        if picture.cleared is None or picture.cleared[0] is not self:
+            picture.cleared = self, [picture.bands[0], *still_edges.without_edges(picture.half, self.keep)]
+        return picture.cleared[1]
+
+
+class Tally:
+    """For each place, how often its edge stood still when it should have moved."""
+
+    def __init__(self, like: Picture) -> None:
+        self._stood, self._asked = still_edges.new_planes(2, like.half)
+
+    def add_movement(self, a: Picture, b: Picture, flow_px: Singles) -> None:
+        """The camera turned, by a flow (2, cells). An edge that lies along the flow looks the same either way."""
+        still, follows, before, after = still_edges.compare_edges(a.half, b.half, flow_px)
+        asked = BLANK_WEIGHT + (1 - BLANK_WEIGHT) * before * after
+        self._add(still * (1 - follows), asked * (1 - still * follows))
+
+    def add_vanishing(self, a: Picture, b: Picture) -> bool:
+        """If the first frame's detail is mostly gone from the second, the rest is fixed. Returns whether it was."""
+        still, _, before, after = still_edges.compare_edges(a.half, b.half, np.zeros((2, CELLS), np.float32))
+        if np.count_nonzero(before > after) <= np.count_nonzero(after):
+            return False
+        self._add(VANISHING_WEIGHT * still, VANISHING_WEIGHT * still)
+        return True
+
+    def mask(self, like: Picture) -> Mask | None:
+        fixed = self._stood > FIXED_SHARE * self._asked + FIXED_MARGIN
+        cores = ~_grown(~fixed)  # chance leaves points and thin lines, while a real edge is three pixels wide or more
+        return Mask(_grown(cores), like) if np.count_nonzero(cores) > MIN_AREA * cores.size else None
+
+    def _add(self, stood: Singles, asked: Singles) -> None:
+        kept = 1 - asked / np.float32(MEMORY)
+        self._stood = self._stood * kept + stood
+        self._asked = self._asked * kept + asked
+
+
+def _grown(plane: Flags) -> Flags:
+    """By one pixel in every direction. The pad keeps the rows apart."""
+    flat = plane.ravel()
+    for step in (1, plane.shape[1]):
+        grown = flat.copy()
+        grown[step:] |= flat[:-step]
+        grown[:-step] |= flat[step:]
+        flat = grown
+    return flat.reshape(plane.shape)
