@@ -16,8 +16,11 @@ DATA_FOLDERS = ["web", "models", "firmware"]
 COMPILED = sorted(path for path in Path("ringnavd").rglob("*.py") if path.read_bytes().startswith(b"# cython:"))
 # Reordered sums let the compiler use vector instructions. These modules never meet NaN or infinity.
 FLAGS = ["-O3", "-g0", "-ffast-math", "-fsingle-precision-constant", "-fno-wrapv"]
+# For .ci/checked.sh. Cython checks only its own arrays, so the compiler's sanitisers look after C's and the pointers.
+CHECKED = environ.get("RINGNAVD_CHECKED_BUILD") == "1"
+CHECKS = ["-O1", "-g1", "-fsanitize=address,bounds", "-fsanitize-undefined-trap-on-error"]
 DIRECTIVES = {
-    "boundscheck": False,
+    "boundscheck": CHECKED,
     "wraparound": False,
     "initializedcheck": False,
     "cdivision": True,
@@ -34,12 +37,14 @@ if not shutil.which(compiler):
         "  macOS:                            xcode-select --install"
     )
 
-if sysconfig.get_platform() != "linux-x86_64":
+if CHECKED:
+    FLAGS += CHECKS
+elif sysconfig.get_platform() != "linux-x86_64":
     FLAGS.append("-funroll-loops")  # Arm's vectors are short, so a loop's own instructions count
 extension = partial(Extension, libraries=["m"])  # a loop that calls libm may come to call its vector half
 sources = [extension(".".join(path.with_suffix("").parts), [str(path)], extra_compile_args=FLAGS) for path in COMPILED]
 modules = cythonize(sources, build_dir="build/cython", compiler_directives=DIRECTIVES, quiet=True)
-if sysconfig.get_platform() == "linux-x86_64":
+if sysconfig.get_platform() == "linux-x86_64" and not CHECKED:
     builds = runpy.run_path("ringnavd/common/vector_builds.py")["X86_BUILDS"]
     for module, (folder, features) in itertools.product(list(modules), builds.items()):
         package, name = module.name.rsplit(".", 1)

@@ -7,11 +7,14 @@ import pytest
 from heading.flying import room_frames
 
 from ringnavd import HeadingEstimator
+from ringnavd.heading.angles import VEHICLE_FROM_LEVEL_CAMERA, attitude_matrix
 from ringnavd.heading.circle import Circle
+from ringnavd.heading.sight import Sight
+from ringnavd.heading.tracking.picture import Picture
 
 
 def turn_between(camera, first, second, mount=(0, 0, 0)):
-    estimator = HeadingEstimator(camera, mount=mount)
+    estimator = HeadingEstimator(camera, mount=mount, drift_correction=False)
     estimator.update(first[0], 0.0, *first[1:])
     return estimator.update(second[0], 0.1, *second[1:])
 
@@ -20,6 +23,17 @@ def test_identical_frames_give_exactly_zero():
     camera, _, frames = room_frames()
     estimate = turn_between(camera, (frames[0], 1.0, 2.0), (frames[0].copy(), 3.0, -4.0))
     assert (estimate.turn_deg, estimate.yaw_deg, estimate.state) == (0, 0, "frozen")
+
+
+@pytest.mark.parametrize("index", range(0, 12, 3))
+def test_the_model_itself_finds_no_turn_between_identical_frames(index):
+    camera, poses, frames = room_frames()
+    model = HeadingEstimator(camera, drift_correction=False).model
+    level_from_camera = attitude_matrix(*poses[index][3:5]) @ VEHICLE_FROM_LEVEL_CAMERA
+    before, after = (Sight(t, Picture(frames[index].copy()), level_from_camera, True) for t in (0.0, 0.1))
+    turn = model.turn(before, after)
+    assert turn.confidence > 0.9
+    assert turn.turn_deg == pytest.approx(0, abs=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -51,7 +65,7 @@ def test_a_reversed_sequence_cancels():
 
 def test_a_turn_depends_only_on_its_two_frames():
     camera, poses, frames = room_frames()
-    estimator = HeadingEstimator(camera)
+    estimator = HeadingEstimator(camera, drift_correction=False)
     sights = [(frame, *pose[3:5]) for frame, pose in zip(frames, poses, strict=True)]
     turns = [estimator.update(frame, index / 4, *tilt).turn_deg for index, (frame, *tilt) in enumerate(sights)]
     assert turns[-3:] == [turn_between(camera, *sights[index - 1 : index + 1]).turn_deg for index in (9, 10, 11)]
