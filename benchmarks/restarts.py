@@ -115,7 +115,7 @@ def main():
 @main.command()
 @click.option("--rooms", default=25, help="Each has 4 turning restarts, 4 still ones, and 4 kinds of look-alike.")
 @click.option("--elsewhere", default=14, help="Starts in each look-alike. Every other one is turning.")
-@click.option("--first-seed", default=7000)
+@click.option("--first-seed", default=8000)
 @click.option("--fps", default=10.0)
 @click.option("--bare", is_flag=True, help="No tilt, and a field of view that is 6% off.")
 def rooms(rooms, elsewhere, first_seed, fps, bare):

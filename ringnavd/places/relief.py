@@ -13,6 +13,7 @@ MIN_POINTS = 10
 NEARER = 1.07  # than what is behind it, for a point to stand out
 WITNESSES, WITNESS_SHARE = 4, 0.04  # points behind it on each side, since a few may be false matches
 STEP_NEARER, STEP_WITHIN, STEP_WITNESSES = 1.35, 0.12, 6  # a step in depth, within this many focal lengths
+UPRIGHT_RISE = 0.1  # in focal lengths, between points at one depth
 CLEARANCE = 0.04  # from the floor and the ceiling, as a share of the point's distance
 SAME_DEPTH = 0.04  # as a share of it, between two views
 ONE_VIEW_WORTH = 0.2  # a point that has moved along its epipolar line fits one view, but not two
@@ -36,7 +37,7 @@ def relief(rays: Singles, poses: Sequence[Pose], usable: NDArray[np.bool_], pixe
     if len(known) < MIN_POINTS:
         return 0.0
     depths = Depths(depths.inverse[known], depths.noise[known], depths.confirmed[known])
-    standing = _standing_out(rays[known], depths)
+    standing = standing_out(rays[known], depths)
     return float(np.where(depths.confirmed[standing], 1, ONE_VIEW_WORTH).sum())
 
 
@@ -68,7 +69,7 @@ def _fused_depths(poses: Sequence[Pose], usable: NDArray[np.bool_], pixel_rad: f
     return Depths(np.where(distinct & (dissenting <= agreeing / 2), fused, np.nan), fused_noise, agreeing > 0)
 
 
-def _standing_out(rays: Singles, depths: Depths) -> NDArray[np.intp]:
+def standing_out(rays: Singles, depths: Depths) -> NDArray[np.intp]:
     """Seen from inside a bare room, no wall has farther walls to both its left and its right, or ends in a step."""
     ahead = rays[:, :2].mean(axis=0)
     ahead /= np.linalg.norm(ahead) + 1e-6
@@ -81,7 +82,11 @@ def _standing_out(rays: Singles, depths: Depths) -> NDArray[np.intp]:
     height = rays[:, 2] / forward / inverse
     floor, ceiling = np.sort(height[sure])[[sure.sum() // 50, -1 - sure.sum() // 50]]
     found = np.flatnonzero(np.minimum(height - floor, ceiling - height) * inverse > CLEARANCE)
-    nearer = (inverse - noise)[found, None] / (inverse + noise)
+    # Only an upright surface can witness. A row of ceiling tiles, matched one tile along, seems far behind the wall.
+    rise = rays[:, 2] / forward
+    alike = (np.abs(across - across[:, None]) < 0.15) & (np.abs(inverse - inverse[:, None]) < 0.1 * inverse + noise)
+    upright = (alike & (np.abs(rise - rise[:, None]) > UPRIGHT_RISE)).sum(axis=1) >= 2
+    nearer = upright * (inverse - noise)[found, None] / (inverse + noise)
     behind, aside = nearer > NEARER, across - across[found, None]
     witnesses = np.minimum((behind & (aside < 0.05)).sum(axis=1), (behind & (aside > -0.05)).sum(axis=1))
     beyond_step = ((nearer > STEP_NEARER) & depths.confirmed & (np.abs(aside) < STEP_WITHIN)).sum(axis=1)

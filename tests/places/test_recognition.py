@@ -15,6 +15,7 @@ from ringnavd.places.keeper import PlaceKeeper
 from ringnavd.places.known_place import KnownPlace
 from ringnavd.places.matching.pose import Sighted, find_pose
 from ringnavd.places.pausing import finished
+from ringnavd.places.relief import Depths, standing_out
 from ringnavd.places.same_camera import what_changed
 from ringnavd.places.search import Search
 from ringnavd.places.store import PlaceStore
@@ -74,6 +75,21 @@ def test_a_vehicle_that_never_moved_knows_its_own_spot(tmp_path, x_m, yaw_deg, l
 def test_a_room_that_only_looks_alike_gets_no_north(hall, room):
     north, _, change = search(hall, film(room(), 4, 0.3, 0.2, rate_dps=80))
     assert (north, change) == (None, None)
+
+
+def test_a_box_stands_out_from_a_wall_but_a_wall_does_not_from_tiles_that_matched_one_along():
+    across, rise = np.random.default_rng(0).uniform([-0.6, -0.35], [0.6, 0.3], (200, 2)).T
+    tiles, box = np.arange(200) < 30, (np.abs(across) < 0.15) & (rise < 0)
+    rays = np.c_[np.ones(200), across, np.where(tiles, 0.35, rise)]
+    lengths = np.linalg.norm(rays, axis=1)
+
+    def found(depths_m):
+        return standing_out(rays / lengths[:, None], Depths(1 / depths_m / lengths, np.full(200, 0.004), lengths > 0))
+
+    assert len(found(np.where(tiles, 40.0, 4.0))) == 0
+    on_the_box = found(np.where(tiles, 40, np.where(box, 2.5, 4.0)))
+    assert len(on_the_box) > 10
+    assert box[on_the_box].all()
 
 
 def test_a_room_whose_walls_are_all_the_same_gets_no_north(tmp_path):
