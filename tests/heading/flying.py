@@ -5,6 +5,9 @@ from functools import cache
 import numpy as np
 
 from ringnavd import HeadingEstimator
+from ringnavd.heading.angles import attitude_matrix, vehicle_from_camera
+from ringnavd.heading.sight import Sight
+from ringnavd.heading.tracking.picture import Picture
 from ringnavd.simulation.simulator import Pose, Simulator
 
 
@@ -17,6 +20,10 @@ def room_frames(count=12, fps=15):
 
 def hover(t, yaw_deg):
     return Pose(0.1 * np.sin(0.7 * t), 0.1 * np.cos(0.5 * t), 1.2, 2 * np.sin(1.3 * t), 2 * np.cos(1.1 * t), yaw_deg)
+
+
+def sight_of(room, t, pose):
+    return Sight(t, Picture(room.render(pose)), attitude_matrix(*pose[3:5]) @ vehicle_from_camera((0, 0, 0)), True)
 
 
 class Flight:

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from heading.flying import Flight
+from heading.flying import Flight, hover
 
 from ringnavd import Camera, HeadingEstimator
 from ringnavd.simulation.rooms import Exhibit, TwinWalls
@@ -17,9 +17,10 @@ def test_ten_minutes_of_wandering_leave_no_drift():
     errors = np.abs(flight.errors_deg)
     minutes = errors[:6000].reshape(10, -1).mean(axis=1)
     print(f"median {np.median(errors):.2f}°, worst {errors.max():.2f}°, by minute {minutes.round(2)}")
-    assert np.median(errors) < 1
+    assert np.median(errors) < 0.3
     assert errors.max() < 3
-    assert minutes[-1] <= minutes[1]
+    assert minutes.max() < 0.5
+    assert minutes[-3:].mean() < minutes[:3].mean() + 0.1
     assert flight.estimates[-1].epoch == 0
     assert len(flight.estimator.remembered_views()) <= 48
 
@@ -56,6 +57,22 @@ def test_a_new_direction_is_unknown_until_a_known_one_comes_into_view(seed):
     flight.turn(-140, 5)
     assert flight.turn(0, 2)[-1].sigma_deg < 3
     assert abs(flight.errors_deg[-1]) < 2
+
+
+@pytest.mark.parametrize("seed", [12, 135, 136])
+def test_a_few_views_give_an_honest_relock_from_a_metre_away(seed):
+    flight = Flight(Simulator(seed=seed), fps=15)
+
+    def fly(yaws_deg, x_m, y_m):
+        for yaw_deg in yaws_deg:
+            flight.see(hover(flight.t, yaw_deg)._replace(x_m=x_m, y_m=y_m))
+
+    fly(range(0, -30, -2), 0.2, 0.45)
+    flight.t += 5
+    fly([*range(120, -20, -4), *[-20] * 30], -0.2, -0.45)
+    sigmas_deg = np.array([estimate.sigma_deg for estimate in flight.estimates])
+    assert (np.abs(flight.errors_deg) < 3 * sigmas_deg + 1).all()
+    assert sigmas_deg[-1] < 6
 
 
 @pytest.mark.parametrize("unseen_deg", [90, 120, 180])

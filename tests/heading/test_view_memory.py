@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
-from heading.flying import hover
+from heading.flying import hover, sight_of
 
 from ringnavd import HeadingEstimator
-from ringnavd.heading.angles import attitude_matrix, vehicle_from_camera
-from ringnavd.heading.sight import Sight, Turn
+from ringnavd.heading.sight import Turn
 from ringnavd.heading.tracking.picture import Picture
 from ringnavd.heading.views.view_ring import Mode, ViewRing
 from ringnavd.heading.views.view_store import MAX_BYTES, ViewStore, view_capacity
@@ -19,10 +18,6 @@ REACH_DEG = 28.0
 @pytest.fixture(scope="module")
 def room():
     return Simulator(seed=130)
-
-
-def sight_of(room, t, pose):
-    return Sight(t, Picture(room.render(pose)), attitude_matrix(*pose[3:5]) @ vehicle_from_camera((0, 0, 0)), True)
 
 
 class Memory:

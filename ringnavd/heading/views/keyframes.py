@@ -16,7 +16,6 @@ MAX_REACHES = 0.55  # a longer turn leaves a narrower overlap, in which a slide 
 MAX_INTERVAL_S = 0.62
 MIN_FRAMES = 3  # a shorter baseline adds too little to be worth a frame's time,
 UNSURE_PAIR_DEG = 0.25  # unless the pairs' own sigmas are over this
-MIN_CONFIDENCE = 0.5  # the pairs have shown that this is the same place, and the gate catches a false match
 KEPT_WITHIN = 0.4  # of those limits; a keyframe that is still this near is kept, so that a hover gathers no error
 
 
@@ -51,7 +50,7 @@ class Keyframes:
             return False
         match = None
         if self._frames >= (2 if unsure else MIN_FRAMES):
-            match = self._matcher.match(self._slot, self._keyframe, sight, MIN_CONFIDENCE)
+            match = self._matcher.match(self._slot, self._keyframe, sight)
         if match and abs(match.innovation_deg) < match.gate_deg:
             self._matcher.apply(match)
             if max(match.turn.parallax_deg / MAX_PARALLAX_DEG, angle_deg / self._max_angle_deg) < KEPT_WITHIN:

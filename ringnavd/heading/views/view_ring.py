@@ -16,23 +16,21 @@ from ringnavd.heading.sight import Sight, Turn
 from ringnavd.heading.tracking.turn_model import TurnModel
 from ringnavd.heading.views.keyframes import Keyframes
 from ringnavd.heading.views.landmarks import shares_landmarks
-from ringnavd.heading.views.matching import ADRIFT_SIGMA_DEG, MAX_UNEXPECTED_DEG, Match, Matcher
+from ringnavd.heading.views.matching import ADRIFT_SIGMA_DEG, LARGE_DEG, MAX_UNEXPECTED_DEG, Match, Matcher
 from ringnavd.heading.views.view_store import ViewStore
 from ringnavd.heading.yaw_filter import YawFilter
 
 VIEW_SPACING_REACHES, VIEW_SPACING_S = 0.6, 2.0  # a new view is kept after such a turn, or such a time without a match
 REVISIT_INTERVAL_S = 1.0
 LONGEST_REST_S = 4.0  # the interval doubles with each failure, up to this, since a corridor's views never come back
-MIN_CONFIDENCE = 0.9  # a wrong match is far worse than none
 MIN_INFORMATION = 1.0  # in nats, as `ViewLedger.most_telling` counts it
 BLAMED_WITHIN_REACHES = 0.7  # a view that fails from further off may only have been out of reach
 
 SEARCH_S, SEARCH_INTERVAL_S = 2.0, 0.12  # after a gap, every view is searched this often, and later a few at a time
 VIEWS_A_SLOW_SEARCH = 6
-VIEWS_A_MATCH = 12  # of so many that are searched, the most alike is measured
+MATCHES_A_SEARCH = 2  # the view that looks most alike is not always the one that can be matched
 
-LARGE_DEG = 2.5  # a larger innovation is believed only when later frames agree
-MAX_GATES = 3.0  # and one outside so many gates never is
+MAX_GATES = 3.0  # an innovation outside so many gates is a false match, however many frames agree
 CONFIRMATIONS, REFUTATIONS = 3, 2
 AGREEMENT_DEG, AGREEMENT_SIGMAS = 1.0, 3.0
 INDEPENDENT_VARIANCE_SHARE = 0.3  # views that are surer than this, beside the suspected one, share our own error
@@ -138,11 +136,11 @@ class ViewRing:
                 self.store.note(slot, sight.t, matched=False)
 
     def _search(self, sight: Sight, slots: list[int]) -> None:
-        alike = self.store.most_alike(sight, slots)[: 1 + len(slots) // VIEWS_A_MATCH]
+        alike = self.store.most_alike(sight, slots)[:MATCHES_A_SEARCH]
         self._weigh(next(filter(None, (self._match(slot, sight) for slot in alike)), None), sight)
 
     def _match(self, slot: int, sight: Sight) -> Match | None:
-        return self._matcher.match(slot, self.store.sight(slot), sight, MIN_CONFIDENCE)
+        return self._matcher.match(slot, self.store.sight(slot), sight, confirming=self._suspicion is not None)
 
     def _weigh(self, match: Match | None, sight: Sight) -> bool:
         """Applies a small innovation, and suspects a large one. Returns whether it did either."""
@@ -161,7 +159,8 @@ class ViewRing:
         first, variances = suspicion.match, self.store.variances()
         independent = variances >= INDEPENDENT_VARIANCE_SHARE * variances[first.slot]
         reaches = self.store.reaches(self._yaw.yaw_deg + first.innovation_deg, sight)
-        match = self._match(int(np.where(independent, reaches, np.inf).argmin()), sight)
+        nearest = int(np.where(independent, reaches, np.inf).argmin())
+        match = self._match(first.slot if suspicion.failed else nearest, sight)
         if match and _agree(first, match):
             suspicion.agreed += 1
             suspicion.match = min(first, match, key=lambda one: one.sigma_deg)
