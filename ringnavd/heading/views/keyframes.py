@@ -1,22 +1,37 @@
-"""Tells turning from sliding, by measuring every stretch of the flight again over a longer baseline.
+"""Tells turning from sliding, by measuring the flight again over longer baselines.
 
 Between neighbouring frames a slide moves near and far things apart by less than the noise, so a part of it is read as
 a turn, and that bias has one sign for as long as the slide lasts. Over ten frames the parallax is plain. Each keyframe
-is matched just before it would fall out of reach, and is then replaced, so that no stretch is left to the pairs alone.
+is matched just before it would fall out of reach, and is then replaced, so that the stretches follow without a break.
 """
 
 import math
+from dataclasses import dataclass
 
 from ringnavd.heading.sight import Sight, Turn
 from ringnavd.heading.views.matching import Matcher
 from ringnavd.heading.yaw_filter import YawFilter
 
+# A stretch ends at the first of these.
 MAX_PARALLAX_DEG = 2.5  # summed over the pairs. With twice as much, the tracker loses a third of the matches
 MAX_REACHES = 0.55  # a longer turn leaves a narrower overlap, in which a slide looks more like a turn
-MAX_INTERVAL_S = 0.62
-MIN_FRAMES = 3  # a shorter baseline adds too little to be worth a frame's time,
-UNSURE_PAIR_DEG = 0.25  # unless the pairs' own sigmas are over this
-KEPT_WITHIN = 0.4  # of those limits; a keyframe that is still this near is kept, so that a hover gathers no error
+MAX_SIGMAS_DEG, USUAL_S = 0.7, 0.62  # the sum of the pairs' sigmas, but for this alone no sooner than that
+# It is not worth a frame's time if the pairs had nearly as long a baseline themselves.
+MIN_FRAMES = 6
+MIN_SLIDING_FRAMES = 3  # where parallax ends it
+UNSURE_PAIR_DEG, MIN_UNSURE_FRAMES = 0.25, 2  # where the pairs' mean sigma is over that
+KEPT_WITHIN = 0.4  # of the limits; a keyframe that is still this near is kept, so that a hover gathers no error
+
+
+@dataclass(slots=True)
+class _Stretch:
+    """What the pairs have said since the keyframe was taken or last matched."""
+
+    start_t: float
+    turned_deg: float = 0.0
+    parallax_deg: float = 0.0
+    sigmas_deg: float = 0.0
+    frames: int = 0
 
 
 class Keyframes:
@@ -27,34 +42,33 @@ class Keyframes:
     def begin(self, sight: Sight) -> None:
         """The present frame becomes the keyframe."""
         self._yaw.remember(self._slot)
-        self._keyframe, self._up = sight, sight.level_from_camera[2].tolist()
-        self._matched_t, self._frames, self._turned_deg, self._parallax_deg = sight.t, 0, 0.0, 0.0
-        self._sigmas_deg = 0.0
+        self._keyframe, self._up, self._stretch = sight, sight.level_from_camera[2].tolist(), _Stretch(sight.t)
 
     def follow(self, sight: Sight, turn: Turn) -> bool:
         """Call for each tracked frame. Returns whether it ended a stretch."""
-        self._frames += 1
-        self._sigmas_deg += turn.sigma_deg
-        self._turned_deg += turn.turn_deg
-        self._parallax_deg += turn.parallax_deg
+        stretch = self._stretch
+        stretch.frames += 1
+        stretch.turned_deg += turn.turn_deg
+        stretch.parallax_deg += turn.parallax_deg
+        stretch.sigmas_deg += turn.sigma_deg
         tilted_deg = math.degrees(math.dist(self._up, sight.level_from_camera[2].tolist()))
-        angle_deg = math.hypot(self._turned_deg, tilted_deg)
-        if (
-            self._parallax_deg + turn.parallax_deg < MAX_PARALLAX_DEG
-            and angle_deg + abs(turn.turn_deg) < self._max_angle_deg
-            and sight.t - self._matched_t < MAX_INTERVAL_S
-        ):
+        angle_deg = math.hypot(stretch.turned_deg, tilted_deg)
+        slid = stretch.parallax_deg + turn.parallax_deg > MAX_PARALLAX_DEG
+        aged = (
+            stretch.sigmas_deg > MAX_SIGMAS_DEG and stretch.frames >= MIN_FRAMES and sight.t - stretch.start_t > USUAL_S
+        )
+        if not (slid or aged or angle_deg + abs(turn.turn_deg) > self._max_angle_deg):
             return False
-        unsure = self._sigmas_deg > UNSURE_PAIR_DEG * self._frames
-        if unsure and self._frames == 1 and angle_deg < self._max_angle_deg:
+        unsure = stretch.sigmas_deg > UNSURE_PAIR_DEG * stretch.frames
+        if unsure and stretch.frames < MIN_UNSURE_FRAMES and angle_deg < self._max_angle_deg:
             return False
-        match = None
-        if self._frames >= (2 if unsure else MIN_FRAMES):
+        least_frames = MIN_UNSURE_FRAMES if unsure else MIN_SLIDING_FRAMES if slid else MIN_FRAMES
+        if stretch.frames >= least_frames:
             match = self._matcher.match(self._slot, self._keyframe, sight)
-        if match and abs(match.innovation_deg) < match.gate_deg:
-            self._matcher.apply(match)
-            if max(match.turn.parallax_deg / MAX_PARALLAX_DEG, angle_deg / self._max_angle_deg) < KEPT_WITHIN:
-                self._matched_t, self._parallax_deg = sight.t, match.turn.parallax_deg
-                return True
+            if match and abs(match.innovation_deg) < match.gate_deg:
+                self._matcher.apply(match)
+                if max(match.turn.parallax_deg / MAX_PARALLAX_DEG, angle_deg / self._max_angle_deg) < KEPT_WITHIN:
+                    self._stretch = _Stretch(sight.t, stretch.turned_deg, match.turn.parallax_deg)
+                    return True
         self.begin(sight)
         return True

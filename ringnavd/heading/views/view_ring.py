@@ -26,7 +26,8 @@ LONGEST_REST_S = 4.0  # the interval doubles with each failure, up to this, sinc
 MIN_INFORMATION = 1.0  # in nats, as `ViewLedger.most_telling` counts it
 BLAMED_WITHIN_REACHES = 0.7  # a view that fails from further off may only have been out of reach
 
-SEARCH_S, SEARCH_INTERVAL_S = 2.0, 0.12  # after a gap, every view is searched this often, and later a few at a time
+# After a gap every view is searched, at an interval that starts at this and doubles. Later it is a few at a time.
+SEARCH_S, SEARCH_INTERVAL_S = 2.0, 0.12
 VIEWS_A_SLOW_SEARCH = 6
 MATCHES_A_SEARCH = 2  # the view that looks most alike is not always the one that can be matched
 
@@ -67,17 +68,19 @@ class ViewRing:
         self.store = ViewStore(yaw, capacity - 1, self._matcher.reach_deg)
         self._suspicion: _Suspicion | None = None
         self._rest_s = REVISIT_INTERVAL_S
-        self._next_match_t = self._search_until_t = -math.inf
+        self._next_match_t = self._begun_t = -math.inf
         self._covered = -math.inf, 0.0  # the time and the yaw at which a view was last kept or matched
         self._slow_searches = 0
 
     def mode(self, t: float) -> Mode:
-        return Mode.CONFIRMING if self._suspicion else Mode.SEARCHING if t < self._search_until_t else Mode.REVISITING
+        return (
+            Mode.CONFIRMING if self._suspicion else Mode.SEARCHING if t < self._begun_t + SEARCH_S else Mode.REVISITING
+        )
 
     def begin(self, sight: Sight) -> None:
         """Tracking starts at this frame, for the first time or after a gap."""
         self._suspicion, self._rest_s = None, REVISIT_INTERVAL_S
-        self._next_match_t, self._search_until_t = sight.t, sight.t + SEARCH_S
+        self._next_match_t = self._begun_t = sight.t
         self._keyframes.begin(sight)
         self._keep(sight)
 
@@ -109,7 +112,7 @@ class ViewRing:
     def _look_back(self, sight: Sight) -> None:
         adrift = np.flatnonzero(self.store.variances() > ADRIFT_SIGMA_DEG**2)
         if adrift.size and self.mode(sight.t) is Mode.SEARCHING:
-            self._next_match_t = sight.t + SEARCH_INTERVAL_S
+            self._next_match_t = sight.t + max(SEARCH_INTERVAL_S, sight.t - self._begun_t)
             self._search(sight, adrift.tolist())
         elif adrift.size:
             self._next_match_t = sight.t + REVISIT_INTERVAL_S
