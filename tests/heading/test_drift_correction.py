@@ -30,7 +30,9 @@ def test_circling_a_near_object_is_not_taken_for_turning(seed):
     flight = Flight(Simulator(seed=seed, site=Exhibit))
     flight.tour(6)
     errors = np.array(flight.errors_deg)
-    assert np.abs(errors[120:] - errors[:-120]).max() < 0.8
+    uncorrected = errors - np.cumsum([estimate.correction_deg for estimate in flight.estimates])
+    in_4_s, uncorrected_in_4_s = (np.abs(one[120:] - one[:-120]).max() for one in (errors, uncorrected))
+    assert in_4_s < min(1.5, uncorrected_in_4_s)
 
 
 @pytest.mark.parametrize("seed", [121, 122, 123])

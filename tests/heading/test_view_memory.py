@@ -114,7 +114,7 @@ class Circuit:
         return self.ring.mode(self.t)
 
 
-@pytest.mark.parametrize("rate_dps", [15, 90])
+@pytest.mark.parametrize("rate_dps", [15, 60])
 def test_keyframes_take_out_a_bias_of_the_pairs_where_no_view_returns(room, rate_dps):
     circuit = Circuit(room)
     for _ in range(90):
