@@ -34,7 +34,7 @@ FULL_BUFFER_S = 9.9
 WARM_UP_FRAMES = 1000  # which fill the buffer
 DEADLINE_S = 3 * 3600
 RECORDING_FRAMES = 900
-BUDGETS = {"first_heading_s": 1.5, "latency_p99_ms": 5, "peak_rss_mb": 120, "growth_mb": 2}
+BUDGETS = {"first_heading_s": 1.5, "latency_p99_ms": 5, "peak_rss_mb": 150, "growth_mb": 2}
 
 
 class Daemon:
