@@ -48,12 +48,12 @@ class CameraLoop(Loop):
         for note in self._source.notes:
             self._warn(note)
         self._source.start(self._frames.estimator.wants_colour, self._warn)
-        self._learned.__enter__()
+        self._learned.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._source.close()
-        self._learned.__exit__()
+        self._learned.close()
 
     def step(self) -> None:
         try:

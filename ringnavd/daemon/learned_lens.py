@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
 
 from ringnavd.common.durable import replace_file
 from ringnavd.daemon.feed import Reading
@@ -24,7 +23,7 @@ LEAST_SHARE_OF_GUESS = 0.25
 
 
 class LearnedLens:
-    """Inside `with`, a thread writes. `recall`, `ignore` and `note` belong to the frame loop."""
+    """A thread of its own writes. `recall`, `ignore` and `note` belong to the frame loop."""
 
     def __init__(self, warn: Callable[[str], object]) -> None:
         self._warn, self._failing = warn, False
@@ -34,11 +33,10 @@ class LearnedLens:
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._keep_writing, name="learned lens", daemon=True)
 
-    def __enter__(self) -> Self:
+    def start(self) -> None:
         self._thread.start()
-        return self
 
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._stopping.set()
         self._thread.join(STOP_WAIT_S)
 

@@ -1,6 +1,7 @@
 import json
 import signal
 import socket
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -130,6 +131,13 @@ def test_a_new_lens_keeps_the_heading_and_north(tmp_path):
     assert after.estimate.heading_deg == pytest.approx(before.estimate.heading_deg - turned_deg, abs=2)
     assert after.picture_camera.fov_deg == pytest.approx(fov_deg, abs=0.5)
     assert loop.feed.setup.lens_origin == "a calibration"
+
+
+def test_a_daemon_inside_a_script_leaves_its_thread_switch_interval_alone(tmp_path):
+    daemon = Daemon(load_config(overrides={"source": "sim", "data_dir": tmp_path, "server.port": 0}))
+    before_s, during_s = sys.getswitchinterval(), []
+    daemon.run(lambda: during_s.append(sys.getswitchinterval()) or "the test")
+    assert during_s == [before_s] == [sys.getswitchinterval()]
 
 
 def test_an_armed_vehicle_locks_the_heading_and_the_lens(tmp_path, monkeypatch):

@@ -9,8 +9,13 @@ ROOT = Path("/var/cache/ringnavd-ci/trixie-camera")
 ENTER = """
 mount -t proc proc "$1/proc" && mount -t sysfs -o ro sysfs "$1/sys" && mount --rbind /dev "$1/dev" &&
 mount --bind -o ro "$2" "$1/mnt" &&
-exec chroot "$1" env -i PYTHONPATH=/mnt:/opt/picamera2 /usr/bin/python3 /mnt/tests/sources/virtual_camera.py
+exec chroot "$1" env -i PYTHONPATH=/mnt:/opt/picamera2 /usr/bin/python3 /mnt/$3
 """
+
+
+def inside_the_root(script):
+    """The command that runs a script of this checkout, with its arguments."""
+    return ["unshare", "--mount", "--net", "sh", "-c", ENTER, "sh", ROOT, Path(__file__).parents[2], script]
 
 
 @pytest.mark.skipif(
@@ -18,8 +23,7 @@ exec chroot "$1" env -i PYTHONPATH=/mnt:/opt/picamera2 /usr/bin/python3 /mnt/tes
     reason="needs root, and the Debian root that .ci/needs/sources.sh builds",
 )
 def test_the_real_picamera2_captures_and_recovers():
-    checkout = Path(__file__).parents[2]
-    command = ["unshare", "--mount", "--net", "sh", "-c", ENTER, "sh", ROOT, checkout]
+    command = inside_the_root("tests/sources/virtual_camera.py")
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     assert "Traceback" not in done.stderr, done.stderr

@@ -75,10 +75,14 @@ def open_files():
     return len(list(Path("/proc/self/fd").iterdir()))
 
 
-def main():
+def shim():
     picamera2.picamera2.DmaAllocator = MemoryAllocator
     picamera2.Picamera2._get_raw_modes = lambda self: [{"format": "NV12", "size": (320, 240)}]
     frames_complete(True)
+
+
+def main():
+    shim()
     seen = {}
 
     os.environ["LIBCAMERA_PIPELINES_MATCH_LIST"] = "uvcvideo"  # hides the virtual camera
@@ -108,4 +112,5 @@ def main():
     print(json.dumps(seen))
 
 
-main()
+if __name__ == "__main__":
+    main()
