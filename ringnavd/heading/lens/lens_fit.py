@@ -1,5 +1,5 @@
 # cython: language_level=3
-"""What the matches of a pair of frames say about the lens. Compiled by Cython; docs/calibration.md derives it."""
+"""What the matches of a pair of frames say about the lens. Compiled by Cython; docs/estimator.md derives it."""
 
 from typing import Any
 
@@ -43,10 +43,11 @@ from cython.cimports.ringnavd.heading.tracking.patches import CELLS
 CAPACITY = MAX_PAIRS
 NUDGE = cython.declare(cython.const[cython.float], 0.004)  # of a lens parameter, for derivatives in single precision
 UNEVEN_SHARE = cython.declare(cython.const[cython.float], 0.1)  # of an expansion's squared flow
+FLOW_SHARE = cython.declare(cython.const[cython.float], 0.004)  # of a flow, by which our four numbers miss a real lens
 DAMPING = cython.declare(cython.const[cython.float], 30)  # holds a motion that the cells cannot see to 0.2 radians
 FIRST_FLOOR_PX = cython.declare(cython.const[cython.float], 0.5)
 DEPTH_VARIANCE = cython.declare(cython.const[cython.float], 0.2)  # of the inverse depth, whose mean is 1
-SHARED_CELLS = cython.declare(cython.const[cython.float], 20)  # lie on one surface, so their depths are one sample
+SHARED_CELLS = cython.declare(cython.const[cython.float], 10)  # lie on one surface, so their depths are one sample
 TAIL = cython.declare(cython.const[cython.float], 5)  # the squared miss, in sigmas, at which a cell starts to drop out
 MIN_FLOOR_PX = cython.declare(cython.const[cython.float], 0.04)
 INLIER_SQUARE = cython.declare(cython.const[cython.float], 0.7)  # the weighted mean squared miss at the right floor
@@ -252,11 +253,13 @@ class LensFit:
             self.normal[k * (unknowns + 2)] += DAMPING
         motion.cost = cost
         if unknowns == LENS:
+            swept: f32 = sqrtf(abs(3 - m.rotation[0][0] - m.rotation[1][1] - m.rotation[2][2]))
+            least_floor_px: f32 = MIN_FLOOR_PX + FLOW_SHARE * swept * self.lens.width * self.lens.depth[0][0]
             solve(self.normal, LENS, change)
             turn_further(motion, change + ROTATION)
             for k in range(3):
                 motion.translation[k] += change[TRANSLATION + k]
-            motion.floor_px = max(m.floor_px * min(max(pull / total, 0.4), 2), MIN_FLOOR_PX)
+            motion.floor_px = max(m.floor_px * min(max(pull / total, 0.4), 2), least_floor_px)
 
 
 def rays_through(
