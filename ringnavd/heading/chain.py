@@ -16,6 +16,7 @@ from ringnavd.heading.pace import Pace, motion_deg_of
 from ringnavd.heading.sight import Sight, Turn
 from ringnavd.heading.tracking.turn_model import TurnModel
 from ringnavd.heading.views.landmarks import SUDDEN_RATE_DPS, could_reach_a_twin, shares_landmarks
+from ringnavd.heading.views.slides import allowing_for_slides
 from ringnavd.heading.views.view_ring import ViewRing
 
 
@@ -80,4 +81,6 @@ class Chain:
                 if self._ring.is_ambiguous(after, turn.turn_deg):
                     return None
                 turn = model.turn(before, after)  # the check has measured other pairs
+            if gap_s > LONG_GAP_S:
+                turn = allowing_for_slides(model, self._camera.fx, before, after, turn)
         return Link(before, turn, motion_deg, gap_s)

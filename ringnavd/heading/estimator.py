@@ -115,6 +115,16 @@ class HeadingEstimator:
         self.picture_camera = Reducer(self.camera).camera
         self._reckoning.knowledge.set_lens(self.picture_camera)
 
+    def study_lens(self) -> None:
+        """Learn the present lens from every pair, as a calibration does. In flight it is soon only watched."""
+        self._reckoning.knowledge.study_lens()
+
+    @property
+    def closed_circle(self) -> bool:
+        """Whether a view has been seen again after an unbroken full turn, which is the best evidence of the lens."""
+        ring = self._reckoning.knowledge.ring
+        return bool(ring and ring.closed_circle)
+
     def cell_motion(self) -> Singles:
         """A row for each cell of the last pair: x, y, dx and dy in pixels of `picture`, and trust from 0 to 1."""
         evidence = self._reckoning.evidence

@@ -42,6 +42,9 @@ class GivenKnowledge:
         self._lens = LensInUse(camera, self._filter)
         self._look_through_lens()
 
+    def study_lens(self) -> None:
+        """Learn the present lens from every pair, whatever that costs."""
+
     def lens_in_use(self) -> tuple[LensOrigin, Callable[[], Camera]]:
         return self._lens.origin, self._lens.make_camera
 
@@ -118,6 +121,9 @@ class LearnedKnowledge(GivenKnowledge):
     def set_lens(self, camera: Camera) -> None:
         self._lens = LensLearner(camera, self._filter, self._model)
         self._look_through_lens()
+
+    def study_lens(self) -> None:
+        self._lens.rest_frames = 0
 
     def tilt_in_use(self) -> TiltBelief:
         return self._vertical.belief()

@@ -69,7 +69,7 @@ class LensLearner(LensInUse):
         self._fitter = LensFitter(self._shapes, self._shape, np.sqrt(self._covariance.diagonal()))
         self._told = self._gain, yaw.gain_variance  # what the filter was last told of the log gain
         self.zoom = ZoomWatch()
-        self._rest = 0
+        self.rest_frames, self._rest = REST_FRAMES, 0
         self.forget_frames()
 
     def forget_frames(self) -> None:
@@ -126,7 +126,7 @@ class LensLearner(LensInUse):
             self._adopt()
         checking = self.origin is LensOrigin.CALIBRATION
         eager = self._fitter.count < (EAGER_CHECKS if checking else EAGER_PAIRS) or self.zoom.suspect
-        self._rest = 0 if eager else REST_BETWEEN_CHECKS if checking else REST_FRAMES
+        self._rest = 0 if eager else REST_BETWEEN_CHECKS if checking else self.rest_frames
 
     def _misfits(self) -> bool:
         mean, covariance = self._fitter.mean, self._fitter.covariance

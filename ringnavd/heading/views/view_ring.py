@@ -71,6 +71,7 @@ class ViewRing:
         self._next_match_t = self._begun_t = -math.inf
         self._covered = -math.inf, 0.0  # the time and the yaw at which a view was last kept or matched
         self._slow_searches = 0
+        self.closed_circle = False
 
     def mode(self, t: float) -> Mode:
         return (
@@ -184,7 +185,7 @@ class ViewRing:
         ):
             self.store.note(match.slot, sight.t, matched=False)
             return
-        circled = abs(self._yaw.yaw_deg - self._yaw.view_yaws_deg[match.slot]) > CIRCLE_DEG
+        circled = self._has_circled(match.slot)
         if circled and abs(match.innovation_deg) > max(RELOCK_DEG, LENS_SUSPECT_SIGMAS * match.innovation_sigma_deg):
             self._yaw.doubt_lens()
         self._apply(match, sight)
@@ -195,7 +196,11 @@ class ViewRing:
         matches = filter(None, (self._match(slot, sight) for slot in alike))
         return any(abs(wrap_deg(match.innovation_deg - innovation_deg)) > MAX_UNEXPECTED_DEG for match in matches)
 
+    def _has_circled(self, slot: int) -> bool:
+        return abs(self._yaw.yaw_deg - self._yaw.view_yaws_deg.item(slot)) > CIRCLE_DEG
+
     def _apply(self, match: Match, sight: Sight) -> None:
+        self.closed_circle |= self._has_circled(match.slot) and bool(self._yaw.share_origin[match.slot])
         self.store.note(match.slot, sight.t, matched=True)
         self._matcher.apply(match)
         self._covered = sight.t, self._yaw.yaw_deg
