@@ -76,7 +76,7 @@ class FrameStep:
         if t >= self._views_due_t:
             self._views = tuple(estimator.remembered_views()) if feed.views_demand.is_present() else ()
             self._views_due_t = t + VIEWS_EVERY_S
-        beliefs = estimator.beliefs
+        beliefs, watched = estimator.beliefs, feed.cells_demand.is_present()
         self.publisher.publish(
             estimate,
             captured_s,
@@ -86,7 +86,8 @@ class FrameStep:
             true_yaw_deg=self._from_our_zero(true_yaw_deg, estimate.yaw_deg),
             picture=estimator.picture,
             picture_camera=estimator.picture_camera,
-            cells=estimator.cell_motion() if feed.cells_demand.is_present() else None,
+            cells=estimator.cell_motion() if watched else None,
+            fixed=estimator.fixed_grid if watched else None,
             views=self._views,
             beliefs=beliefs,
         )
