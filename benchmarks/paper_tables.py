@@ -37,7 +37,7 @@ def markdown(header: list[str], rows: list[list[str]]) -> str:
 
 
 def models_table(flights: Path) -> str:
-    clean, rows = evaluate(flights, [*ABLATIONS, "paper", "default"], *AS_IN_THE_PAPER)["clean"], []
+    clean, rows = evaluate(flights, [*ABLATIONS, "paper"], *AS_IN_THE_PAPER)["clean"], []
     for model, results in clean.items():
         scores, tartanair = results["overall"], results["recordings"].get("tartanair_p000")
         probes = ["" if scores[name] is None else f"{scores[name]:.3f}" for name in ("e_rev_deg", "still_deg")]
@@ -58,12 +58,9 @@ def models_table(flights: Path) -> str:
 
 
 def degradations_table(flights: Path) -> str:
-    models = ["paper", "default", "no turn"]
-    conditions = evaluate(flights, models[:2], "--degrade=all", *AS_IN_THE_PAPER)
-    rows = [
-        [name, *(errors(conditions[name][model]["overall"]) for model in models)] for name in ("clean", *DEGRADATIONS)
-    ]
-    return markdown(["Condition", "`paper`", "`default`", "No turn"], rows)
+    conditions = evaluate(flights, ["paper"], "--degrade=all", *AS_IN_THE_PAPER)
+    rows = [[name, errors(conditions[name]["paper"]["overall"])] for name in ("clean", *DEGRADATIONS)]
+    return markdown(["Condition", "`paper`"], rows)
 
 
 def main() -> None:

@@ -3,8 +3,9 @@
 enum {
     UNIT = 1 << 29,
     FROZEN_ROWS = HEIGHT / 16,
-    HIDDEN_RATE_DPS = 40, /* of a turn that changes the picture, while dirt hides it from the tracker */
-    TWIN_MDEG = 45000,    /* half the way to the next wall of a square room */
+    HIDDEN_RATE_DPS = SUDDEN_RATE_MDPS /
+        2000,          /* of a turn that changes the picture, while dirt hides it from the tracker */
+    TWIN_MDEG = 45000, /* half the way to the next wall of a square room */
 };
 
 static int64_t squared(int64_t value) { return value * value; }
@@ -12,6 +13,11 @@ static int64_t squared(int64_t value) { return value * value; }
 /* Yaw is 0 at the first frame that can be followed, so nothing can be missed before then. */
 static int64_t blind_variance(const Estimator *e, int64_t t_us) {
     return e->has_tracked ? squared(unseen_mdeg(&e->pace, t_us)) : 0;
+}
+
+/* Stillness is charged only once it proves to be a stall, or one bad frame in a hover would cost north. */
+static int64_t gap_variance(const Estimator *e, int64_t t_us) {
+    return e->has_tracked ? blind_variance(e, e->pace.moved_us + (t_us - e->usable->t_us)) : 0;
 }
 
 static void publish(Estimator *e, int64_t t_us, int state, Turn turn, int64_t more_variance) {
@@ -28,7 +34,7 @@ static void publish(Estimator *e, int64_t t_us, int state, Turn turn, int64_t mo
 }
 
 static void hold(Estimator *e, int64_t t_us, int state) {
-    publish(e, t_us, state, (Turn){0, 0}, blind_variance(e, t_us));
+    publish(e, t_us, state, (Turn){0, 0}, gap_variance(e, t_us));
 }
 
 /* A frame is not one instant, and one that was shown before is as old as its first showing. */
@@ -96,15 +102,22 @@ static int is_match(const Pair *pair, int64_t gap_us) {
     return pair->confidence >= (gap_us > LONG_GAP_US ? Q(MIN_CONFIDENCE_AFTER_LONG_GAP, 12) : Q(MIN_CONFIDENCE, 12));
 }
 
+/* A jump in yaw after stillness. A take-off also jolts the picture, but does not turn it. */
+static int ends_a_stall(const Estimator *e, Workspace *work, const Pair *pair) {
+    if (!e->has_tracked || e->pace.moved_us == e->usable->t_us || pair->motion_mdeg <= JUMP_MDEG) return 0;
+    return is_match(pair, 0) && size_of((int32_t)mdeg(turn_about_vertical(work, 0, pair, 0).turn)) > JUMP_MDEG;
+}
+
 static int follows_usable(Estimator *e, Workspace *work, Sight *sight) {
     int64_t gap_us = sight->t_us - e->usable->t_us;
     if (gap_us > MAX_GAP_US) return 0;
     const Pair pair = pair_between(work, &e->usable->picture, &sight->picture);
-    if (e->has_tracked && pair.motion_mdeg > JUMP_MDEG) gap_us = sight->t_us - e->pace.moved_us; /* a stall has ended */
+    if (ends_a_stall(e, work, &pair)) gap_us = sight->t_us - e->pace.moved_us;
     if (!is_match(&pair, gap_us)) return 0;
     if (!e->has_tracked) e->pace.moved_us = e->usable->t_us;
     /* With no remembered views, nothing tells one wall from another like it. The match is then only a best guess. */
-    if (gap_us > LONG_GAP_US && blind_variance(e, sight->t_us) > squared(TWIN_MDEG)) give_up_gap(e, sight->t_us);
+    if (gap_us > LONG_GAP_US && blind_variance(e, e->pace.moved_us + gap_us) > squared(TWIN_MDEG))
+        give_up_gap(e, sight->t_us);
     track(e, work, sight, &pair);
     return 1;
 }
@@ -154,6 +167,6 @@ void estimator_update(Estimator *e, Workspace *work, const uint8_t *frame, int64
     } else if (!follows_usable(e, work, sight) && !follows_unmatched(e, work, sight)) {
         e->unmatched = sight;
         hold(e, t_us, sight->picture.brightest < DIM_GREY ? STATE_DARK : STATE_LOST);
-        learn_fixed_edges(work, &e->fixed_edges, &sight->picture, 0, 0);
+        if (!e->forgets) learn_fixed_edges(work, &e->fixed_edges, &sight->picture, 0, 0);
     }
 }

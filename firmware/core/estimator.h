@@ -1,5 +1,4 @@
-/* Frames in, estimates out: the states and the circle of HeadingEstimator, without reported tilt or remembered views.
- */
+/* Frames in, estimates out: the states and the circle of HeadingEstimator, without tilt or remembered views. */
 #pragma once
 
 #include "pace.h"

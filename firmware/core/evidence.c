@@ -110,5 +110,6 @@ void describe_pair(Workspace *work) {
     overview[PAIR_USUAL_INVERSE_DEPTH] = (int16_t)(2 * gentle(motion->usual / 2));
     overview[PAIR_NEAR_RIVAL] = gentle(2 * rival_yaw(work, Q(0.05, 8)));
     overview[PAIR_FAR_RIVAL] = gentle(rival_yaw(work, Q(0.25, 8)));
+    overview[PAIR_PEAK] = (int16_t)((log2_q8(work->peak + 64) - 15 * 256) / 3);
     overview[PAIR_MASKING] = work->fixed_edges->in_use ? 256 : 0;
 }

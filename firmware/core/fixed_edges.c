@@ -2,36 +2,41 @@
 #include "workspace.h"
 
 enum {
-    FAINT = 60,          /* gradients that square and sum to less than this are mostly noise */
-    ALIKE = Q(0.45, 8),  /* the square of the correlation of an edge that stayed */
-    MIN_TURN = Q(6, 10), /* px: far enough for the scene's own edges to have moved on */
-    RATE = Q(0.06, 8),
-    QUICK_RATE = Q(0.25, 8),
-    QUICK_COMPARISONS = 8,
-    USED_FOR = 40,
-    STANDING_MDEG = 200, /* a pair that follows dirt still shows a little motion */
+    FAINT = 80,             /* gradients that square and sum to less than this are mostly noise */
+    ALIKE = Q(0.45, 8),     /* the square of the correlation of an edge that stayed */
+    MIN_TURN = Q(6, 10),    /* px: far enough for the scene's own edges to have moved on */
+    RATE = Q(0.06, 8),      /* slow, since dirt's edge is hidden whenever what lies behind it is as dark */
+    QUICK_RATE = Q(0.4, 8), /* at the start, when any mask is better than none */
+    QUICK_COMPARISONS = 5,
+    QUICK_TURN = Q(3, 10), /* since dirt that is not yet masked makes a turn read short */
+    USED_FOR = 40,         /* comparisons, so that the mask does not come and go */
+    STANDING_MDEG = 300,   /* too little to change an edge; pairs that follow dirt still show some motion */
     STILL_CHECK_US = 100000,
-    CLEAR_STEP = 6,                                   /* of tone across a row, which neither noise nor banding gives */
-    REGIONS_ACROSS = 4,                               /* of each core's strip */
-    MIN_CHANGED = 6,                                  /* of a region's 150 pixels */
+    TONE_OFFSET = 80,   /* the tone curve's slope, and so the noise, falls as one over the tone plus this */
+    CLEAR_STEP = 900,   /* four grey levels along a row, which neither noise nor banding gives */
+    REGIONS_ACROSS = 4, /* of each core's strip */
+    MIN_CHANGED = 3,    /* of a region's 75 samples */
     MIN_CHANGED_REGIONS = REGIONS_ACROSS * CORES / 2, /* more than someone who walks past covers */
-    MIN_UPRIGHT = HALF_WIDTH * HALF_HEIGHT / 200,
+    MIN_UPRIGHT = HALF_WIDTH * HALF_HEIGHT / 400,     /* samples, which is about one small blot */
 };
 
+/* One sum for each two pixels, over those and their two neighbours. */
 static void multiply_row(const Comparing *comparing, int y, Products *restrict out) {
     const int next = least(y + 1, HALF_HEIGHT - 1);
     const uint8_t *a = comparing->before[y], *a_below = comparing->before[next];
     const uint8_t *b = comparing->after[y], *b_below = comparing->after[next];
-    int32_t aa[2] = {0, 0}, ab[2] = {0, 0}, bb[2] = {0, 0}; /* the last pixel's, and the last two's */
-    UNROLL(2)
-    for (int x = 0; x < HALF_WIDTH - 1; x++) {
-        const int32_t ax = a[x + 1] - a[x], ay = a_below[x] - a[x], bx = b[x + 1] - b[x], by = b_below[x] - b[x];
-        const int32_t before = ax * ax + ay * ay, both = ax * bx + ay * by, after = bx * bx + by * by;
-        out[x ? x - 1 : 0] = (Products){aa[1] + before, ab[1] + both, bb[1] + after};
-        aa[1] = aa[0] + before, ab[1] = ab[0] + both, bb[1] = bb[0] + after;
-        aa[0] = before, ab[0] = both, bb[0] = after;
+    Products last = {0, 0, 0};
+    for (int x = 1; x < HALF_WIDTH - 1; x += 2) {
+        Products two = {0, 0, 0};
+        UNROLLED
+        for (int k = x; k < x + 2; k++) {
+            const int32_t ax = a[k + 1] - a[k], ay = a_below[k] - a[k], bx = b[k + 1] - b[k], by = b_below[k] - b[k];
+            two.before += ax * ax + ay * ay, two.both += ax * bx + ay * by, two.after += bx * bx + by * by;
+        }
+        *out++ = (Products){last.before + two.before, last.both + two.both, last.after + two.after};
+        last = two;
     }
-    out[HALF_WIDTH - 2] = out[HALF_WIDTH - 1] = (Products){aa[1], ab[1], bb[1]};
+    *out = last;
 }
 
 /* Squared, since an edge's sign flips when what lies behind the dirt goes from darker to brighter. */
@@ -43,7 +48,7 @@ FORCE_INLINE int has_stayed(int32_t before, int32_t both, int32_t after) {
 
 static void score_edges(Workspace *work, int core) {
     Comparing *comparing = &work->comparing;
-    Products(*rows)[HALF_WIDTH] = comparing->own[core].rows;
+    Products(*rows)[HALF_WIDTH / 2] = comparing->own[core].rows;
     uint8_t *scores = comparing->own[core].scores;
     const int first = core * HALF_HEIGHT / CORES, end = (core + 1) * HALF_HEIGHT / CORES;
     const int32_t rise = comparing->rise, fall = comparing->fall;
@@ -55,22 +60,22 @@ static void score_edges(Workspace *work, int core) {
         const uint8_t *key = comparing->before[y], *row = comparing->after[y], *below = comparing->after[next];
         multiply_row(comparing, next, rows[(y + 1) % 3]);
         port_fetch(scores, (*comparing->far_scores)[y], HALF_WIDTH);
-        for (int x = 0; x < HALF_WIDTH; x++) {
-            const int32_t before = rows[0][x].before + rows[1][x].before + rows[2][x].before;
-            const int32_t after = rows[0][x].after + rows[1][x].after + rows[2][x].after;
-            const int right = least(x + 1, HALF_WIDTH - 1);
+        for (int k = 0, x = 0; x < HALF_WIDTH; k++, x += 2) {
+            const int32_t before = rows[0][k].before + rows[1][k].before + rows[2][k].before;
+            const int32_t after = rows[0][k].after + rows[1][k].after + rows[2][k].after;
+            const int32_t step = row[x + 1] - row[x];
             int32_t score = scores[x];
             if (before + after < 2 * FAINT) {
                 score -= score > 0 && rise;
-            } else if (has_stayed(before, rows[0][x].both + rows[1][x].both + rows[2][x].both, after)) {
+            } else if (has_stayed(before, rows[0][k].both + rows[1][k].both + rows[2][k].both, after)) {
                 score += (255 - score) * rise >> 8;
             } else {
                 score += -score * fall >> 8;
-                changed[x * REGIONS_ACROSS / HALF_WIDTH] +=
-                    size_of(row[right] - row[x] - key[right] + key[x]) >= CLEAR_STEP;
+                if (size_of(step - key[x + 1] + key[x]) * (row[x] + TONE_OFFSET) >= CLEAR_STEP)
+                    changed[x * REGIONS_ACROSS / HALF_WIDTH]++;
             }
-            scores[x] = (uint8_t)score;
-            if (score > FIXED_SCORE) upright_count += size_of(row[right] - row[x]) > size_of(below[x] - row[x]) + 2;
+            scores[x] = scores[x + 1] = (uint8_t)score;
+            if (score > FIXED_SCORE) upright_count += size_of(step) > size_of(below[x] - row[x]) + 2;
         }
         port_store((*comparing->far_scores)[y], scores, HALF_WIDTH);
     }
@@ -93,7 +98,7 @@ static int compare(Workspace *work, FixedEdges *fixed, const Picture *picture, i
     port_fork(score_edges, work);
     port_store(fixed->key, comparing->after, sizeof(HalfPlane));
     fixed->turned = (Point){0, 0};
-    fixed->still_us = 0;
+    fixed->still_us = fixed->still_mdeg = 0;
     fixed->comparisons = least(fixed->comparisons + scene_moved, QUICK_COMPARISONS);
 
     int32_t upright_count = 0, changed_regions = 0;
@@ -106,11 +111,17 @@ static int compare(Workspace *work, FixedEdges *fixed, const Picture *picture, i
 
 int32_t learn_fixed_edges(Workspace *work, FixedEdges *fixed, const Picture *picture, const Pair *pair,
                           int32_t elapsed_us) {
-    if (!pair || pair->motion_mdeg > STANDING_MDEG) {
-        fixed->still_us = fixed->still_since_key = 0;
-        if (pair) fixed->turned = (Point){fixed->turned.x + pair->flow.x, fixed->turned.y + pair->flow.y};
-        if (pair ? size_of(fixed->turned.x) + size_of(fixed->turned.y) >= MIN_TURN : fixed->in_use)
-            compare(work, fixed, picture, pair != 0);
+    if (!pair) { /* perhaps because of the dirt itself */
+        fixed->contradicted = compare(work, fixed, picture, fixed->contradicted);
+        fixed->still_since_key = 0;
+        return 0;
+    }
+    fixed->turned = (Point){fixed->turned.x + pair->flow.x, fixed->turned.y + pair->flow.y};
+    if ((fixed->still_mdeg += pair->motion_mdeg) > STANDING_MDEG) {
+        fixed->still_us = fixed->still_mdeg = fixed->still_since_key = fixed->contradicted = 0;
+        if (size_of(fixed->turned.x) + size_of(fixed->turned.y) >=
+            (fixed->comparisons < QUICK_COMPARISONS ? QUICK_TURN : MIN_TURN))
+            compare(work, fixed, picture, 1);
         return 0;
     }
     /* Heavy dirt can outvote the scene, and then no turn is ever seen. So stillness is checked against the picture. */

@@ -8,8 +8,9 @@
 
 enum {
     USUAL_INVERSE_DEPTH = Q(1.5, 8),
-    INVERSE_DEPTH_VARIANCE = 12,  /* about the usual one */
-    USUAL_STIFFNESS = Q(0.05, 8), /* of the pull on the usual one: weak, since a near wall puts it at 5 to 10 */
+    INVERSE_DEPTH_VARIANCE = 12,   /* about the usual one */
+    PER_DEVIATION = Q(0.28868, 8), /* one over its root */
+    USUAL_STIFFNESS = Q(0.05, 8),  /* of the pull on the usual one: weak, since a near wall puts it at 5 to 10 */
     SLIDING_INVERSE_DEPTH = 6,
     KEPT_STARTS = CORES / 2 - 1,
     MAX_GAIN = Q(14, 8),
@@ -108,7 +109,7 @@ static void whiten(Workspace *work, int core) {
 static void add_cell(Sums *sums, const Equations *equations, int32_t root_weight, const Motion *motion) {
     const Split split = split_misses(equations, motion->of);
     const int32_t usual = motion->usual;
-    int32_t firm = inverse_root(split.parallax * split.parallax + 65536 / INVERSE_DEPTH_VARIANCE) * Q(0.28868, 8) >> 16;
+    int32_t firm = inverse_root(split.parallax * split.parallax + 65536 / INVERSE_DEPTH_VARIANCE) * PER_DEVIATION >> 16;
     int32_t along = (split.along - (usual * split.parallax >> 8)) * firm >> 12;
     int32_t inverse_depth = usual + (INVERSE_DEPTH_VARIANCE * (split.parallax * firm >> 10) * along >> 10);
     int32_t along_depth = usual ? usual : inverse_depth;

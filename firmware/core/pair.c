@@ -1,7 +1,7 @@
 /* The rotation between two pictures. */
 #include "workspace.h"
 
-enum { MIN_MATCHED = 3 * 256 };
+enum { MIN_MATCHED = 3 * 256, PATTERN_PEAK = 9000, PATTERN_MDEG = 200 };
 
 int measure_pair(Workspace *work, const Picture *a, const Picture *b) {
     work->a = a;
@@ -44,6 +44,8 @@ Pair pair_between(Workspace *work, const Picture *before, const Picture *after) 
     if (measure_pair(work, pair.reversed ? after : before, pair.reversed ? before : after)) {
         run_network(work, &pair);
         split_rotation(work, &pair);
+        /* A sensor's own pattern stands still and matches perfectly, but has next to no coarse detail. */
+        if (work->peak < PATTERN_PEAK && pair.motion_mdeg < PATTERN_MDEG) pair.confidence = 0;
     }
     return pair;
 }

@@ -3,7 +3,7 @@
 
 enum { BORDER = (FRAME_WIDTH - 2 * WIDTH) / 2, BOX = 7, ROW_SAMPLES = WIDTH / 4 };
 
-static const int BANDING_GATES[LEVELS] = {24, 48, 128};
+static const int BANDING_GATES[LEVELS] = {24, 48, 128}; /* a little above a bare wall's detail, at each level */
 
 /* Averaging 2x2 blocks suits the mono sensor and the Bayer one alike. */
 static void shrink(Workspace *work, int core) {

@@ -46,6 +46,7 @@ static void pick_peaks(Workspace *work) {
             for (int x = most(peak.x - 2, 0); x <= least(peak.x + 2, 2 * REACH_X); x++) tracking->scores[y][x] = 0;
         tracking->peaks[rank] = (Point){2 * (peak.x - REACH_X), 2 * (peak.y - REACH_Y)};
     }
+    work->peak = heights[0];
     work->rival = heights[1] / (heights[0] / 256 + 1);
 }
 

@@ -9,17 +9,18 @@
 #define SQUARE_RAD(deg) ((deg) * (deg) / 3282.8)
 
 enum {
-    PAST_MS = 12000,
+    PAST_MS = 12000,                           /* longer, and the carried rotations' own drift would show */
+    LONGEST_SAMPLE_MS = 300,                   /* a pair across a gap is still only one sample */
     TILT_LASTS_MS = 2000,                      /* so each such stretch of the past is one independent sample */
     USUAL_TILT = Q(SQUARE_RAD(6.0), 16),       /* a steadier vehicle than this proves no more */
     MOUNT_PULL = Q(0.5 / SQUARE_RAD(24.0), 8), /* cameras are pitched without a word far more often than rolled */
     ROLL_PULL = Q(0.5 / SQUARE_RAD(12.0), 8),
     FAR_PULL = 6, /* rises steeply past 45 degrees, since a vehicle that only rocks turns about a level axis */
     EDGES_LAST_MS = 4000,
-    EDGE_SCORE = Q(0.1, 8), /* small, since neighbouring cells and frames see the same edges */
-    EDGE_REACH = Q(0.052, 14),
-    MAX_EDGE_LEAN = Q(0.6, 14),
-    MAX_EDGE_BREADTH = Q(0.19, 8),
+    EDGE_SCORE = Q(0.1, 8),        /* small, since neighbouring cells and frames see the same edges */
+    EDGE_REACH = Q(0.052, 14),     /* the sine of 3 degrees, within which a cell gives an edge's direction */
+    MAX_EDGE_LEAN = Q(0.6, 14),    /* beyond any candidate's reach */
+    MAX_EDGE_BREADTH = Q(0.19, 8), /* a broader patch is a corner or a texture, whose direction means nothing */
     MAX_EDGE_SIGMA = Q(0.4, 10),
     MIN_EDGE_ROOT_WEIGHT = Q(0.4, 8),
     CELL_STRIDE = 55,          /* has no factor in common with CELLS, so it visits them all, scattered */
@@ -75,13 +76,16 @@ static void renew_edges(Workspace *work, int32_t elapsed_ms) {
     Vertical *vertical = &work->levelling.vertical;
     const int32_t haste = vertical->past_ms < EDGES_LAST_MS / 2 ? 2 : 1;
     vertical->owed_edges_q8 += haste * 256 * KEPT_EDGES * elapsed_ms / EDGES_LAST_MS;
+    int cell = vertical->pairs % CELLS;
     for (int tried = 0; vertical->owed_edges_q8 >= 256; vertical->owed_edges_q8 -= 256) {
         int16_t *edge = vertical->edges[vertical->next_edge];
         int found = 0;
-        while (!found && tried < CELLS)
-            found = take_edge(work->cells + (vertical->pairs + CELL_STRIDE * tried++) % CELLS, &vertical->up, edge);
+        for (; !found && tried < CELLS; tried++) {
+            found = take_edge(work->cells + cell, &vertical->up, edge);
+            cell += cell < CELLS - CELL_STRIDE ? CELL_STRIDE : CELL_STRIDE - CELLS;
+        }
         if (!found) edge[0] = edge[1] = edge[2] = 0;
-        vertical->next_edge = (vertical->next_edge + 1) % KEPT_EDGES;
+        if (++vertical->next_edge == KEPT_EDGES) vertical->next_edge = 0;
     }
 }
 
@@ -167,7 +171,7 @@ Turn turn_about_vertical(Workspace *work, Vertical *far, const Pair *pair, int32
         port_fetch(vertical, far, sizeof *vertical);
     else
         *vertical = (Vertical){0};
-    elapsed_ms = within(elapsed_ms, 1, 300);
+    elapsed_ms = within(elapsed_ms, 1, LONGEST_SAMPLE_MS);
     carry(work, pair, elapsed_ms);
     if (far) renew_edges(work, elapsed_ms);
 

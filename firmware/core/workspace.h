@@ -50,9 +50,10 @@ typedef struct {
     HalfPlane scores; /* how often an edge has stayed here while the camera turned */
     HalfPlane key;    /* the picture that the next one is compared with */
     Point turned;     /* Q10 px, since then */
-    int32_t still_us; /* for how much of that time no pair has shown motion */
+    int32_t still_us,
+        still_mdeg; /* for how much of that time the pairs have shown next to no motion, and that motion */
     int32_t still_since_key;
-    int32_t contradicted; /* whether edges last changed all over the picture while the pairs showed no motion */
+    int32_t contradicted; /* whether edges last changed all over the picture while no pair showed motion */
     int32_t comparisons;
     int32_t in_use; /* for how many more comparisons the scores are used, unless they earn it again */
 } FixedEdges;
@@ -104,8 +105,7 @@ typedef struct {
     int32_t sigma_mdeg;
 } Turn;
 
-/* Where up is, and the evidence for it, in the camera's axes at the middle of the last pair. All zeros knows nothing.
- */
+/* Where up is, and the evidence for it, in the camera's axes at the middle of the last pair. It starts as zeros. */
 typedef struct {
     Vector up;
     Matrix after_from_middle;
@@ -155,7 +155,7 @@ typedef struct {
     } own[CORES];
 } Drawing;
 
-/* Of two pictures' gradients, summed over three pixels of a row. */
+/* Of two pictures' gradients, summed over four pixels of a row. */
 typedef struct {
     int32_t before, both, after;
 } Products;
@@ -165,7 +165,7 @@ typedef struct {
     HalfPlane *far_scores;
     int32_t rise, fall; /* Q8: how much of the way to 255 or to 0 a score moves */
     struct {
-        Products rows[3][HALF_WIDTH];
+        Products rows[3][HALF_WIDTH / 2];
         uint8_t scores[HALF_WIDTH];
         int32_t upright_count, changed_regions;
     } own[CORES];
@@ -216,6 +216,7 @@ struct workspace {
             Point shift;                /* px; its x is taken out of every flow */
             int32_t rotation[3], scale; /* Q10 px: the rotation beyond the shift, and the usual flow that it leaves */
             int32_t support, unexplained, rival, matched; /* Q8 */
+            int32_t peak;                                 /* the whole picture's best score */
             union {
                 Tracking tracking;
                 Solving solving;

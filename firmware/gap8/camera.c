@@ -1,6 +1,5 @@
 /* The Himax sensor, always running, into two buffers by turns. Stopping it for each frame can freeze its exposure.
- * It is set up exactly as Bitcraze's Wi-Fi streamer sets it up, so that a lens found in that program's pictures is
- * ours.
+ * It is set up exactly as Bitcraze's Wi-Fi streamer sets it up, so that a lens found with that holds here.
  */
 #include "pmsis.h"
 

@@ -32,6 +32,7 @@ PAIR_FEATURES = {
     "support": "log of the number of large cells that moved together",
     "unexplained": "log of the number that matched nothing",
     "rival_shift": "the whole picture's second-best shift, over its best",
+    "peak": "log of the whole picture's best score, which a sensor's own pattern leaves low",
     "roll": "log of the rotation about the optical axis",
     "usual_inverse_depth": "its log",
     "near_rival": "log of how far in yaw another start ended, if it fits almost as well",
@@ -39,4 +40,4 @@ PAIR_FEATURES = {
     "masking": "1 if anything is known to be fixed to the camera",
 }
 # Of the evidence for one made-up pair. A test fails if the C changes it, and a new value here refuses the old weights.
-EVIDENCE_CRC = 2466999497
+EVIDENCE_CRC = 1302452577

@@ -16,9 +16,11 @@ from ringnavd.common.arrays import Floats
 from ringnavd.deck import layout
 from ringnavd.deck.host import Core
 from ringnavd.deck.tables import Record, inputs_hash, lens_table, px_angle_rad, save_weights
+from ringnavd.errors import InputError
 from ringnavd.heading.angles import rotation_matrices
 from ringnavd.training.clips import Clip, world_clips
 from ringnavd.training.gap8_network import DeckNetwork
+from ringnavd.training.gap8_walls import wall_clips
 from ringnavd.training.loop import Schedule, Settings, refuse_to_replace
 from ringnavd.training.pair_training import answer_loss, fit_to_pairs
 from ringnavd.training.pairs import rotation_size_deg, spin_rad
@@ -26,6 +28,7 @@ from ringnavd.training.worlds import Wallpapers, load_wallpapers
 
 WORLDS, STEPS = 2400, 12000
 VALIDATION_SHARE = 0.02
+WALL_EVERY = 7  # worlds
 UNMASKED_EVERY = 4  # clips, since in flight dirt is not masked until the camera has turned
 MASK_TURN_DEG = 2.0
 
@@ -63,7 +66,8 @@ def as_inputs(evidence: Record) -> dict[str, Tensor]:
 
 def _rendered_pairs(wallpapers: Wallpapers, seed: int, worlds: int) -> tuple[Record, Tensor]:
     indices = tqdm(range(worlds), desc="rendering", unit="world", disable=None)
-    pairs = (pair for index in indices for pair in _labelled_pairs(world_clips(wallpapers, seed, index)))
+    clips = ((world_clips if index % WALL_EVERY else wall_clips)(wallpapers, seed, index) for index in indices)
+    pairs = itertools.chain.from_iterable(map(_labelled_pairs, clips))
     evidence, labels = zip(*pairs, strict=True)
     joined = np.frombuffer(b"".join(map(bytes, evidence)), layout.EVIDENCE)
     return joined, torch.from_numpy(np.array(labels, np.float32))
@@ -73,7 +77,10 @@ def _labelled_pairs(clips: Iterable[Clip]) -> Iterator[tuple[Record, list[float]
     """Every pair within each clip of one world, and one between each clip and the next, which seldom overlap."""
     lens, stranger = None, None
     for index, clip in enumerate(clips):
-        lens = lens_table(clip.camera) if lens is None else lens
+        try:
+            lens = lens_table(clip.camera) if lens is None else lens
+        except InputError:  # a lens that `deck build` would refuse
+            return
         core = Core(lens, np.zeros((), layout.WEIGHTS))  # each clip has its own dirt
         views = _views(core, clip)
         if index % UNMASKED_EVERY and _learn_fixed_edges(core, views):
