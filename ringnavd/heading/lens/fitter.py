@@ -6,7 +6,7 @@ import numpy as np
 
 from ringnavd.common.arrays import Floats, Singles
 from ringnavd.heading.lens.intrinsics import LensSigmas
-from ringnavd.heading.lens.lens_fit import CAPACITY, LensFit
+from ringnavd.heading.lens.lens_fit import SLOTS, LensFit
 from ringnavd.heading.lens.shape import PARAMETERS, SCALE, LensShapes
 
 # Depth that slopes, a rolling shutter and things that move bend each pair's answer by about this much.
@@ -19,6 +19,9 @@ MAX_FLOOR_PX = 0.8  # a pair that fits worse than this is mismatched
 REFITS = 8  # older pairs that are fitted again with each new one
 FADING = 0.995  # of a pair's claim to its slot, with each new one
 FIRST_STEPS, LATER_STEPS = 6, 2
+RIVAL_AT_PAIRS, RIVAL_ROUNDS, RIVAL_LEAD = (1, 3, 8, 20), 3, 3.0
+CAPACITY = SLOTS - 4
+SPARE_SLOTS = list(range(CAPACITY, SLOTS))
 
 _IDENTITY = np.eye(PARAMETERS)
 
@@ -52,13 +55,15 @@ class LensFitter:
         innovation = float(pull[SCALE] - information[SCALE] @ self.mean) / (information[SCALE, SCALE] + 1e-9)
         sigma = math.sqrt(1 / (abs(information[SCALE, SCALE]) + 1e-9) + self.covariance[SCALE, SCALE])
         self.improve()
+        if self.count in RIVAL_AT_PAIRS:
+            self._start_again_from_turns()
         return innovation, sigma
 
     def improve(self) -> None:
         """Solve for the lens, and fit a few pairs again under it. That is repeated while it moves far."""
         for attempt in range(4):
             before = self.mean
-            self._solve()
+            self.mean, self.covariance = self._solved(self._equations[: self.count], self.mean)
             self._look_through(self.mean)
             slots = [(self._next_refit + k) % self.count for k in range(min(REFITS, self.count))]
             self._next_refit = slots[-1] + 1
@@ -74,19 +79,22 @@ class LensFitter:
         self.fit.set_lens(*self.shapes.compiled(shape))
 
     def _refit(self, slots: list[int], steps: int, restart: bool) -> None:
+        self._equations[slots] = self._weighed(slots, steps, restart, self.mean)
+
+    def _weighed(self, slots: list[int], steps: int, restart: bool, shape: Floats) -> Floats:
         equations = np.empty((len(slots), PARAMETERS, PARAMETERS + 1))
         for slot, out in zip(slots, equations, strict=True):
             self.fit.weigh(slot, steps, restart, out)
-            if self.fit.floor_px(slot) > MAX_FLOOR_PX:
+            if self.fit.floor_px(slot) > MAX_FLOOR_PX and slot < CAPACITY:
                 out[:] = 0
         equations = _loosened(_sound(equations), PAIR_SIGMAS)
-        equations[..., -1] += equations[..., :-1] @ self.mean
-        self._equations[slots] = equations
+        equations[..., -1] += equations[..., :-1] @ shape
+        return equations
 
-    def _solve(self) -> None:
-        equations = self._equations[: self.count]
+    def _solved(self, equations: Floats, shape: Floats) -> tuple[Floats, Floats]:
+        """The mean and covariance from these pairs, each weighed by how well it agrees with this shape."""
         information = equations[..., :-1]
-        pulls = equations[..., -1] - information @ self.mean
+        pulls = equations[..., -1] - information @ shape
         # Not quite a chi-square, which would need each pair's inverse, but near it where a pair is informative.
         squares = (pulls * pulls / (information.diagonal(axis1=1, axis2=2) + 1)).sum(axis=1)
         weights = (TAIL + 2) / (TAIL + squares)
@@ -94,10 +102,32 @@ class LensFitter:
         worths = weights * information[:, SCALE, SCALE] + 1e-9
         average = np.tensordot(weights, equations, 1) / (1 + worths.sum() ** 2 / (worths @ worths))
         total = _loosened(average, LASTING_SIGMAS) + self._prior
-        self.covariance = np.asarray(np.linalg.inv(total[:, :-1]), float)
-        mean = self.covariance @ total[:, -1]
+        covariance = np.asarray(np.linalg.inv(total[:, :-1]), float)
+        mean = covariance @ total[:, -1]
         mean[SCALE] = min(max(mean[SCALE], self._scales[0]), self._scales[1])
-        self.mean = self.shapes.limited(mean)
+        return self.shapes.limited(mean), covariance
+
+    def _start_again_from_turns(self) -> None:
+        """A wrong lens can explain turning as sliding. The lens that explains it as turning may fit far better."""
+        slots = list(range(max(self.count - len(SPARE_SLOTS), 0), self.count))
+        spares, shape = SPARE_SLOTS[: len(slots)], self.mean
+        self._refit(slots, LATER_STEPS, restart=False)
+        for slot, spare in zip(slots, spares, strict=True):
+            self.fit.copy(slot, spare)
+        for held in (True, False):
+            for spare in spares:
+                self.fit.hold_still(spare, held)
+            for _ in range(RIVAL_ROUNDS):
+                shape = self._solved(self._weighed(spares, LATER_STEPS + 1, False, shape), shape)[0]
+                self._look_through(shape)
+        if self._cost(spares, shape) < self._cost(slots, self.mean) - RIVAL_LEAD:
+            self.mean = shape
+            self._refit(list(range(self.count)), LATER_STEPS, restart=True)
+        self._look_through(self.mean)
+
+    def _cost(self, slots: list[int], shape: Floats) -> float:
+        from_prior = float(shape @ (self._prior[:, :-1] @ shape / 2 - self._prior[:, -1]))
+        return from_prior + math.fsum(map(self.fit.cost, slots)) / len(slots)
 
 
 def _sound(equations: Floats) -> Floats:

@@ -8,7 +8,7 @@ cdef enum:
     UNKNOWNS = 10
     PARAMETERS = UNKNOWNS - LENS
     EQUATIONS = 3 * CELLS  # across the epipolar line, along it, and the price of a longer translation
-    MAX_PAIRS = 96
+    MAX_PAIRS = 100
 
 ctypedef float PerCell[CELLS]
 ctypedef PerCell Flows[2]
@@ -37,6 +37,7 @@ cdef struct Motion:
     float translation[3]  # over the scene's mean depth
     float floor_px  # the error that every flow has beyond what the tracker reports
     float cost
+    bint held  # to no translation
 
 cdef struct Lens:
     float depth[3][TERMS]  # see LensShapes.polynomials

@@ -40,10 +40,11 @@ from cython.cimports.ringnavd.heading.lens.lens_fit import (
 from cython.cimports.ringnavd.heading.tracking.linear import normal_equations, solve
 from cython.cimports.ringnavd.heading.tracking.patches import CELLS
 
-CAPACITY = MAX_PAIRS
+SLOTS = MAX_PAIRS
 NUDGE = cython.declare(cython.const[cython.float], 0.004)  # of a lens parameter, for derivatives in single precision
 UNEVEN_SHARE = cython.declare(cython.const[cython.float], 0.1)  # of an expansion's squared flow
 FLOW_SHARE = cython.declare(cython.const[cython.float], 0.004)  # of a flow, by which our four numbers miss a real lens
+HELD = cython.declare(cython.const[cython.float], 1e14)
 DAMPING = cython.declare(cython.const[cython.float], 30)  # holds a motion that the cells cannot see to 0.2 radians
 FIRST_FLOOR_PX = cython.declare(cython.const[cython.float], 0.5)
 DEPTH_VARIANCE = cython.declare(cython.const[cython.float], 0.2)  # of the inverse depth, whose mean is 1
@@ -81,7 +82,7 @@ class LensFit:
             motion.translation[row] = translation[row]
             for column in range(3):
                 motion.rotation[row][column] = rotation[row, column]
-        motion.floor_px = FIRST_FLOOR_PX
+        motion.floor_px, motion.held = FIRST_FLOOR_PX, False
 
     def expansion(self, matches: cython.float[:, ::1], rotation: cython.double[:, :]) -> float:
         """By what share the picture grew about its middle, if that explains all that this rotation does not. Else 0."""
@@ -118,6 +119,21 @@ class LensFit:
         solve(normal, 3, found)
         left: f32 = total - found[0] * pulls[0] - found[1] * pulls[1] - found[2] * pulls[2]
         return float(found[0]) if left < UNEVEN_SHARE * found[0] * found[0] * spread else 0.0
+
+    def copy(self, slot: i32, to_slot: i32) -> None:
+        self.pairs.matches[to_slot], self.pairs.motions[to_slot] = self.pairs.matches[slot], self.pairs.motions[slot]
+
+    def hold_still(self, slot: i32, held: cython.bint) -> None:
+        """While it is held, this pair is fitted as a rotation alone."""
+        motion = cython.address(self.pairs.motions[slot])
+        motion.held = held
+        if held:
+            memset(motion.translation, 0, cython.sizeof(motion.translation))
+            motion.floor_px += FIRST_FLOOR_PX
+
+    def cost(self, slot: i32) -> float:
+        """Less the log of this pair's likelihood, with the cells of one surface counted as one."""
+        return float(self.pairs.motions[slot].cost / (2 * SHARED_CELLS))
 
     def floor_px(self, slot: i32) -> float:
         """How far this pair's flows are from any motion, beyond what the tracker expects."""
@@ -250,7 +266,7 @@ class LensFit:
                 )
         normal_equations(rows[0], unknowns, EQUATIONS, self.normal)
         for k in range(LENS):
-            self.normal[k * (unknowns + 2)] += DAMPING
+            self.normal[k * (unknowns + 2)] += HELD if m.held and k >= TRANSLATION else DAMPING
         motion.cost = cost
         if unknowns == LENS:
             swept: f32 = sqrtf(abs(3 - m.rotation[0][0] - m.rotation[1][1] - m.rotation[2][2]))
