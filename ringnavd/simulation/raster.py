@@ -10,11 +10,30 @@ from cython import float as f32
 from cython import int as i32
 from cython import p_float as p_f32
 from cython.cimports.libc.math import fabsf, sqrtf
+from cython.cimports.ringnavd.simulation.raster import (
+    AREA,
+    BRIGHTNESS,
+    CONTRAST,
+    LAST_LEVEL,
+    MIDDLE,
+    OFFSET_U,
+    OFFSET_V,
+    REPEATS_U,
+    REPEATS_V,
+    SAMPLES,
+    SLOPE_U,
+    SLOPE_V,
+    TEXTURE,
+    TEXTURE_SIDE,
+    TILE,
+    SampleNearness,
+    SampleOffsets,
+    SampleOwners,
+    TileVectors,
+)
 
-TILE = cython.declare(cython.const[i32], 16)
-AREA = cython.declare(cython.const[i32], 256)
 TINY = cython.declare(cython.const[f32], 1e-6)
-TEXTURE_SIDE = cython.declare(cython.const[i32], 512)
+CONE_PX = cython.declare(cython.const[f32], 14)  # from a tile's middle to beyond its corners, through any lens
 
 
 @cython.cfunc
@@ -49,22 +68,22 @@ def shade(form: p_f32, paint: p_f32, textures: cython.p_char, ray: p_f32, step: 
     distance: f32 = 1.0 / max(dot(form, ray), TINY)
     u: f32 = min(max(dot(form + 3, ray) * distance, 0), 1)
     v: f32 = min(max(dot(form + 6, ray) * distance, 0), 1)
-    across: f32 = (fabsf(step[1] - u * step[0]) + fabsf(step[4] - u * step[3])) * paint[1]
-    down: f32 = (fabsf(step[2] - v * step[0]) + fabsf(step[5] - v * step[3])) * paint[2]
+    across: f32 = (fabsf(step[1] - u * step[0]) + fabsf(step[4] - u * step[3])) * paint[REPEATS_U]
+    down: f32 = (fabsf(step[2] - v * step[0]) + fabsf(step[5] - v * step[3])) * paint[REPEATS_V]
     footprint: f32 = (across + down) * distance * (TEXTURE_SIDE * 2 // 5)
     level: i32 = 0
-    while footprint >= 2 and level < 8:
+    while footprint >= 2 and level < LAST_LEVEL:
         footprint /= 2
         level += 1
-    texture: cython.p_char = textures + cython.cast(cython.Py_ssize_t, paint[0]) * (
+    texture: cython.p_char = textures + cython.cast(cython.Py_ssize_t, paint[TEXTURE]) * (
         TEXTURE_SIDE * TEXTURE_SIDE * 4 // 3
     )
-    s: f32 = u * paint[1] + paint[3]
-    t: f32 = v * paint[2] + paint[4]
+    s: f32 = u * paint[REPEATS_U] + paint[OFFSET_U]
+    t: f32 = v * paint[REPEATS_V] + paint[OFFSET_V]
     value: f32 = texel(texture, level, s, t)
     if footprint > 1.0:
         value += (texel(texture, level + 1, s, t) - value) * min(footprint - 1, 1)
-    return (paint[5] + paint[6] * u + paint[7] * v) * (1.0 + paint[8] * value)
+    return (paint[BRIGHTNESS] + paint[SLOPE_U] * u + paint[SLOPE_V] * v) * (1.0 + paint[CONTRAST] * value)
 
 
 def draw(
@@ -75,13 +94,12 @@ def draw(
     textures: cython.schar[:, ::1],
     out: f32[:, ::1],
 ) -> None:
-    """Fill `out`, whose sides are multiples of 16. Each row has its own rotation, as under a rolling shutter."""
-    # Four samples a pixel smooth the panels' edges.
-    offsets = cython.declare(f32[8], [-0.375, -0.125, 0.125, -0.375, 0.375, 0.125, -0.125, 0.375])
-    world = cython.declare(f32[768])
-    nearest = cython.declare(f32[1024])
-    owner = cython.declare(i32[1024])
-    values = cython.declare(f32[768])
+    """Fill `out`, whose sides are multiples of TILE. Each row has its own rotation, as under a rolling shutter."""
+    offsets = cython.declare(SampleOffsets, [-0.375, -0.125, 0.125, -0.375, 0.375, 0.125, -0.125, 0.375])
+    world = cython.declare(TileVectors)
+    nearest = cython.declare(SampleNearness)
+    owner = cython.declare(SampleOwners)
+    values = cython.declare(TileVectors)
     centre = cython.declare(f32[3])
     along = cython.declare(f32[6])
     step = cython.declare(f32[6])
@@ -107,11 +125,13 @@ def draw(
                             + turn[3 * k + 2] * rays[2, top + y, left + x]
                         )
             for k in range(3):
-                centre[k] = world[k * AREA + 136]
-                along[k] = (world[k * AREA + 143] - world[k * AREA + 128]) / 15
-                along[3 + k] = (world[k * AREA + 248] - world[k * AREA + 8]) / 15
-            reach: f32 = 14 * sqrtf(max(dot(along, along), dot(along + 3, along + 3)))
-            for i in range(4 * AREA):
+                row: p_f32 = world + k * AREA + MIDDLE * TILE
+                column: p_f32 = world + k * AREA + MIDDLE
+                centre[k] = row[MIDDLE]
+                along[k] = (row[TILE - 1] - row[0]) / (TILE - 1)
+                along[3 + k] = (column[AREA - TILE] - column[0]) / (TILE - 1)
+            reach: f32 = CONE_PX * sqrtf(max(dot(along, along), dot(along + 3, along + 3)))
+            for i in range(SAMPLES * AREA):
                 nearest[i] = 0
                 owner[i] = 0
             for panel in range(forms.shape[0]):
@@ -126,7 +146,7 @@ def draw(
                             + form[3 * k + 1] * world[AREA + i]
                             + form[3 * k + 2] * world[2 * AREA + i]
                         )
-                for sample in range(4):
+                for sample in range(SAMPLES):
                     for k in range(3):
                         ray[k] = step[k] * offsets[2 * sample] + step[3 + k] * offsets[2 * sample + 1]
                     claim(values, ray, panel, nearest + sample * AREA, owner + sample * AREA)
@@ -136,14 +156,14 @@ def draw(
                     ray[k] = world[k * AREA + i]
                 uniform: cython.bint = owner[i] == owner[AREA + i] == owner[2 * AREA + i] == owner[3 * AREA + i]
                 total: f32 = 0
-                for sample in range(1 if uniform else 4):
+                for sample in range(1 if uniform else SAMPLES):
                     panel = owner[sample * AREA + i]
                     form = cython.address(forms[panel, 0])
                     if panel != stepped:
                         pixel_steps(form, along, step)
                         stepped = panel
                     total += shade(form, cython.address(paints[panel, 0]), atlas, ray, step)
-                out[top + (i >> 4), left + (i & 15)] = total if uniform else total / 4
+                out[top + i // TILE, left + i % TILE] = total if uniform else total / SAMPLES
 
 
 @cython.cfunc

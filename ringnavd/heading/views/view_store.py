@@ -16,6 +16,7 @@ from ringnavd.heading.yaw_filter import YawFilter
 
 MAX_VIEWS, MAX_BYTES = 48, 3_400_000
 BYTES_A_PIXEL = 1.12  # the grey picture, and its thumbnail with a margin
+FLOW_MODEL_SIZE = 8  # the wide search fills one in, though only its score is wanted
 MIN_RESEMBLANCE = 8.0  # the wide search's score; unrelated pictures seldom reach it
 
 
@@ -96,6 +97,6 @@ class ViewStore:
 
     def most_alike(self, sight: Sight, slots: list[int]) -> list[int]:
         """Those of these views that resemble the frame at some shift, the likeliest first."""
-        unused = np.zeros((1, 8), np.float32)
+        unused = np.zeros((1, FLOW_MODEL_SIZE), np.float32)
         scores = {slot: likely_jumps(self.views[slot].thumbnail, sight.picture.bands[-1], unused) for slot in slots}
         return sorted((slot for slot in slots if scores[slot] > MIN_RESEMBLANCE), key=lambda slot: -scores[slot])
