@@ -23,13 +23,14 @@ class RenderedEye:
         setup = setup_of(self.estimator, "rendered", "picamera", live=False)
         self.setup, self._step = replace(setup, live=True), FrameStep(Feed(setup), self.estimator)
         self.light, self.told_tilt, self.spoil = 1.0, True, lambda t, frame: frame
-        self.estimates = []
+        self.estimates, self.true_yaws_deg = [], {}
 
     def tilt(self, t):
         return self.simulator.tour(self.pace * t)[3:5]
 
     def look(self, t, true_yaw_deg):
         roll_deg, pitch_deg = self.tilt(t)
+        self.true_yaws_deg[t] = true_yaw_deg
         pose = self.simulator.tour(self.pace * t)._replace(roll_deg=roll_deg, pitch_deg=pitch_deg, yaw_deg=true_yaw_deg)
         frame = self.spoil(t, self.simulator.render(pose, self.light))
         tilt = Tilt(*attitude_angles_deg(attitude_matrix(roll_deg, pitch_deg))[:2]) if self.told_tilt else None

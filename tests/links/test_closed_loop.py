@@ -13,6 +13,7 @@ from links.rendered_eye import RenderedEye
 from links.world import LIVE, turning
 
 from ringnavd import Camera
+from ringnavd.heading.angles import wrap_deg
 from ringnavd.heading.estimate import UNKNOWN_SIGMA_DEG
 from ringnavd.simulation.simulator import Simulator
 
@@ -98,7 +99,8 @@ def test_a_lens_that_is_learned_in_flight_passes_the_gyro_check_and_keeps_it(fov
     flight = flight_with(eye, BACK_AND_FORTH, checked=checked, firmware=ArduPilotFilter()).fly(26)
     assert flight.sent[0].at_s < 15
     assert (flight.rule.sending, len(checked)) == (True, 1)
-    assert worst(flight.errors_deg) < 3
+    for sent in flight.sent:  # it may start while the lens is still a few percent off, but must say so
+        assert abs(wrap_deg(sent.yaw.yaw_deg - eye.true_yaws_deg[sent.yaw.captured_s])) < min(2 * sent.yaw.sigma_deg, 5)
 
 
 @pytest.mark.parametrize("noise_grey", [0, 1.5])

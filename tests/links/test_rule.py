@@ -150,6 +150,15 @@ def test_too_much_uncertainty_costs_a_second_and_never_the_rest_of_the_flight(si
     assert 5 < max(sigmas_deg) <= math.hypot(5, 1)
 
 
+def test_turning_back_is_drift_too_though_it_lowers_the_estimators_sigma():
+    """It aligns after a turn of 100°, with a lens that is 3% uncertain."""
+    flight = Flight(turning((2, 4, -100), yaw_deg=100))
+    while flight.t < 7:
+        flight.eye.sigma_deg = 0.03 * flight.command(flight.t)
+        flight.fly(0.04)
+    assert flight.rule.alignment.drift_sigma_deg == pytest.approx(3, abs=0.1)
+
+
 @pytest.mark.parametrize("repeated", [{100}, set(range(1, 200, 2)), {*range(100, 105)}])
 def test_repeated_frames_do_not_stop_it(repeated):
     flight = Flight(turning((2, 5, 200)))
