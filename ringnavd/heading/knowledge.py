@@ -82,7 +82,7 @@ class GivenKnowledge:
     def refine(self, before: Sight, sight: Sight, turn: Turn, reported: Direction | None) -> Turn:
         """Takes the pair that the model has just measured, and returns its turn by the best lens and vertical."""
         self._reported = reported
-        if reported or turn.rotation is None:
+        if before.tilt_known or sight.tilt_known or turn.rotation is None:
             return turn
         self._untilted_deg += turn.turn_deg
         tilted_deg = math.sqrt(max(rotation_angle_deg(turn.rotation) ** 2 - turn.turn_deg**2, 0.0))

@@ -123,7 +123,7 @@ class Reckoning:
         yaw.filter.gain_share = sideways = max(1 - sight.level_from_camera.item(2, 2) ** 2, 0.0)
         if link.gap_s > LONG_GAP_S:  # a long baseline can hide a slide along a wall, but not one over the ground
             yaw.filter.doubt(turn.parallax_deg * math.sqrt(sideways))
-        gained_deg = yaw.filter.advance(turn.turn_deg, turn.sigma_deg, elapsed_s)
+        gained_deg = yaw.filter.advance(turn.turn_deg, turn.sigma_deg, elapsed_s, still=pace.moved_t < t)
         if knowledge.has_lost_the_vertical(t, reported):
             yaw.filter.doubt(2 * UNKNOWN_SIGMA_DEG)
             yaw.end_epoch()

@@ -63,9 +63,12 @@ class YawFilter:
         revised, self._revised = self._revised, False
         return revised
 
-    def advance(self, turn_deg: float, sigma_deg: float, elapsed_s: float) -> float:
-        """Add one pair's turn. Returns the correction for the gain error that full circles have shown."""
-        self._added += self._errors.added_variance(sigma_deg, elapsed_s)
+    def advance(self, turn_deg: float, sigma_deg: float, elapsed_s: float, still: bool = False) -> float:
+        """Add one pair's turn. Returns the correction for the gain error that full circles have shown.
+
+        A `still` pair has no motion to misread, so its error is only noise, which no other pair shares.
+        """
+        self._added += sigma_deg**2 if still else self._errors.added_variance(sigma_deg, elapsed_s)
         self._turned_deg += turn_deg * self.gain_share
         self.yaw_deg += self.true_turn_deg(turn_deg)
         return turn_deg * self.gain * self.gain_share

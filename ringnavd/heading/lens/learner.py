@@ -24,6 +24,7 @@ EAGER_PAIRS, EAGER_CHECKS = 40, 6  # of a guess and of a calibration are taken a
 REST_FRAMES, REST_BETWEEN_CHECKS = 45, 300
 # Real footage can put the fit 6% from a good calibration, so one is doubted only well beyond that.
 MISFIT_GAIN, MISFIT_BEND, MISFIT_SIGMAS, MISFIT_PAIRS = 0.12, 0.45, 3.5, 3
+LEAST_GAIN_SHARE = 0.3  # a camera that looks further down sees flat ground, which fits many lenses
 LEAST_EXPANSION = 0.002
 AHEAD, LEAST_PARALLAX_DEG = 0.8, 0.03  # a pair that moves less, or less straight, is not looked at for a zoom
 ANY_LENS = GUESS_SIGMAS._replace(scale=0.25)  # what a calibration is checked against, and all that a zoom leaves known
@@ -131,7 +132,9 @@ class LensLearner(LensInUse):
     def _misfits(self) -> bool:
         mean, covariance = self._fitter.mean, self._fitter.covariance
         gain, slopes = self._shapes.log_gain(mean)
-        return self._fitter.count >= MISFIT_PAIRS and bool(
+        if self._fitter.count < MISFIT_PAIRS or self._yaw.gain_share < LEAST_GAIN_SHARE:
+            return False
+        return bool(
             abs(gain - self._gain) > max(MISFIT_GAIN, MISFIT_SIGMAS * math.sqrt(slopes @ covariance @ slopes))
             or abs(mean[BEND] - self._shape[BEND]) > MISFIT_BEND + MISFIT_SIGMAS * math.sqrt(covariance[BEND, BEND])
         )

@@ -51,6 +51,7 @@ class Attitude:
     bias: cython.double[2]
     delay_s = cython.declare(cython.double, visibility="readonly")
     summed_up: Vector  # the vehicle's own, in world axes, over time
+    usual_up: Vector  # in the vehicle's axes
     carried: Vector  # how far rotations alone have moved the vertical, in the vehicle's axes
     up_rate: Vector  # in the vehicle's axes
     angle_deg = cython.declare(cython.double, visibility="readonly")  # of the last rotation, about any axis
@@ -60,6 +61,7 @@ class Attitude:
 
     def __init__(self, vehicle_from_camera: cython.double[:, :]) -> None:
         read(vehicle_from_camera, self.mount)
+        self.usual_up = [-USUAL_PITCH * self.mount[0][2], -USUAL_PITCH * self.mount[1][2], 1]
         self.covariance[BIAS][BIAS] = self.covariance[BIAS + 1][BIAS + 1] = BIAS_SIGMA_RAD * BIAS_SIGMA_RAD
         self.covariance[DELAY][DELAY] = DELAY_SIGMA_S * DELAY_SIGMA_S
 
@@ -71,7 +73,7 @@ class Attitude:
         memcpy(self.since_axis, self.attitude, cython.sizeof(Matrix))
         memset(self.up_rate, 0, cython.sizeof(Vector))
         for k in range(3):
-            self.summed_up[k] = 1e-3 * (self.attitude[k][2] - USUAL_PITCH * self.attitude[k][0])
+            self.summed_up[k] = 1e-3 * dot(self.attitude[k], self.usual_up)
         for k in range(LEAN, LEAN + 2):
             for i in range(STATES):
                 self.covariance[k][i] = self.covariance[i][k] = sigma_rad * sigma_rad * (i == k)
@@ -110,7 +112,7 @@ class Attitude:
         change: f64 = 0
         for k in range(3):
             self.up_rate[k] = (self.attitude[2][k] - before[2][k]) / elapsed_s
-            self.summed_up[k] += (self.attitude[k][2] - USUAL_PITCH * self.attitude[k][0]) * elapsed_s
+            self.summed_up[k] += dot(self.attitude[k], self.usual_up) * elapsed_s
             self.carried[k] += self.attitude[2][k] - before[2][k]
             change += (self.attitude[2][k] - before[2][k]) ** 2
         axis_of(own, spare[0])
@@ -214,6 +216,10 @@ class Attitude:
     def first_up(self) -> tuple[float, float, float]:
         """The vehicle's own up at the first frame, in world axes."""
         return self.first[0][2], self.first[1][2], self.first[2][2]
+
+    def own_up(self) -> tuple[float, float, float]:
+        """The vehicle's own up, in world axes."""
+        return self.attitude[0][2], self.attitude[1][2], self.attitude[2][2]
 
     def mean_up(self) -> tuple[float, float, float]:
         """The vehicle's own up since the last restart, in world axes."""

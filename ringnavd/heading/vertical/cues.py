@@ -128,6 +128,15 @@ class Candidates:
             bell: f32 = 1 / (1 + max(x * x + y * y + z * z - along * along, 0) / (2 * TURN_TILT_RAD * TURN_TILT_RAD))
             self.log_turns[i] = (1 - 1 / REMEMBERED_LOOKS) * self.log_turns[i] + logf(OTHER_TURNS + bell * bell)
 
+    def favour_level(self, up: tuple[float, float, float], variance: f32) -> None:
+        """The vehicle, whose own up this is, is level to within this variance."""
+        x: f32 = up[0]
+        y: f32 = up[1]
+        z: f32 = up[2]
+        i: i32
+        for i in range(self.count):
+            self.log_turns[i] += (x * self.up_x[i] + y * self.up_y[i] + z * self.up_z[i] - 1) / variance
+
     def expect_level(self, first_up: tuple[float, float, float], mean_up: tuple[float, float, float]) -> None:
         """Replace the prior. Level edges meet in a point just as upright ones do, so only this tells them apart.
 

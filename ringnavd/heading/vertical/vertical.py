@@ -28,6 +28,10 @@ NEARBY_RAD, LOG_ODDS_OF_A_MISTAKE = math.radians(12), -6.0
 SEARCH_LASTS_DEG = 200.0  # of motion with a sure vertical, in which another may still prove likelier
 FADING = 0.95  # a look, of how well lines have agreed with us
 TURNS_ASTRAY = 3
+# A camera that looks straight down cannot tell tilting from flying, and sees no upright lines. Its vehicle is taken to
+# be near level, anew every few seconds, and the tilt that it sees counts as if through this uncertain a lens.
+STEEP_SINE, STEEP_LENS_SIGMA = 0.85, 0.25
+NEAR_LEVEL_RAD, NEAR_LEVEL_FOR_S = math.radians(8), 2.0
 UPSIDE_DOWN_FOR_S = 3.0  # no flip lasts this long, so the vertical must have been lost in one
 
 
@@ -35,6 +39,7 @@ class Vertical:
     def __init__(self, vehicle_from_camera: Floats, width: int, height: int) -> None:
         self.attitude = Attitude(vehicle_from_camera)
         self.attitude.restart(LEVEL, UNKNOWN_SIGMA_RAD)
+        self._steep = abs(vehicle_from_camera.item(2, 2)) > STEEP_SINE
         self.edges, self.lines = EdgeFinder(width, height), Lines()
         self._near, self._far = Candidates(), Candidates()
         self.agreement, self._errors = Agreement(), PairErrors()
@@ -71,6 +76,8 @@ class Vertical:
             self.attitude.weigh_report(reported)
         elif unseen_deg is not None and math.radians(unseen_deg) < UNKNOWN_SIGMA_RAD:
             self.attitude.restart(self.attitude.up(), math.hypot(self.sigma_rad, math.radians(unseen_deg)))
+        elif self._steep:
+            self.attitude.restart(LEVEL, NEAR_LEVEL_RAD)
         else:
             self.attitude.restart(LEVEL, UNKNOWN_SIGMA_RAD)
             self._search()
@@ -84,7 +91,7 @@ class Vertical:
         """Returns the turn about the vertical, and puts the vertical in `sight`. Corrections collect in `attitude`."""
         attitude, was, self.looked = self.attitude, self.origin, None
         sigma_deg = math.sqrt(self._errors.added_variance(turn.sigma_deg, elapsed_s))
-        turn_deg: float = attitude.advance(turn.rotation, sigma_deg, lens_sigma, elapsed_s)
+        turn_deg: float = attitude.advance(turn.rotation, sigma_deg, lens_sigma + STEEP_LENS_SIGMA * self._steep, elapsed_s)
         if reported:
             self.agreement.follow(sight.t, reported, attitude.take_carried)
         else:
@@ -106,6 +113,9 @@ class Vertical:
             self._look(sight, 1.0)
         elif axis and _could_be_up(axis, attitude.mean_up()):
             self._weigh_axis(axis)
+        if self._steep and not reported:
+            variance = NEAR_LEVEL_RAD**2 * max(NEAR_LEVEL_FOR_S / elapsed_s, 1.0)
+            self._weigh(lambda candidates: candidates.favour_level(attitude.own_up(), variance))
         if self._is_time_to_look(sight.t, reported):
             novelty = self._rotated_deg / NEW_SCENE_DEG + (sight.t - self._looked_t) / NEW_SCENE_S
             self._look(sight, min(novelty, 1.0))
@@ -138,7 +148,7 @@ class Vertical:
     def _is_time_to_look(self, t: float, reported: Direction | None) -> bool:
         if t - self._looked_t >= LOOK_EVERY_S and self._frames >= USUAL_FRAMES:
             return True
-        eager = not reported and self._frames >= LEAST_FRAMES
+        eager = not (reported or self._steep) and self._frames >= LEAST_FRAMES
         return eager and (self._rotated_deg > LOOK_EVERY_DEG or self.sigma_rad > SURE_RAD)
 
     def _search(self) -> None:
@@ -173,7 +183,7 @@ class Vertical:
     def _weigh(self, cue: Callable[[Candidates], None]) -> tuple[float, ...]:
         """Returns the lean's mean and covariance, given the cue."""
         attitude, candidates = self.attitude, self._near
-        if self._search_lasts_deg <= 0 and self.sigma_rad > LOST_RAD and self.origin is not TiltOrigin.REPORTED:
+        if self._search_lasts_deg <= 0 and self.sigma_rad > LOST_RAD and not self._steep:
             self._search()
         searching = self._search_lasts_deg > 0
         if searching:
