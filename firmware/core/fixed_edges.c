@@ -125,10 +125,11 @@ int32_t learn_fixed_edges(Workspace *work, FixedEdges *fixed, const Picture *pic
         return 0;
     }
     /* Heavy dirt can outvote the scene, and then no turn is ever seen. So stillness is checked against the picture. */
-    const int32_t still_us = fixed->still_us += elapsed_us;
-    if (still_us < STILL_CHECK_US) return 0;
-    const int changed = compare(work, fixed, picture, fixed->contradicted);
-    fixed->contradicted = changed && fixed->still_since_key;
-    fixed->still_since_key = 1;
-    return fixed->contradicted ? still_us : 0;
+    const int32_t still_us = fixed->still_us += elapsed_us, was_contradicted = fixed->contradicted;
+    if (still_us >= STILL_CHECK_US) {
+        fixed->contradicted = compare(work, fixed, picture, was_contradicted) && fixed->still_since_key;
+        fixed->still_since_key = 1;
+    }
+    if (!fixed->contradicted) return 0;
+    return was_contradicted ? elapsed_us : 2 * still_us; /* it took two comparisons to find out */
 }
