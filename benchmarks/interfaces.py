@@ -1,4 +1,4 @@
-"""Times each way of using ringnavd, on small and large inputs, and prints the tables of docs/timings.md. Linux only.
+"""Times each way of using ringnavd, on small and large inputs, for docs/timings.md. Linux only.
 
     python benchmarks/interfaces.py [--minutes 60] [--seed N] [help api replay eval calibrate report run]
 
