@@ -1,14 +1,24 @@
 """What the default model says about one pair, against the simulator's truth."""
 
+from dataclasses import replace
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
+from ringnavd import HeadingEstimator, InputError
 from ringnavd.heading.angles import VEHICLE_FROM_LEVEL_CAMERA, attitude_matrix
 from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.models import load_model, model_path
 from ringnavd.heading.sight import Sight
+from ringnavd.heading.tracking.inputs import INPUTS_HASH
 from ringnavd.heading.tracking.picture import Picture
+from ringnavd.simulation import textures
+from ringnavd.simulation.scene import Renderer
 from ringnavd.simulation.simulator import Pose, Simulator
+from ringnavd.training.worlds import Wallpapers, random_world
+
+WALLPAPERS = Wallpapers(textures.atlas([textures.clutter(np.random.default_rng(seed)) for seed in range(2)]), 1)
 
 
 @pytest.fixture(scope="module")
@@ -49,3 +59,33 @@ def test_a_new_lens_changes_the_turn_and_not_the_matches(simulator, model):
     rough.set_lens(camera.rays(rough.lens_grid_px).astype(np.float32), camera.fx, 0.007)
     assert rough.turn(*pair).turn_deg == pytest.approx(model.turn(*pair).turn_deg, abs=1e-4)
     assert np.array_equal(rough.matches(), matches)
+
+
+@pytest.mark.parametrize("fov_deg", [100, 130])
+def test_an_unsure_lens_costs_only_its_own_share_of_the_turn(fov_deg):
+    """A fisheye is taken for a pinhole. The flatter flow of its turn then looks like a slide."""
+    guess = Camera.from_fov(320, 240, fov_deg)
+    focal_px = 320 / np.radians(fov_deg)
+    fisheye = replace(guess, fx=focal_px, fy=focal_px, distortion_model="equidistant", coefficients=(0.0,) * 4)
+    scene, renderer = random_world(WALLPAPERS, np.random.default_rng(1)), Renderer(fisheye)
+    model = load_model(model_path("default"), guess, VEHICLE_FROM_LEVEL_CAMERA)[0]
+    model.set_lens(guess.rays(model.lens_grid_px).astype(np.float32), guess.fx, 0.15)
+    sights = []
+    for yaw_deg in range(0, 41, 5):
+        facing = attitude_matrix(0, 0, yaw_deg) @ VEHICLE_FROM_LEVEL_CAMERA
+        light = renderer.picture(scene, np.zeros(3), facing)
+        sights.append(Sight(0.0, Picture((200 * light).clip(0, 255).astype(np.uint8)), VEHICLE_FROM_LEVEL_CAMERA, True))
+    assert sum(model.turn(*pair).turn_deg for pair in pairwise(sights)) == pytest.approx(40, rel=0.2)
+
+
+def test_a_quick_reported_tilt_is_followed(simulator, model):
+    turn = model.turn(*(sight(simulator, Pose(0, 0, 1.2, 0, pitch_deg, 10)) for pitch_deg in (-16, 16)))
+    assert turn.confidence > 0.5
+    assert np.degrees(np.arccos((np.trace(turn.rotation) - 1) / 2)) == pytest.approx(32, abs=1)
+
+
+def test_weights_for_other_inputs_are_refused_with_the_way_out(simulator, tmp_path):
+    stale = model_path("default").read_bytes().replace(INPUTS_HASH.encode(), b"0" * len(INPUTS_HASH))
+    (tmp_path / "stale.onnx").write_bytes(stale)
+    with pytest.raises(InputError, match="train it again with `ringnavd train`"):
+        HeadingEstimator(simulator.camera, tmp_path / "stale.onnx")

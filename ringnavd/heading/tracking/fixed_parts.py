@@ -1,12 +1,17 @@
 """Learns what is fixed to the camera: text, guards, dirt, bars, projected dots, and the drone's own shadow."""
 
+import math
+
 from ringnavd.common.arrays import Singles
 from ringnavd.heading.limits import MIN_CONFIDENCE
-from ringnavd.heading.sight import Sight
+from ringnavd.heading.sight import NO_MATCH, Sight
 from ringnavd.heading.tracking.mask import Tally
+from ringnavd.heading.tracking.picture import Picture
 from ringnavd.heading.tracking.turn_model import TurnModel
 
 MIN_FLOW_PX = 3.0  # a sharp edge that has moved this far no longer looks like itself
+OLDER_S = 0.5  # in which a circled object turns visibly, and a shadow barely drifts
+MIN_TILT_DEG = 2.0  # a reported change that is more than noise, and that any lens would show
 # A lesson takes about as long as a frame. The first come as fast as the pictures allow, and so do those while cells
 # stick to something new. The rest are this many frames apart, with a mask to keep up and with none.
 FIRST_LESSONS = 8
@@ -27,6 +32,7 @@ class FixedParts:
         self._lessons = self._frames = 0
         self._key: Sight | None = None  # what a slow turn is measured from
         self._wait_frames = FIRST_WAIT_FRAMES
+        self._past: list[Sight] = []  # the older of these is at least OLDER_S old, once there are two
 
     @property
     def grid(self) -> Singles | None:
@@ -43,14 +49,22 @@ class FixedParts:
         if self._key is None or self._frames < self._wait_frames:
             return
         self._frames, self._wait_frames = 0, min(self._wait_frames + 1, LONGEST_WAIT_FRAMES)
-        if self._model.turn(self._key, sight).confidence < MIN_CONFIDENCE:
-            self._learn_from_loss(self._key, sight)
-        else:
-            self._learn_from_turn(self._key, sight)
+        key, turn = self._key, self._model.turn(self._key, sight)
+        if turn.confidence >= MIN_CONFIDENCE and self._learn_from_turn(key, sight):
+            return
+        tally = self._tally_for(sight)
+        if turn.confidence < MIN_CONFIDENCE and tally.add_vanishing(key.picture, sight.picture):
+            self._end_lesson(sight, True)
+        elif turn is NO_MATCH:
+            self._end_lesson(sight, False)
+        elif turn.confidence < MIN_CONFIDENCE or _reported_tilt_deg(key, sight) > MIN_TILT_DEG:
+            # Dirt that outweighs a plain scene hides every turn. Then the scene drifts from under it, or the vehicle
+            # tilts while the picture seems not to.
+            self._end_lesson(sight, tally.add_change(key.picture, sight.picture))
 
     def unmatched(self, before: Sight, after: Sight) -> None:
         if self._is_due():
-            self._learn_from_loss(before, after)
+            self._end_lesson(after, self._tally_for(after).add_vanishing(before.picture, after.picture))
 
     def _is_due(self) -> bool:
         self._frames += 1
@@ -66,14 +80,26 @@ class FixedParts:
         if size_px < MIN_FLOW_PX:
             return False
         a, b = (after, before) if self._model.measured_in_reverse else (before, after)
-        self._tally = self._tally or Tally(a.picture)
-        self._tally.add_movement(a.picture, b.picture, flow_px)
-        self._model.mask = self._tally.mask(a.picture)
-        self._lessons, self._key, self._frames = self._lessons + 1, None, 0
+        self._tally_for(a).add_movement(a.picture, b.picture, flow_px, self._older(after))
+        self._end_lesson(a, True)
         return True
 
-    def _learn_from_loss(self, before: Sight, after: Sight) -> None:
-        self._tally = self._tally or Tally(before.picture)
-        if self._tally.add_vanishing(before.picture, after.picture):
-            self._model.mask = self._tally.mask(before.picture)
+    def _older(self, sight: Sight) -> Picture | None:
+        if not self._past or sight.t - self._past[-1].t > OLDER_S:
+            self._past = [*self._past[-1:], sight]
+        return self._past[0].picture if self._past[0] is not sight else None
+
+    def _tally_for(self, sight: Sight) -> Tally:
+        self._tally = self._tally or Tally(sight.picture)
+        return self._tally
+
+    def _end_lesson(self, sight: Sight, learned: bool) -> None:
+        if learned:
+            self._model.mask = self._tally_for(sight).mask(sight.picture)
         self._lessons, self._key, self._frames = self._lessons + 1, None, 0
+
+
+def _reported_tilt_deg(before: Sight, after: Sight) -> float:
+    if not (before.tilt_known and after.tilt_known):
+        return 0.0
+    return math.degrees(math.dist(before.level_from_camera[2], after.level_from_camera[2]))

@@ -16,7 +16,9 @@ MEMORY = 12.0  # comparisons. More would be surer, and slower to follow a shadow
 FIXED_SHARE, FIXED_MARGIN = 0.25, 1.0
 BLANK_WEIGHT = 0.4  # dirt shows no edge against what is as dark as itself, so a place without one says little
 VANISHING_WEIGHT = 3.0  # what outlasts a scene that vanishes is fixed, with no second look
+MIN_CHANGED_SHARE = 0.25  # of the edges. Noise and a few changing figures account for less
 MIN_AREA = 0.002  # of the picture. A few specks do no harm, and are not worth the time
+NO_FLOW = np.zeros((2, CELLS), np.float32)
 GRID_STEP = 4  # half-size pixels to a square of `Mask.grid`
 
 
@@ -48,18 +50,34 @@ class Tally:
     def __init__(self, like: Picture) -> None:
         self._stood, self._asked = still_edges.new_planes(2, like.half)
 
-    def add_movement(self, a: Picture, b: Picture, flow_px: Singles) -> None:
-        """The camera turned, by a flow (2, cells). An edge that lies along the flow looks the same either way."""
+    def add_movement(self, a: Picture, b: Picture, flow_px: Singles, older: Picture | None = None) -> None:
+        """The camera turned, by a flow (2, cells). An edge that lies along the flow looks the same either way.
+
+        An object that the camera circles keeps its place between near frames, but not since an `older` one.
+        """
         still, follows, before, after = still_edges.compare_edges(a.half, b.half, flow_px)
+        stood = still * (1 - follows)
+        if older and stood.mean() > MIN_AREA:
+            lasted, _, had_edge, _ = still_edges.compare_edges(older.half, b.half, NO_FLOW)
+            stood *= 1 - had_edge + lasted
         asked = BLANK_WEIGHT + (1 - BLANK_WEIGHT) * before * after
-        self._add(still * (1 - follows), asked * (1 - still * follows))
+        self._add(stood, asked * (1 - still * follows))
 
     def add_vanishing(self, a: Picture, b: Picture) -> bool:
         """If the first frame's detail is mostly gone from the second, the rest is fixed. Returns whether it was."""
-        still, _, before, after = still_edges.compare_edges(a.half, b.half, np.zeros((2, CELLS), np.float32))
+        still, _, before, after = still_edges.compare_edges(a.half, b.half, NO_FLOW)
         if np.count_nonzero(before > after) <= np.count_nonzero(after):
             return False
         self._add(VANISHING_WEIGHT * still, VANISHING_WEIGHT * still)
+        return True
+
+    def add_change(self, a: Picture, b: Picture) -> bool:
+        """The camera has moved, but it is not known how. Returns whether enough edges changed to bear that out."""
+        still, _, before, after = still_edges.compare_edges(a.half, b.half, NO_FLOW)
+        edges = np.maximum(before, after)
+        if float((edges - still).sum()) < MIN_CHANGED_SHARE * float(edges.sum()):
+            return False
+        self._add(still, BLANK_WEIGHT + (1 - BLANK_WEIGHT) * before * after)
         return True
 
     def mask(self, like: Picture) -> Mask | None:

@@ -42,6 +42,7 @@ DAMPING = declare(const_float, 0.02)  # of a step in the rotation, per squared p
 SAME_DIRECTION = declare(const_float, 0.9)  # the cosine between two starts that have found the same minimum
 MAX_SLIDE_PX = declare(const_float, 70)  # a vehicle turns this far between frames, but does not slide so far
 SLIDE_COST_SHARE = declare(const_float, 0.7)  # turns are commoner than slides, so a slide must fit clearly better
+HOPELESS = declare(const_float, 1.6)  # times the best cost, after half its steps: such a start is not followed up
 RIVAL_COST_SHARE = declare(const_float, 1.15)  # a second reading within this of the first is as good
 UNIT_SHARE = declare(const_float, 0.3)  # of the mean parallax, so that the network sees inverse depths of about 3
 ROTATION_ROUNDS = declare(const_int, 5)
@@ -167,7 +168,7 @@ def fit_translation(field: pointer[Field], scale_px: f32, pure_rotation: p_f32, 
             starts[n].translation[k] = DIRECTIONS[n][k] * scale_px
         improve(field, scale_px, starts + n, False, 2)
     set_floor(field, 0.04 + 0.12 * scale_px)
-    best.cost = 1e30
+    best.cost = 1e20
     for _ in range(2):
         pick: i32 = 0
         for n in range(STARTS):
@@ -177,7 +178,9 @@ def fit_translation(field: pointer[Field], scale_px: f32, pure_rotation: p_f32, 
             trial: Motion = starts[pick]
             for k in range(3):
                 trial.translation[k] *= sign
-            improve(field, scale_px, cython.address(trial), True, 4)
+            improve(field, scale_px, cython.address(trial), True, 2)
+            if trial.cost < HOPELESS * best.cost + 1:
+                improve(field, scale_px, cython.address(trial), True, 2)
             if trial.cost < best.cost:
                 best[0] = trial
         for n in range(STARTS):  # a flat scene has a second solution, so the next pick must be a different one
@@ -193,7 +196,9 @@ def fit_translation(field: pointer[Field], scale_px: f32, pure_rotation: p_f32, 
     slide_px: f32 = sqrtf(pitch_px * pitch_px + yaw_px * yaw_px)
     if 2 * scale_px < slide_px < MAX_SLIDE_PX:
         trial = Motion([-pitch_px, -yaw_px, 0], [yaw_px, -pitch_px, 0], 0, 0)
-        improve(field, slide_px, cython.address(trial), True, 5)
+        improve(field, slide_px, cython.address(trial), True, 3)
+        if trial.cost < HOPELESS * best.cost:
+            improve(field, slide_px, cython.address(trial), True, 2)
         if trial.cost < SLIDE_COST_SHARE * best.cost - 1:
             best[0] = trial
     length_px: f32 = max(scale_px, UNIT_SHARE * best.inverse_depth * norm(best.translation))

@@ -120,9 +120,11 @@ def climb(match: pointer[Match]) -> cython.void:
     steps = declare(i32[5], [1, 0, -1, 0, 1])
     way: i32 = 0
     untried: i32 = 4
+    back: i32 = -1
     for _ in range(MAX_CLIMB):
-        if consider(match, match.dx + steps[way], match.dy + steps[way + 1]):
+        if way != back and consider(match, match.dx + steps[way], match.dy + steps[way + 1]):
             untried = 4
+            back = (way + 2) & 3
             continue
         untried -= 1
         if untried == 0:

@@ -9,10 +9,14 @@ from numpy.typing import NDArray
 from ringnavd.common.arrays import Pixels
 from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.tracking import filters
+from ringnavd.heading.tracking.speckle import without_dots
 
 USUAL_AREA_PX = 320 * 240
 MIN_SIDE_PX, MAX_SIDE_PX = 160, 480
 HIGH_GAIN_GREY = 48.0
+DOTTED_COARSENESS = 0.85  # only a picture with mostly fine detail is worth searching for projected dots
+MIN_SHADING = 0.002  # of the brightness for each pixel, away from the rim. A lens's own vignetting has less
+BLOCK = 8  # half-size pixels, whose mean is nearly free of noise
 
 
 class Picture:
@@ -23,12 +27,27 @@ class Picture:
         self.half = np.empty((height // 2, width // 2), np.uint16)
         self.cleared: tuple[object, list[NDArray[np.int16]]] | None = None  # the last mask, and the bands under it
         self.brightest, coarseness = filters.split_bands(filters.without_snow(grey), self.bands, self.half)
+        if coarseness < DOTTED_COARSENESS and (plain := without_dots(grey, self.bands[0])) is not None:
+            self.brightest, coarseness = filters.split_bands(plain, self.bands, self.half)
         # Noise gives 0.5 and most scenes over 1. Thin lines give 0.7, and so do a sensor's columns in the dark.
         self.looks_like_noise = coarseness < (0.8 if self.brightest < HIGH_GAIN_GREY else 0.62)
         self._checksum = zlib.crc32(grey[height // 2].data)
 
     def same_as(self, other: "Picture") -> bool:
         return self._checksum == other._checksum and np.array_equal(self.grey, other.grey)
+
+    def change_px(self, other: "Picture") -> float:
+        """About the largest shift that could hide in the difference of the two pictures' shading."""
+        rows, columns = (side // BLOCK for side in self.half.shape)
+        a, b = (
+            one.half[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, columns, BLOCK).sum(1).sum(2) + 1.0
+            for one in (self, other)
+        )
+        a, b = a / a.mean(), b / b.mean()
+        slopes = np.diff(a + b, axis=1) / (4 * BLOCK)
+        if slopes[rows // 5 : -rows // 5, columns // 5 : -columns // 5].std() < MIN_SHADING:
+            return math.inf
+        return math.sqrt(np.square(a - b).mean() / np.square(slopes).mean())
 
     def precedes(self, other: "Picture") -> bool:
         """A fixed but arbitrary order. Any bias that depends on which frame comes first gets a random sign."""

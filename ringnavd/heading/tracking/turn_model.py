@@ -11,10 +11,19 @@ from ringnavd.heading.sight import NO_MATCH, Sight, Turn
 from ringnavd.heading.tracking.inputs import EQUATIONS, SOLUTION
 from ringnavd.heading.tracking.mask import Mask
 from ringnavd.heading.tracking.pair_geometry import PairGeometry
+from ringnavd.heading.tracking.picture import Picture
 
 KIND_KEY, KIND = "ringnavd.kind", "cells"
 INPUTS_KEY = "ringnavd.inputs"
 MIN_DISTINCT_CELLS = 3
+# No mask is complete: figures change, and a guard hides against a wall of its own shade. So with a mask, a few cells
+# that stand still may be what it missed, and it takes this many to show that the camera is still.
+MIN_STILL_CELLS, STILL_PX = 20, 1.5
+MIN_MOVING_CELLS = 5  # a figure that changes can pass for a small movement of fewer
+BLURRED_CELLS = 8  # dirt in front of a plain wall does not change either, but has more edges than this
+AT_REST_PX = 1.0
+AT_REST_CONFIDENCE = 0.6  # enough for neighbouring frames, and too little to bridge a long gap
+CREEP_PX = 0.1  # noise alone gives a still picture less flow
 FIXED_PATTERN_SHARE = 0.25  # of the matched cells
 SIGMA_PER_MEAN_ERROR = math.sqrt(2)
 
@@ -27,6 +36,7 @@ class TurnModel:
         self.geometry = PairGeometry(camera)
         self.lens_grid_px: Floats = self.geometry.lens_grid_px  # the pixels (rows, columns, 2) for `set_lens`
         self.mask: Mask | None = None  # what to leave out of every picture
+        self._focal_px = camera.fx
         self._session = session
         self._solution, self._verdict = np.zeros((1, len(SOLUTION)), np.float32), np.zeros((2, 1), np.float32)
         self._trust = np.zeros((1, EQUATIONS), np.float32)
@@ -39,6 +49,7 @@ class TurnModel:
 
     def set_lens(self, rays: Singles, focal_px: float, lens_sigma: float) -> None:
         """Use these unit rays for `lens_grid_px`. `lens_sigma` is about the share by which they may be wrong."""
+        self._focal_px = focal_px
         self.geometry.set_lens(rays, focal_px, lens_sigma)
 
     def prepare(self, frame: Pixels) -> None:
@@ -54,19 +65,29 @@ class TurnModel:
             expected_deg = -expected_deg
         tilt_known = a.tilt_known and b.tilt_known
         self.geometry.measure(a.picture, b.picture, level_a, level_b, tilt_known, expected_deg, self.mask)
-        if self.geometry.distinct_cells(max(a.picture.brightest, b.picture.brightest)) < MIN_DISTINCT_CELLS:
-            return NO_MATCH
-        if (
-            a.picture.looks_like_noise
-            and b.picture.looks_like_noise
-            and self.geometry.still_share() > FIXED_PATTERN_SHARE
-        ):
-            return NO_MATCH  # a sensor's own fixed pattern stands still, and matches perfectly
-        return self._solve()
+        return self._judge(a.picture, b.picture)
 
     def second_opinion(self, by_deg: float) -> Turn:
         """Another reading of the last pair, nearer to a turn that is this much greater, if one fits as well."""
         return self._solve() if self.geometry.reconsider(-by_deg if self.measured_in_reverse else by_deg) else NO_MATCH
+
+    def _judge(self, a: Picture, b: Picture) -> Turn:
+        """The network's answer, unless what matched may not be the scene."""
+        geometry = self.geometry
+        distinct = geometry.distinct_cells(max(a.brightest, b.brightest))
+        if a.looks_like_noise and b.looks_like_noise and geometry.still_share() > FIXED_PATTERN_SHARE:
+            # A sensor's own fixed pattern stands still, and matches perfectly. Gravel that creeps moves as one.
+            flow_px = geometry.rotation_flow()[1]
+            if flow_px < max(CREEP_PX, 2 * geometry.unit_rad * self._focal_px):
+                return NO_MATCH
+        scarce = self.mask is not None and distinct < MIN_STILL_CELLS
+        if scarce and (geometry.matched_cells < MIN_MOVING_CELLS or geometry.rotation_flow()[1] < STILL_PX):
+            return NO_MATCH
+        if geometry.matched_cells < BLURRED_CELLS and not self.mask and (change_px := a.change_px(b)) < AT_REST_PX:
+            # A camera that lies on the floor sees only a blur, which few cells can match. But none of it changes.
+            sigma_deg = math.degrees(max(change_px, CREEP_PX) / self._focal_px) / 2
+            return Turn(0.0, sigma_deg, AT_REST_CONFIDENCE, sigma_deg, np.eye(3), np.array([0.0, 0.0, 1.0]))
+        return self._solve() if distinct >= MIN_DISTINCT_CELLS else NO_MATCH
 
     def _solve(self) -> Turn:
         self.run_network()
