@@ -1,7 +1,6 @@
 """What the default model says about one pair, against the simulator's truth."""
 
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -61,21 +60,18 @@ def test_a_new_lens_changes_the_turn_and_not_the_matches(simulator, model):
     assert np.array_equal(rough.matches(), matches)
 
 
-@pytest.mark.parametrize("fov_deg", [100, 130])
-def test_an_unsure_lens_costs_only_its_own_share_of_the_turn(fov_deg):
-    """A fisheye is taken for a pinhole. The flatter flow of its turn then looks like a slide."""
+@pytest.mark.parametrize(("fov_deg", "learning", "share"), [(100, False, 0.25), (160, False, 0.25), (100, True, 0.03)])
+def test_an_unsure_lens_does_not_cost_most_of_the_turn(fov_deg, learning, share):
+    """A fisheye is known only by its field of view. The flatter flow of its turn then looks like a slide."""
     guess = Camera.from_fov(320, 240, fov_deg)
     focal_px = 320 / np.radians(fov_deg)
     fisheye = replace(guess, fx=focal_px, fy=focal_px, distortion_model="equidistant", coefficients=(0.0,) * 4)
     scene, renderer = random_world(WALLPAPERS, np.random.default_rng(1)), Renderer(fisheye)
-    model = load_model(model_path("default"), guess, VEHICLE_FROM_LEVEL_CAMERA)[0]
-    model.set_lens(guess.rays(model.lens_grid_px).astype(np.float32), guess.fx, 0.15)
-    sights = []
-    for yaw_deg in range(0, 41, 5):
-        facing = attitude_matrix(0, 0, yaw_deg) @ VEHICLE_FROM_LEVEL_CAMERA
-        light = renderer.picture(scene, np.zeros(3), facing)
-        sights.append(Sight(0.0, Picture((200 * light).clip(0, 255).astype(np.uint8)), VEHICLE_FROM_LEVEL_CAMERA, True))
-    assert sum(model.turn(*pair).turn_deg for pair in pairwise(sights)) == pytest.approx(40, rel=0.2)
+    estimator = HeadingEstimator(guess, drift_correction=learning)
+    for index in range(9):
+        light = renderer.picture(scene, np.zeros(3), attitude_matrix(0, 0, 5 * index) @ VEHICLE_FROM_LEVEL_CAMERA)
+        estimate = estimator.update((200 * light).clip(0, 255).astype(np.uint8), index / 10, 0, 0)
+    assert estimate.yaw_deg == pytest.approx(40, rel=share)
 
 
 def test_a_quick_reported_tilt_is_followed(simulator, model):

@@ -22,7 +22,7 @@ MIN_HALF_ANGLE_RAD, MAX_HALF_ANGLE_RAD = math.radians(1), math.radians(95)
 MAX_OFF_CENTRE = 0.2
 # Cheap lenses bend more the wider they are. These are the fields of view, and the usual bend and its spread at each.
 USUAL_FOV_DEG, USUAL_BEND, USUAL_BEND_SIGMA = (60, 100, 130, 160), (0.85, 0.55, 0.3, 0.05), (0.5, 0.45, 0.4, 0.25)
-TYPICAL_RADIUS = 0.6  # in half widths: most cells lie within it, so a turn is measured at about the scale there
+TYPICAL_RADIUS = 0.95  # in half widths: the network fits the whole picture, which reads a turn at the scale there
 GOOD_FIT_PX = 0.05
 STEP = 1e-4  # for derivatives
 

@@ -10,6 +10,7 @@ from ringnavd.heading.tracking.picture import Picture
 from ringnavd.heading.tracking.turn_model import TurnModel
 
 MIN_FLOW_PX = 3.0  # a sharp edge that has moved this far no longer looks like itself
+CIRCLING_PARALLAX = 0.06  # of the rotation's flow. With less, no part of the scene can keep its place
 OLDER_S = 0.5  # in which a circled object turns visibly, and a shadow barely drifts
 MIN_TILT_DEG = 2.0  # a reported change that is more than noise, and that any lens would show
 # A lesson takes about as long as a frame. The first come as fast as the pictures allow, and so do those while cells
@@ -80,7 +81,9 @@ class FixedParts:
         if size_px < MIN_FLOW_PX:
             return False
         a, b = (after, before) if self._model.measured_in_reverse else (before, after)
-        self._tally_for(a).add_movement(a.picture, b.picture, flow_px, self._older(after))
+        older = self._older(after)
+        may_circle = self._model.parallax_px > CIRCLING_PARALLAX * size_px
+        self._tally_for(a).add_movement(a.picture, b.picture, flow_px, older if may_circle else None)
         self._end_lesson(a, True)
         return True
 

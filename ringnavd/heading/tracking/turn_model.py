@@ -52,6 +52,11 @@ class TurnModel:
         self._focal_px = focal_px
         self.geometry.set_lens(rays, focal_px, lens_sigma)
 
+    @property
+    def parallax_px(self) -> float:
+        """About how much of the last pair's flow no rotation explains."""
+        return float(self.geometry.unit_rad * self._focal_px)
+
     def prepare(self, frame: Pixels) -> None:
         """The picture's bands are all that this model needs."""
 
@@ -78,7 +83,7 @@ class TurnModel:
         if a.looks_like_noise and b.looks_like_noise and geometry.still_share() > FIXED_PATTERN_SHARE:
             # A sensor's own fixed pattern stands still, and matches perfectly. Gravel that creeps moves as one.
             flow_px = geometry.rotation_flow()[1]
-            if flow_px < max(CREEP_PX, 2 * geometry.unit_rad * self._focal_px):
+            if flow_px < max(CREEP_PX, 2 * self.parallax_px):
                 return NO_MATCH
         scarce = self.mask is not None and distinct < MIN_STILL_CELLS
         if scarce and (geometry.matched_cells < MIN_MOVING_CELLS or geometry.rotation_flow()[1] < STILL_PX):
