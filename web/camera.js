@@ -12,10 +12,10 @@ const FIXED_RGB = [214, 84, 200];
 const FIXED_OPACITY = 0.55;
 
 /** One pixel for each square of the grid of what is fixed to the camera. */
-function tintOf(rows) {
-  const pixels = rows.flat().flatMap((share) => [...FIXED_RGB, 255 * FIXED_OPACITY * share]);
-  const tint = Object.assign(document.createElement("canvas"), { width: rows[0].length, height: rows.length });
-  tint.getContext("2d").putImageData(new ImageData(Uint8ClampedArray.from(pixels), tint.width), 0, 0);
+function tintOf({ rows, columns, base64 }) {
+  const pixels = [...atob(base64)].flatMap((square) => [...FIXED_RGB, FIXED_OPACITY * square.charCodeAt()]);
+  const tint = Object.assign(document.createElement("canvas"), { width: columns, height: rows });
+  tint.getContext("2d").putImageData(new ImageData(Uint8ClampedArray.from(pixels), columns), 0, 0);
   return tint;
 }
 

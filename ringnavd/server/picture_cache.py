@@ -1,5 +1,6 @@
 """The camera's picture as a JPEG, made only when someone asks and shared between those who do."""
 
+import base64
 import io
 import time
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ class Picture:
     encoded_s: float
     jpeg: bytes
     cells: list[list[float]]
-    fixed: list[list[float]] | None
+    fixed: dict[str, Any] | None
 
     def as_json(self) -> dict[str, Any]:
         age_ms = round((time.monotonic() - self.captured_s) * 1000, 1)
@@ -45,8 +46,8 @@ class PictureCache:
 
             jpeg = io.BytesIO()
             Image.fromarray(reading.picture).save(jpeg, "JPEG", quality=JPEG_QUALITY)
-            cells = [] if reading.cells is None else _rounded(reading.cells)
-            fixed = None if reading.fixed is None or reading.fixed.max() < FAINTEST_FIXED else _rounded(reading.fixed)
+            cells = [] if reading.cells is None else reading.cells.astype(np.float64).round(2).tolist()
+            fixed = None if reading.fixed is None or reading.fixed.max() < FAINTEST_FIXED else _packed(reading.fixed)
             self._last = Picture(reading.seq, reading.captured_s, now_s, jpeg.getvalue(), cells, fixed)
         return self._last
 
@@ -55,6 +56,7 @@ class PictureCache:
         return max(POLL_S, self._last.encoded_s + MIN_INTERVAL_S - time.monotonic()) if self._last else POLL_S
 
 
-def _rounded(table: Singles) -> list[list[float]]:
-    rows: list[list[float]] = table.astype(np.float64).round(2).tolist()
-    return rows
+def _packed(grid: Singles) -> dict[str, Any]:
+    """As JSON numbers, its 1,200 squares would cost as much as the JPEG."""
+    squares = (grid * 255).astype(np.uint8).tobytes()
+    return {"rows": grid.shape[0], "columns": grid.shape[1], "base64": base64.b64encode(squares).decode()}
