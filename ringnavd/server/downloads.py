@@ -15,7 +15,7 @@ from ringnavd.server import limits
 from ringnavd.server.files import children
 
 MEDIA_TYPE = "application/x-tar"
-CHUNK_BYTES = 128 * 1024
+CHUNK_BYTES = 256 * 1024
 
 
 class Download(Response):
