@@ -6,75 +6,62 @@ python benchmarks/lens_accuracy.py [--flights FOLDER] [--no-simulator]
 import argparse
 import sys
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from ringnavd import Camera, HeadingEstimator
+from ringnavd import Camera
 from ringnavd.calibration.footage import calibrate
-from ringnavd.calibration.result import Result, UndeterminedError
-from ringnavd.evaluation.metrics import mean_errors_deg
+from ringnavd.calibration.result import UndeterminedError
 from ringnavd.simulation.simulator import Simulator
 from ringnavd.sources import open_footage
-from ringnavd.sources.recording import read_truth
 from ringnavd.sources.settings import SourceSettings
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from calibration.turns import by_hand, film, full_turn_deg, lens
+from calibration.turns import by_hand, film, lens
 
-LENSES = [(50, None), (65, 0.25), (80, None), (100, 0.1), (120, None), (120, 0.0)]  # degrees wide, and their bend
-SPIN, SAME_CAMERA = "himax_r0", "himax_*"
+LENSES = [(50, None), (65, 0.25), (80, None), (110, 0.1), (150, 0.0)]  # degrees wide, and their bend
+GUESS_ERROR = 0.06
 
 
-def measure(name: str, frames: list, truth: Camera) -> Result | None:
-    started_s = time.process_time()
+def measure(name: str, frames: Iterable, truth: Camera) -> None:
+    """The scale's error is that of the field of view."""
+    frames, started_s = list(frames), time.process_time()
     try:
-        result = calibrate(frames, Camera.from_fov(truth.width, truth.height, 70))
+        result = calibrate(frames, Camera.from_fov(truth.width, truth.height, truth.fov_deg * (1 + GUESS_ERROR)))
     except UndeterminedError as refusal:
         print(f"{name:28} refused: {refusal.args[0]}", flush=True)
-        return None
-    found = result.camera
+        return
+    found, error_deg = result.camera, result.camera.fov_deg - truth.fov_deg
     print(
-        f"{name:28} focal {100 * (found.fx / truth.fx - 1):+.2f}% (sigma {result.focal_sigma_percent:.2f})"
-        f"  centre {found.cx - truth.cx:+.1f}, {found.cy - truth.cy:+.1f} px (sigma {result.centre_sigma_px:.1f})"
-        f"  {'circle' if result.closed_circle else 'open'}  {time.process_time() - started_s:.1f} s of CPU",
+        f"{name:28} scale {error_deg / truth.fov_deg:+5.1%} (sigma {result.fov_sigma_deg / truth.fov_deg:.1%},"
+        f" {abs(error_deg) / result.fov_sigma_deg:.1f} of them)"
+        f"  centre {found.cx - truth.cx:+3.0f}, {found.cy - truth.cy:+3.0f} px (sigma {result.centre_sigma_px:.0f})"
+        f"  {'circle' if result.closed_circle else 'open'}{'' if found.sigmas else ', trusted'}"
+        f"  {time.process_time() - started_s:.1f} s of CPU",
         flush=True,
     )
-    return result
 
 
 def simulated() -> None:
     rng = np.random.default_rng(0)
     for fov_deg, bend in LENSES:
-        camera = lens(fov_deg, rng.uniform(-20, 20, 2), bend)
-        print(f"With the true {fov_deg}° lens, a full turn reads {full_turn_deg(camera, camera):.2f}")
-        for motion in ("on the spot", "in flight", "by hand"):
-            seed = int(rng.integers(100, 10_000))
-            tour = Simulator(seed=seed).tour
-            pose = {"on the spot": by_hand(arm_m=0), "in flight": tour, "by hand": by_hand(arm_m=0.3)}[motion]
-            name = f"{fov_deg} {'pinhole' if bend is None else 'barrel'}, {motion}"
-            if result := measure(name, list(film(camera, pose, 14, seed=seed)), camera):
-                print(f"{'':28} a full turn reads {full_turn_deg(camera, result.camera):.2f}", flush=True)
+        camera, seed = lens(fov_deg, rng.uniform(-20, 20, 2), bend), int(rng.integers(100, 10_000))
+        motions = {
+            "on the spot": (by_hand(arm_m=0), 12),
+            "a quarter turn": (by_hand(90, 3, arm_m=0), 3),
+            "in flight": (Simulator(seed=seed).tour, 14),
+            "at arm's length": (by_hand(arm_m=0.3), 12),
+        }
+        for motion, (pose, duration_s) in motions.items():
+            measure(f"{fov_deg}°, {motion}", film(camera, pose, duration_s, seed=seed), camera)
 
 
 def real(folder: Path) -> None:
-    results = {}
     for flight in sorted(path.parent for path in folder.glob("*/camera.yaml")):
         footage = open_footage(flight, SourceSettings())
-        results[flight.name] = measure(flight.name, [(f.pixels, f.t) for f in footage.frames()], footage.lens.camera)
-    if not (found := results.get(SPIN)):
-        return
-    errors_deg = []
-    for flight in sorted(set(folder.glob(SAME_CAMERA)) - {folder / SPIN}):
-        footage = open_footage(flight, SourceSettings())
-        frames, (times_s, truth_deg) = list(footage.frames()), read_truth(flight / "truth.csv")
-        for camera in (found.camera, footage.lens.camera):
-            estimator = HeadingEstimator(camera)
-            yaws_deg = np.array([estimator.update(f.pixels, f.t, *(f.tilt or ())).yaw_deg for f in frames])
-            errors_deg.append(mean_errors_deg(times_s, yaws_deg, truth_deg))
-        print(f"{flight.name}: turn, 4 s and heading, found then supplied: {np.round(errors_deg[-2:], 2).tolist()}")
-    ours, supplied = np.mean(errors_deg[::2], axis=0), np.mean(errors_deg[1::2], axis=0)
-    print(f"Means: {ours.round(2)} with that lens, {supplied.round(2)} supplied. Ratio {(ours / supplied).round(2)}")
+        measure(flight.name, ((frame.pixels, frame.t) for frame in footage.frames()), footage.lens.camera)
 
 
 if __name__ == "__main__":

@@ -1,1 +1,4 @@
-"""Finds a camera's lens from footage of it turning. docs/calibration.md describes the method."""
+"""Finds a camera's lens from footage of it turning, with the estimator's own fitter.
+
+docs/calibration.md describes the method.
+"""

@@ -1,6 +1,7 @@
 """One calibration from the running daemon: hands its pictures to a worker process, and follows what that says."""
 
 import json
+import math
 import os
 import pickle
 import subprocess
@@ -11,6 +12,7 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from ringnavd.calibration.guide import START
 from ringnavd.calibration.result import Result
 from ringnavd.daemon.feed import Feed, Reading
 from ringnavd.heading.lens.camera import Camera
@@ -31,7 +33,7 @@ class Status:
 
 class Attempt:
     def __init__(self, feed: Feed, picture_camera: Camera, frame_camera: Camera) -> None:
-        self.status = Status("collecting", 0.0, "Start turning slowly on the spot, either way.")
+        self.status = Status("collecting", 0.0, START)
         self._feed, self._picture_camera, self._frame_camera = feed, picture_camera, frame_camera
         self._stopped = threading.Event()
         self._interruption: str | None = None
@@ -58,18 +60,22 @@ class Attempt:
         waiting: deque[Reading] = deque(maxlen=WAITING_PICTURES)
         unsubscribe = self._feed.on_reading.add(waiting.append)
         end_s, seen_s = time.monotonic() + LONGEST_TURN_S, time.monotonic()
+        last_s = -math.inf
         with suppress(BrokenPipeError), self._worker.stdin as pipe:
-            pickle.dump(self._picture_camera, pipe)
+            pickle.dump((self._picture_camera, self._feed.setup.mount[0]), pipe)
             while self.status.phase == "collecting" and time.monotonic() < min(end_s, seen_s + LONGEST_BLIND_S):
                 if self._stopped.wait(0 if waiting else POLL_PERIOD_S):
                     break
                 if not waiting or (reading := waiting.popleft()).picture is None:
                     continue
-                if reading.picture_camera != self._picture_camera:
+                if reading.picture.shape[:2] != (self._picture_camera.height, self._picture_camera.width):
                     self._interruption = "the camera's picture changed during the turn. Try again"
                     self._worker.kill()
                     break
-                pickle.dump((reading.picture, reading.estimate.t), pipe, pickle.HIGHEST_PROTOCOL)
+                if reading.captured_s <= last_s:
+                    continue
+                last_s = reading.captured_s  # the camera's own clock may start again
+                pickle.dump((reading.picture, last_s), pipe, pickle.HIGHEST_PROTOCOL)
                 pipe.flush()
                 seen_s = time.monotonic()
         unsubscribe()
@@ -82,7 +88,7 @@ class Attempt:
                 status = Status(said["phase"], said["progress"], said["advice"])
                 if said["result"]:
                     found = Result.from_json(said["result"]).for_frames(self._picture_camera, self._frame_camera)
-                    status = replace(status, advice=_verdict(found), result=found)
+                    status = replace(status, advice=f"A lens was found. {found.verdict}", result=found)
                 self.status = status
         code = self._worker.wait()
         if self._stopped.is_set():
@@ -93,9 +99,3 @@ class Attempt:
             self._feed.report("lens", f"Calibration found a lens {self.status.result.camera.fov_deg:.1f}° wide.")
         else:
             self._feed.report("lens", f"Calibration found no lens: {self.status.advice}.", "warning")
-
-
-def _verdict(result: Result) -> str:
-    if result.closed_circle:
-        return "A lens was found, and the circle closed."
-    return "A lens was found, but the circle did not close. One that closes gives a surer lens."

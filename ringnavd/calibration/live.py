@@ -10,8 +10,14 @@ from ringnavd.calibration.saved import SavedLenses
 from ringnavd.daemon.controls import Controls, RefusedError
 from ringnavd.daemon.feed import Feed
 from ringnavd.errors import InputError
+from ringnavd.heading.estimate import State
 
 IDLE = Status("idle", 0.0, f"Start, then {HOW_TO_TURN}.")
+BLIND_ADVICE = {
+    State.NO_CAMERA: "Stop turning: the camera gives no picture. Check its cable.",
+    State.FROZEN: "Stop turning: the picture is frozen. Check the camera's cable.",
+    State.DARK: "Stop turning: it is too dark. Add light, or uncover the lens.",
+}
 
 
 class LiveCalibration:
@@ -25,6 +31,9 @@ class LiveCalibration:
     def status(self) -> dict[str, Any]:
         attempt = self._attempt
         status = attempt.status if attempt else IDLE
+        if status.phase == "collecting" and (newest := self._feed.newest):
+            state = newest.estimate.state if newest.fresh else State.NO_CAMERA
+            status = replace(status, advice=BLIND_ADVICE.get(state, status.advice))
         return vars(status) | {"result": status.result and status.result.as_json()}
 
     def start(self) -> None:

@@ -5,10 +5,11 @@ from typing import Any, Self
 
 from ringnavd.errors import InputError
 from ringnavd.heading.lens.camera import Camera
+from ringnavd.heading.lens.intrinsics import LensSigmas
 
 HOW_TO_TURN = (
-    "turn the camera slowly on the spot through a full circle and a little more, nodding it up and down, "
-    "in good light and two metres or more from things to look at"
+    "turn the camera slowly on its own spot, not at arm's length, through a full circle and a little more, "
+    "nodding it up and down, in good light and two metres or more from things to look at"
 )
 
 
@@ -21,7 +22,7 @@ class UndeterminedError(InputError):
 
 @dataclass(frozen=True)
 class Result:
-    """Each sigma is one standard deviation."""
+    """Each sigma is one standard deviation. The camera keeps its own unless it is good enough to be trusted."""
 
     camera: Camera
     fov_sigma_deg: float
@@ -30,6 +31,17 @@ class Result:
     turned_deg: float
     closed_circle: bool
     views: int
+
+    @property
+    def verdict(self) -> str:
+        if not self.camera.sigmas:
+            return "The circle closed, and the lens will be trusted as it is."
+        if self.closed_circle:
+            return (
+                "The circle closed, but the camera also slid, so the lens will be refined in flight. "
+                "Turning it on its own spot gives a surer one."
+            )
+        return "No circle closed, so the lens will be refined in flight. A full circle gives a surer one."
 
     def for_frames(self, picture_camera: Camera, frame_camera: Camera) -> Self:
         """From the pictures that were measured to the frames that they were reduced from. Any lens of both will do."""
@@ -43,6 +55,7 @@ class Result:
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
+        values = values | {"sigmas": (sigmas := values.get("sigmas")) and LensSigmas(*sigmas)}
         camera = Camera(**{field.name: values[field.name] for field in fields(Camera)})
         return cls(camera, **{field.name: values[field.name] for field in fields(cls) if field.name != "camera"})
 
@@ -51,7 +64,7 @@ class Result:
 
     def describe(self) -> list[str]:
         """Plain ASCII, since it also heads the file, which other programs read."""
-        camera, circle = self.camera, "closed" if self.closed_circle else "did not close"
+        camera = self.camera
         off_centre_px = camera.cx - (camera.width - 1) / 2, camera.cy - (camera.height - 1) / 2
         return [
             f"Field of view  {camera.fov_deg:.1f} +/- {2 * self.fov_sigma_deg:.1f} degrees"
@@ -59,6 +72,6 @@ class Result:
             f"Focal length   {camera.fx:.1f} px +/- {2 * self.focal_sigma_percent:.1f}%",
             f"Off centre by  {off_centre_px[0]:+.1f}, {off_centre_px[1]:+.1f} px +/- {2 * self.centre_sigma_px:.1f}",
             f"Distortion     {camera.distortion_model} {' '.join(f'{k:.4f}' for k in camera.coefficients)}",
-            f"From {self.views} views over {self.turned_deg:.0f} degrees, which {circle} a circle."
-            " Each range is two standard deviations.",
+            f"From {self.views} views over {self.turned_deg:.0f} degrees. Each range is two standard deviations.",
+            self.verdict,
         ]

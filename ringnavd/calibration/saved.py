@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ringnavd.calibration.result import Result
+from ringnavd.common.durable import replace_file
 from ringnavd.errors import InputError
 from ringnavd.sources.address import is_path, stream_identity
 from ringnavd.sources.lens import Lens
@@ -52,26 +53,16 @@ class SavedLenses:
 
 def write_keeping_old(path: Path, text: str) -> Path | None:
     """Returns where the old file now is. Whenever the power fails, `path` holds one or the other, whole."""
-    target = Path(os.path.realpath(path))
-    fresh, kept = target.with_name(f".{target.name}.{os.getpid()}"), None
+    target, kept = Path(os.path.realpath(path)), None
     try:
-        _write_through(fresh, text.encode(), "wb")
         if target.exists() and (old := target.read_bytes()):
             names = (target.with_name(f"{target.name}.old{number}") for number in itertools.count(1))
             kept = next(name for name in names if not os.path.lexists(name))
-            _write_through(kept, old, "xb")
+            replace_file(kept, old)
             shutil.copystat(target, kept)
-            shutil.copymode(target, fresh)
-        fresh.replace(target)
+        replace_file(target, text.encode())
+        if kept:
+            shutil.copymode(kept, target)
     except OSError as error:
-        with suppress(OSError):
-            fresh.unlink()
         raise InputError(f"cannot write {path}: {error.strerror}") from None
     return kept
-
-
-def _write_through(path: Path, content: bytes, mode: str) -> None:
-    with path.open(mode) as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())

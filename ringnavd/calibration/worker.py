@@ -1,7 +1,7 @@
 """The process that calibrates for the daemon, whose frame loop so shares neither its interpreter nor its memory.
 
-Standard input has the pictures' lens, then each picture with its time, pickled. Standard output has a line of JSON
-for each change of status.
+Standard input has the pictures' lens with the camera's roll, then each picture with its time, pickled. Standard output
+has a line of JSON for each change of status.
 """
 
 import json
@@ -16,7 +16,6 @@ from ringnavd.calibration.collector import Collector
 from ringnavd.calibration.guide import Guide
 from ringnavd.calibration.result import UndeterminedError
 from ringnavd.calibration.solver import find_lens
-from ringnavd.heading.tracking.picture import Reducer
 
 SOLVING = "Working out the lens. You can stop turning."
 
@@ -37,14 +36,11 @@ def main() -> None:
 
 
 def _collect() -> Collector:
-    reduce = Reducer(pickle.load(sys.stdin.buffer))
-    collector = Collector(reduce.camera)
+    collector = Collector(*pickle.load(sys.stdin.buffer))
     guide, said = Guide(collector), None
     with suppress(EOFError, pickle.UnpicklingError):
         while not guide.finished:
-            picture, t = pickle.load(sys.stdin.buffer)
-            collector.add(reduce(picture), t)
-            advice = guide.look(t)
+            advice = guide.look(collector.add(*pickle.load(sys.stdin.buffer)))
             if said != (said := (guide.progress, advice)):
                 _say("collecting", *said)
     return collector

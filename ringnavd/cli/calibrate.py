@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ringnavd.cli.options import service_config_option
+from ringnavd.cli.options import data_dir_option, service_config_option
 from ringnavd.cli.output import output_file
 from ringnavd.cli.progress import progress_bar, say
 from ringnavd.cli.remote import connect, json_option, url_option
@@ -40,6 +40,7 @@ USUAL_OUT = Path("camera.yaml")
 @json_option
 @url_option
 @service_config_option
+@data_dir_option
 def command(
     path: Path | None,
     out: Path | None,
@@ -47,11 +48,12 @@ def command(
     as_json: bool,
     url: str | None,
     config_path: Path | None,
+    data_dir: Path | None,
     **footage_options: Any,
 ) -> None:
     """Find the lens from a camera that turns, and write it as a ROS camera.yaml.
 
-    Turn the camera slowly on the spot through a full circle and a little more, nodding it up and down.
+    Any turn will do. The surest lens comes from a full circle and a little more, on the spot, nodding up and down.
     PATH is a recording, a video or a folder of images. Without PATH, the running daemon's camera is used.
     """
     if path and (apply or url):
@@ -65,7 +67,7 @@ def command(
     if path:
         result = _from_footage(path, footage_options)
     else:
-        client = connect(config_path, url)
+        client = connect(config_path, url, data_dir)
         result = _from_daemon(client)
     click.echo(json.dumps(result.as_json(), indent=2) if as_json else "\n".join(result.describe()), err=to_stream)
     if out:
@@ -77,13 +79,12 @@ def command(
 
 
 def _from_footage(path: Path, options: dict[str, Any]) -> "Result":
-    from ringnavd.calibration.footage import calibrate
-    from ringnavd.calibration.solver import FIRST_GUESS_DEG
+    from ringnavd.calibration.footage import USUAL_FOV_DEG, calibrate
     from ringnavd.config import load_config
     from ringnavd.sources import open_footage
 
     # Giving a lens keeps the footage's own calibration from even being read.
-    config = load_config(None, options | {"fov_deg": FIRST_GUESS_DEG})
+    config = load_config(None, options | {"fov_deg": USUAL_FOV_DEG})
     footage = open_footage(path, config)
     for note in footage.notes:
         say(note)
@@ -98,8 +99,7 @@ def _from_footage(path: Path, options: dict[str, Any]) -> "Result":
                 yield frame.pixels, frame.t
 
         def show_share(share: float) -> None:
-            solving.n = round(100 * share)  # it falls when another stretch of the footage is tried
-            solving.refresh()
+            solving.update(round(100 * share) - solving.n)
 
         return calibrate(frames(), footage.lens.camera, show_share)
 

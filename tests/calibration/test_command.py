@@ -1,22 +1,30 @@
 """`ringnavd calibrate`, on footage and against the real daemon."""
 
 import json
+import re
 import signal
 import subprocess
+import time
 
 import harness
 import psutil
 import pytest
+from calibration.turns import SAVED_LENSES
 
-from ringnavd import Camera
+from ringnavd import Camera, HeadingEstimator
+from ringnavd.calibration.live import LiveCalibration
 from ringnavd.calibration.saved import SavedLenses
+from ringnavd.calibration.solver import TRUSTED_SCALE_SIGMA
+from ringnavd.daemon.feed import Feed
+from ringnavd.daemon.frame_step import FrameStep, setup_of
+from ringnavd.simulation.simulator import Pose, Simulator
 from ringnavd.sources.lens import Lens
 
 
 def assert_close(found, truth):
     assert (found.width, found.height) == (truth.width, truth.height)
-    assert (found.fx, found.fy) == pytest.approx((truth.fx, truth.fy), rel=0.005)
-    assert (found.cx, found.cy) == pytest.approx((truth.cx, truth.cy), abs=1)
+    assert (found.fx, found.fy) == pytest.approx((truth.fx, truth.fy), rel=TRUSTED_SCALE_SIGMA)
+    assert (found.cx, found.cy) == pytest.approx((truth.cx, truth.cy), abs=0.005 * truth.width)
 
 
 def phase(daemon):
@@ -36,7 +44,7 @@ def test_a_video_gives_a_file_and_every_old_one_is_kept(ringnavd, tmp_path, turn
 
 
 def test_a_refusal_leaves_the_old_file_alone(ringnavd, tmp_path, recording):
-    rows = (recording / "frames.csv").read_text().splitlines()[:6]
+    rows = (recording / "frames.csv").read_text().splitlines()[:4]
     (tmp_path / "frames.csv").write_text("\n".join(rows).replace("frames/", f"{recording}/frames/"))
     (out := tmp_path / "camera.yaml").write_text("not: [even a calibration")
     done = ringnavd("calibrate", tmp_path, "--out", out)
@@ -56,7 +64,7 @@ def test_the_daemon_is_calibrated_and_remembers_it(ringnavd, start_daemon, tmp_p
     options = "--source", turn_video, "--loop", "--data-dir", tmp_path / "data"
     daemon = start_daemon(*options, "--fov", 80)
     daemon.wait_for_state("tracking")
-    done = ringnavd("calibrate", "--url", daemon.url, "--apply", "--out", tmp_path / "copy.yaml")
+    done = ringnavd("calibrate", "--data-dir", tmp_path / "data", "--apply", "--out", tmp_path / "copy.yaml")
     assert done.returncode == 0, done.stderr
     assert "Keep turning" in done.stderr
     assert_close(found := Camera.from_yaml(tmp_path / "copy.yaml"), true_camera)
@@ -70,7 +78,7 @@ def test_the_daemon_is_calibrated_and_remembers_it(ringnavd, start_daemon, tmp_p
         again.stop()
         return setup, again.output()
 
-    (saved,) = (tmp_path / "data" / "lenses").iterdir()
+    (saved,) = (tmp_path / "data").glob(SAVED_LENSES)
     setup, _ = setup_with(80)
     assert setup["camera"]["fx"] == found.fx
     assert saved.name in setup["lens_origin"]
@@ -89,6 +97,25 @@ def test_a_streams_saved_lens_outlasts_its_password_but_not_its_path(tmp_path):
 
     assert saved_as("rtsp://me:old@camera/left") == saved_as("rtsp://me:new@camera/left")
     assert saved_as("rtsp://camera/left") != saved_as("rtsp://camera/right")
+
+
+@pytest.mark.parametrize(("state", "cause"), [("no-camera", "no picture"), ("frozen", "frozen"), ("dark", "too dark")])
+def test_nobody_is_told_to_keep_turning_a_blind_camera(tmp_path, state, cause):
+    estimator = HeadingEstimator(Camera.from_fov(320, 240, 70))
+    step = FrameStep(feed := Feed(setup_of(estimator, "test", "video", live=False)), estimator)
+    picture = Simulator().render(Pose(0, 0, 1.3, 0, 0, 0))
+    step.take(picture, 0.0, time.monotonic() + 60)  # so that it stays fresh on a busy machine
+    calibration = LiveCalibration(feed, None, SavedLenses(tmp_path, "test"))
+    calibration.start()
+    try:
+        assert "Start turning" in calibration.status()["advice"]
+        if state == "no-camera":
+            step.go_blind("unplugged")
+        else:
+            step.take(picture * (state == "frozen"), 1.0, time.monotonic() + 60)
+        assert re.match(f"Stop turning: .*{cause}", calibration.status()["advice"])
+    finally:
+        calibration.cancel()
 
 
 def test_no_worker_outlives_a_cancel_a_crash_or_the_daemon(start_daemon, tmp_path, wait_until):

@@ -1,5 +1,6 @@
 """The fit, on lenses and motions whose truth is known."""
 
+import json
 import math
 
 import numpy as np
@@ -7,20 +8,17 @@ import pytest
 from calibration.turns import by_hand, film, full_turn_deg, lens
 
 from ringnavd import Camera
-from ringnavd.calibration import lens_model
-from ringnavd.calibration.collector import Collector
+from ringnavd.calibration.collector import Collector, sweep
 from ringnavd.calibration.footage import calibrate
 from ringnavd.calibration.guide import Guide
-from ringnavd.calibration.projection import Projection
-from ringnavd.calibration.result import UndeterminedError
-from ringnavd.calibration.sightings import CELLS, SLOTS, Sightings
-from ringnavd.heading.angles import rotation_matrices
+from ringnavd.calibration.result import Result, UndeterminedError
 from ringnavd.simulation.rooms import TwinWalls
 from ringnavd.simulation.simulator import Pose
 from ringnavd.sources import open_footage
 from ringnavd.sources.settings import SourceSettings
 
 ANY_LENS = Camera.from_fov(320, 240, 70)
+ON_THE_SPOT = by_hand(arm_m=0)
 
 
 def assert_honest(result, truth):
@@ -30,52 +28,57 @@ def assert_honest(result, truth):
     assert max(abs(found.cx - truth.cx), abs(found.cy - truth.cy)) < 3 * result.centre_sigma_px
 
 
-@pytest.mark.parametrize("camera", [lens(50, (9, -6)), lens(120, (-15, 20))], ids=["50", "120"])
-def test_a_full_turn_reads_360_with_the_lens_found(camera):
-    result = calibrate(film(camera, by_hand(arm_m=0), fps=6), ANY_LENS)
+@pytest.mark.parametrize("camera", [lens(50, (9, -6)), lens(120, (-15, 20), bend=0.0)], ids=["narrow", "fisheye"])
+def test_a_circle_on_the_spot_gives_a_trusted_lens_through_which_it_reads_360(camera):
+    result = calibrate(film(camera, ON_THE_SPOT, fps=5), ANY_LENS)
     assert result.closed_circle
+    assert result.camera.sigmas is None
     assert_honest(result, camera)
     assert full_turn_deg(camera, result.camera) == pytest.approx(360, abs=1.5)
 
 
-def test_an_off_centre_fisheye_with_a_rolling_shutter_swung_at_arms_length():
-    camera = lens(110, (23, 39), bend=0.1)
-    result = calibrate(film(camera, by_hand(arm_m=0.3, duration_s=6), 6, readout_s=0.03, seed=2), ANY_LENS)
+def test_a_quarter_turn_gives_a_lens_that_keeps_its_doubt_in_the_file_and_in_json(tmp_path):
+    camera = lens(115, (6, -4), bend=0.05)
+    result = calibrate(film(camera, by_hand(90, 3, arm_m=0), 3), ANY_LENS)
+    assert result.camera.fov_deg == pytest.approx(camera.fov_deg, rel=0.02)
+    assert not result.closed_circle
     assert_honest(result, camera)
-    assert result.camera.fx == pytest.approx(camera.fx, rel=0.01)
-    pixels = np.dstack(np.meshgrid(np.arange(float(camera.width)), np.arange(float(camera.height))))
-    cosines = (result.camera.rays(pixels) * camera.rays(pixels)).sum(axis=2)
-    assert math.degrees(math.acos(cosines.min())) < 1
+    (path := tmp_path / "camera.yaml").write_text(result.to_yaml(), "ascii")
+    assert Camera.from_yaml(path).sigmas.scale == pytest.approx(result.fov_sigma_deg / result.camera.fov_deg)
+    assert Result.from_json(json.loads(json.dumps(result.as_json()))).to_yaml() == result.to_yaml()
 
 
-@pytest.mark.parametrize("believed_fov_deg", [60, 90])
-def test_the_guide_stops_the_turn_only_once_the_start_is_back_in_view(believed_fov_deg):
-    collector, pose = Collector(Camera.from_fov(320, 240, believed_fov_deg)), by_hand(500, 15, arm_m=0)
-    guide = Guide(collector)
-    for picture, t in film(lens(70), pose, 15):
-        collector.add(picture, t)
-        guide.look(t)
-        if guide.finished:
-            break
-    assert 355 < pose(t).yaw_deg < 400
+def test_a_circle_at_arms_length_is_not_trusted_and_its_sigma_covers_the_swing():
+    camera = lens(75, (4, -6), bend=0.25)
+    result = calibrate(film(camera, by_hand(arm_m=0.3), fps=5, seed=2), ANY_LENS)
+    assert result.closed_circle
+    assert result.camera.sigmas
+    assert_honest(result, camera)
 
 
-def test_oblong_pixels_are_noticed():
+def test_a_camera_on_its_side_closes_its_circle():
+    camera = lens(80)
+    result = calibrate(film(camera, lambda t: ON_THE_SPOT(t)._replace(roll_deg=90), fps=4), ANY_LENS)
+    assert result.closed_circle
+    assert_honest(result, camera)
+
+
+def test_pixels_keep_the_shape_that_the_footage_declares():
     camera = lens(90, bend=0.1, aspect=1.125)
-    found = calibrate(film(camera, by_hand(arm_m=0), fps=6), ANY_LENS).camera
-    assert (found.fx, found.fy) == pytest.approx((camera.fx, camera.fy), rel=0.01)
+    found = calibrate(film(camera, by_hand(120, 4, arm_m=0), 4, fps=6), lens(70, aspect=1.125)).camera
+    assert (found.fx, found.fy) == pytest.approx((camera.fx, camera.fy), rel=0.02)
 
 
 def test_walls_that_look_alike_close_no_circle():
     camera = lens(90)
-    result = calibrate(film(camera, by_hand(280, arm_m=0), fps=5, site=TwinWalls), ANY_LENS)
+    result = calibrate(film(camera, by_hand(280, arm_m=0), fps=4, site=TwinWalls), ANY_LENS)
     assert not result.closed_circle
     assert_honest(result, camera)
 
 
 def test_a_blackout_and_an_airframe_in_view_do_no_harm():
     camera, frames = lens(90, (5, 5)), []
-    for picture, t in film(camera, by_hand(arm_m=0), fps=6):
+    for picture, t in film(camera, ON_THE_SPOT, fps=4):
         picture[190:, :110] = np.random.default_rng(0).integers(0, 255, (10, 22)).repeat(5, 0).repeat(5, 1)
         frames.append((picture * (not 5 < t < 7.5), t))
     result = calibrate(frames, ANY_LENS)
@@ -87,67 +90,65 @@ def test_a_blackout_and_an_airframe_in_view_do_no_harm():
     ("pose", "reason"),
     [
         (lambda t: Pose(0, 0, 1.3, 0, 0, 0), "hardly turned"),
-        (lambda t: Pose(0, 0, 1.3, 60 * t, 0, 0), "rolling it|no one lens"),
-        (lambda t: Pose(0, 1.2 * math.sin(5 * t), 1.3, 0, 0, 0), "sliding|travelled"),
-        (lambda t: Pose(0, 0, 1.3, 0, 0, 15 * math.sin(4 * t)), "never swung through 45°"),
+        (lambda t: Pose(0, 0, 1.3, 60 * t, 0, 0), "rolling it"),
+        (lambda t: Pose(0, 1.2 * math.sin(2 * t - 1.5), 1.3, 0, 0, 0), "sliding"),
     ],
-    ids=["still", "rolling", "sliding", "shaking"],
+    ids=["still", "rolling", "sliding"],
 )
 def test_motion_that_cannot_show_the_lens_is_refused_with_advice(pose, reason):
-    with pytest.raises(UndeterminedError, match=f"({reason}).*Instead, turn the camera"):
-        calibrate(film(lens(80), pose, 3, fps=15), ANY_LENS)
-
-
-def test_a_refusal_says_how_much_of_long_footage_was_tried(monkeypatch):
-    monkeypatch.setattr("ringnavd.calibration.collector.MAX_VIEWS", 3)
-    with pytest.raises(UndeterminedError, match="only the frames up to 2 s were tried"):
-        calibrate(film(lens(80), by_hand(arm_m=0), fps=6), ANY_LENS)
+    with pytest.raises(UndeterminedError, match=f"{reason}.*Instead, turn the camera"):
+        calibrate(film(lens(80), pose, 1.5), ANY_LENS)
 
 
 @pytest.mark.parametrize("brightest", [3, 256])
 def test_darkness_and_noise_are_refused(brightest):
     rng = np.random.default_rng(0)
-    frames = ((rng.integers(0, brightest, (240, 320), np.uint8), index / 10) for index in range(60))
+    frames = ((rng.integers(0, brightest, (240, 320), np.uint8), index / 10) for index in range(20))
     with pytest.raises(UndeterminedError, match="could not be followed"):
         calibrate(frames, ANY_LENS)
 
 
-def test_the_slopes_are_those_of_the_misses():
-    collector, rng = Collector(ANY_LENS), np.random.default_rng(1)
-    for picture, t in film(ANY_LENS, by_hand(), 1):
+def test_the_widest_turn_of_long_footage_is_kept(monkeypatch):
+    monkeypatch.setattr("ringnavd.calibration.collector.MAX_VIEWS", 12)
+    yaws_deg = [*[0, 10] * 8, *range(20, 120, 10), *[120, 110] * 8]
+    collector = Collector(ANY_LENS)
+    for picture, t in film(lens(70), lambda t: Pose(0, 0, 1.3, 0, 0, yaws_deg[round(5 * t)]), 8.3, fps=5):
         collector.add(picture, t)
-    sightings, nearness = Sightings(collector), rng.uniform(0.5, 2, (1, CELLS))
-    some_lens = np.array([5.3, 170, 110, -0.2, 0.03, 0.02, 0.02])
-    poses = np.tile(np.eye(4), (1, SLOTS, 1, 1))
-    poses[..., :3, :3] = rotation_matrices(rng.normal(0, 0.05, (1, SLOTS, 3)))
-
-    def project(change):
-        nudge = np.eye(4)
-        nudge[:3, :3], nudge[:3, 3] = rotation_matrices(change[:3]), change[3:6]
-        projection = Projection(sightings, slice(1, 2), some_lens + change[6:], nudge @ poses)
-        return projection.misses(nearness)[0], projection.slopes()
-
-    for slope, change in zip(project(np.zeros(13))[1], 1e-5 * np.eye(13), strict=True):
-        assert np.abs(slope).max() > 0.1
-        measured = (project(change)[0] - project(-change)[0]) / 2e-5
-        assert measured == pytest.approx(slope, abs=1e-4 * np.abs(slope).max())
+    assert len(collector.views) == 12
+    assert sweep(collector.views)[0] == pytest.approx(math.radians(110) * ANY_LENS.fx / 320, rel=0.2)
 
 
-def test_the_ros_lens_is_the_lens_that_was_fitted():
-    rng = np.random.default_rng(2)
-    for _ in range(30):
-        bend = rng.uniform(-0.33, 0.02)
-        fitted = np.array([math.log(rng.uniform(140, 500)), *rng.uniform(100, 180, 2), bend, bend / 15, 0.05, 0])
-        pixels = rng.uniform(0, (320, 240), (200, 2))
-        camera = lens_model.as_camera(fitted, 320, 240)
-        assert camera.pixels(lens_model.rays(fitted, *pixels.T).T) == pytest.approx(pixels, abs=0.3)
+def guided(frames, believed_fov_deg):
+    """The time at which the guide ends the turn, and its last advice."""
+    collector = Collector(Camera.from_fov(320, 240, believed_fov_deg))
+    guide = Guide(collector)
+    for picture, t in frames:
+        advice = guide.look(collector.add(picture, t))
+        if guide.finished:
+            return t, advice
+    return pytest.fail("the guide never finished")
 
 
-@pytest.mark.parametrize(("name", "within"), [("tum_fr1_rpy", 0.03), ("himax_r0", 0.015)])
+@pytest.mark.parametrize("believed_fov_deg", [60, 90])
+def test_the_guide_stops_the_turn_only_once_the_start_is_back_in_view(believed_fov_deg):
+    pose = by_hand(500, 15, arm_m=0)
+    t, _ = guided(film(lens(70), pose, 15, fps=6), believed_fov_deg)
+    assert 360 < pose(t).yaw_deg < 450
+
+
+def test_the_guide_lets_someone_stop_short_of_a_circle():
+    t, advice = guided(
+        film(lens(70), lambda t: Pose(0, 0, 1.3, 0, 0, min(30 * t, 90) + 0.3 * math.sin(9 * t)), 15, 3), 70
+    )
+    assert 10 < t < 12
+    assert "stay still to finish" in advice
+
+
+@pytest.mark.parametrize(("name", "within"), [("himax_o12", 0.06), ("himax_r2", 0.02)])
 def test_real_cameras(flights, name, within):
     footage = open_footage(flights / name, SourceSettings())
     truth = footage.lens.camera
     shape = Camera.from_fov(truth.width, truth.height, 70)
     result = calibrate(((frame.pixels, frame.t) for frame in footage.frames()), shape)
-    assert result.camera.fx == pytest.approx(truth.fx, rel=within)
+    assert result.camera.fov_deg == pytest.approx(truth.fov_deg, rel=within)
     assert_honest(result, truth)

@@ -7,7 +7,7 @@ import numpy as np
 from ringnavd import Camera, HeadingEstimator
 from ringnavd.simulation.simulator import Pose, Simulator
 
-SHUTTER_BANDS = 8
+SAVED_LENSES = "lenses/" + "?" * 10 + ".yaml"  # in a data folder; the learned ones have longer names
 
 
 def lens(fov_deg, off_centre_px=(0, 0), bend=None, size=(320, 240), aspect=1.0):
@@ -33,18 +33,11 @@ def by_hand(turn_deg=400, duration_s=12, arm_m=0.3, nod_deg=8):
     return pose
 
 
-def film(camera, pose, duration_s=12, fps=10, readout_s=0.0, **room):
-    """Yields each picture and its time. A rolling shutter is drawn as bands that blend into each other."""
-    simulator, rows = Simulator(camera, **room), np.linspace(-0.5, 0.5, camera.height)[:, None]
+def film(camera, pose, duration_s=12, fps=10, **room):
+    """Yields each picture and its time."""
+    simulator = Simulator(camera, **room)
     for t in np.arange(0, duration_s, 1 / fps):
-        if not readout_s:
-            yield simulator.render(pose(t)), t
-            continue
-        picture = np.full((camera.height, camera.width), 0.5)
-        for band in np.linspace(-0.5, 0.5, SHUTTER_BANDS):
-            share = np.maximum(1 - np.abs(rows - band) * (SHUTTER_BANDS - 1), 0)
-            picture += share * simulator.render(pose(t + band * readout_s))
-        yield picture.astype(np.uint8), t
+        yield simulator.render(pose(t)), t
 
 
 def full_turn_deg(true_camera, believed_camera):
