@@ -182,7 +182,7 @@ class LearnedKnowledge(GivenKnowledge):
 
     def yaw_variance(self) -> float:
         variance: float = self._attitude.yaw_variance()
-        return variance + self._lens.zoom.doubt_deg**2
+        return variance + self._lens.doubt_deg**2
 
     def _look_through_lens(self) -> None:
         super()._look_through_lens()

@@ -1,4 +1,4 @@
-"""Situations that could make a heading confidently wrong. Whatever happens, a tracked frame's sigma covers its error."""
+"""Situations that could make a heading confidently wrong. In each, a tracked frame's sigma must cover its error."""
 
 import math
 from collections.abc import Callable

@@ -23,7 +23,8 @@ MIN_CONFIDENCE = 0.7
 EAGER_PAIRS, EAGER_CHECKS = 40, 6  # of a guess and of a calibration are taken as they come; then it is only watched
 REST_FRAMES, REST_BETWEEN_CHECKS = 45, 300
 # Real footage can put the fit 6% from a good calibration, so one is doubted only well beyond that.
-MISFIT_GAIN, MISFIT_BEND, MISFIT_SIGMAS, MISFIT_PAIRS = 0.12, 0.45, 3.5, 3
+MISFIT_GAIN, MISFIT_BEND = 0.12, 0.45
+DOUBTED_SIGMAS, MISFIT_SIGMAS, MISFIT_PAIRS = 2.0, 3.0, 8
 LEAST_GAIN_SHARE = 0.3  # a camera that looks further down sees flat ground, which fits many lenses
 LEAST_EXPANSION = 0.002
 AHEAD, LEAST_PARALLAX_DEG = 0.8, 0.03  # a pair that moves less, or less straight, is not looked at for a zoom
@@ -70,8 +71,14 @@ class LensLearner(LensInUse):
         self._fitter = LensFitter(self._shapes, self._shape, np.sqrt(self._covariance.diagonal()))
         self._told = self._gain, yaw.gain_variance  # what the filter was last told of the log gain
         self.zoom = ZoomWatch()
+        self._misfit_pairs, self._misfit_share, self._checked_yaw_deg = 0, 0.0, yaw.yaw_deg
         self.rest_frames, self._rest = REST_FRAMES, 0
         self.forget_frames()
+
+    @property
+    def doubt_deg(self) -> float:
+        """How wrong the yaw is if a zoom or a misfit, which is still only suspected, proves real."""
+        return abs(self.zoom.doubt_deg) + self._misfit_share * abs(self._yaw.yaw_deg - self._checked_yaw_deg)
 
     def forget_frames(self) -> None:
         self._key: Sight | None = None
@@ -119,25 +126,33 @@ class LensLearner(LensInUse):
         innovation, sigma = self._fitter.add(self._model.matches(), rotation, translation)
         if self.zoom.is_confirmed_by(innovation, sigma):
             self._start_over()
-        if self.origin is LensOrigin.CALIBRATION and self._misfits():
-            self.origin = LensOrigin.MISFIT
-            self._yaw.doubt_lens(ANY_LENS.scale)
-            self._told = self._gain + self._yaw.gain, self._yaw.gain_variance
+        if self.origin is LensOrigin.CALIBRATION:
+            self._check_calibration(turned=abs(turn.turn_deg) > 2 * turn.parallax_deg)
         if self.origin is not LensOrigin.CALIBRATION:
             self._adopt()
         checking = self.origin is LensOrigin.CALIBRATION
         eager = self._fitter.count < (EAGER_CHECKS if checking else EAGER_PAIRS) or self.zoom.suspect
+        eager |= checking and self._misfit_share > 0 and self._fitter.count < EAGER_PAIRS
         self._rest = 0 if eager else REST_BETWEEN_CHECKS if checking else self.rest_frames
 
-    def _misfits(self) -> bool:
+    def _check_calibration(self, turned: bool) -> None:
+        """A few pairs can be far out, and so can any number that only slide, so a misfit is at first only doubted."""
         mean, covariance = self._fitter.mean, self._fitter.covariance
         gain, slopes = self._shapes.log_gain(mean)
-        if self._fitter.count < MISFIT_PAIRS or self._yaw.gain_share < LEAST_GAIN_SHARE:
-            return False
-        return bool(
-            abs(gain - self._gain) > max(MISFIT_GAIN, MISFIT_SIGMAS * math.sqrt(slopes @ covariance @ slopes))
-            or abs(mean[BEND] - self._shape[BEND]) > MISFIT_BEND + MISFIT_SIGMAS * math.sqrt(covariance[BEND, BEND])
+        gain_off, bend_off = abs(gain - self._gain), float(abs(mean[BEND] - self._shape[BEND]))
+        sigmas_off = max(
+            gain_off / math.sqrt(slopes @ covariance @ slopes) * (gain_off > MISFIT_GAIN),
+            (bend_off - MISFIT_BEND) / math.sqrt(covariance[BEND, BEND]),
         )
+        doubted = sigmas_off > DOUBTED_SIGMAS and self._yaw.gain_share > LEAST_GAIN_SHARE
+        self._misfit_share = max(gain_off, MISFIT_GAIN) if doubted else 0.0
+        self._misfit_pairs = self._misfit_pairs + (turned and sigmas_off > MISFIT_SIGMAS) if doubted else 0
+        if not doubted and self._fitter.count >= EAGER_CHECKS:
+            self._checked_yaw_deg = self._yaw.yaw_deg
+        if self._misfit_pairs == MISFIT_PAIRS:
+            self.origin, self._misfit_share = LensOrigin.MISFIT, 0.0
+            self._yaw.doubt_lens(ANY_LENS.scale)
+            self._told = self._gain + self._yaw.gain, self._yaw.gain_variance
 
     def _start_over(self) -> None:
         """The lens is no longer the one that the older pairs were seen through."""
@@ -151,7 +166,7 @@ class LensLearner(LensInUse):
         self._gain = self._shapes.log_gain(self._shape)[0]
         self._yaw.forget_gain(ANY_LENS.scale)
         self._told = self._gain, ANY_LENS.scale**2
-        self.origin = LensOrigin.MISFIT
+        self.origin, self._misfit_share = LensOrigin.MISFIT, 0.0
 
     def _adopt(self) -> None:
         """Tell the filter what the pairs now say of the gain, and take back what closed circles have added to it."""

@@ -91,7 +91,9 @@ class Vertical:
         """Returns the turn about the vertical, and puts the vertical in `sight`. Corrections collect in `attitude`."""
         attitude, was, self.looked = self.attitude, self.origin, None
         sigma_deg = math.sqrt(self._errors.added_variance(turn.sigma_deg, elapsed_s))
-        turn_deg: float = attitude.advance(turn.rotation, sigma_deg, lens_sigma + STEEP_LENS_SIGMA * self._steep, elapsed_s)
+        turn_deg: float = attitude.advance(
+            turn.rotation, sigma_deg, lens_sigma + STEEP_LENS_SIGMA * self._steep, elapsed_s
+        )
         if reported:
             self.agreement.follow(sight.t, reported, attitude.take_carried)
         else:
