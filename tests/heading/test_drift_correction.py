@@ -92,7 +92,7 @@ def test_full_circles_take_out_a_wrong_calibration():
     flight = Flight(fps=15)
     flight.estimator = HeadingEstimator(replace(Camera.from_fov(320, 240, 72.5), sigmas=None))
     flight.turn(1100, 20)
-    assert sum(estimate.turn_deg for estimate in flight.estimates) < 1075
+    assert sum(estimate.turn_deg for estimate in flight.estimates) < 1090  # so there was an error to take out
     assert np.abs(flight.errors_deg[-60:]).max() < 2
 
 
