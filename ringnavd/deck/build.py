@@ -20,6 +20,7 @@ NOMINAL_LENS = Camera.from_fov(layout.FRAME_WIDTH, layout.FRAME_HEIGHT, 84)
 ENGINE_WAIT_S = 30
 MAX_OFF_CENTRE_PX = 35  # the one real lens that we know is 23 px off, sideways
 CLEAR_ROWS_PX = 10
+MAX_SCALE_SIGMA = 0.02  # the deck cannot refine its lens
 ROWS_ADVICE = "Give --rows top for Bitcraze's stock streamer, or --rows middle for one that sets the QVGA window"
 SCRIPT = """source /gap_sdk/configs/ai_deck.sh
 python3 -c 'import numpy' 2> /dev/null || pip3 install numpy==1.22.3
@@ -30,15 +31,20 @@ exit $status"""
 
 
 def rows_seen(camera: Camera, stated: str | None) -> str:
-    """Which of `layout.FIRST_ROWS` the lens was calibrated on. Pictures of either have the same size.
+    """Which of `layout.FIRST_ROWS` the lens was calibrated on. Refuses a lens that the deck must not fly with.
 
-    The optical axis meets the sensor near its middle, so the principal point tells them apart, or contradicts the user.
+    The optical axis meets the sensor near its middle, so the principal point tells which, or contradicts the user.
     """
     size = layout.FRAME_WIDTH, layout.FRAME_HEIGHT
     if (camera.width, camera.height) != size:
         raise InputError(
             f"the lens is for {camera.width}x{camera.height} frames, and the deck's are {size[0]}x{size[1]}: "
             "calibrate on frames from the deck, as docs/ai-deck.md shows"
+        )
+    if camera.sigmas and camera.sigmas.scale > MAX_SCALE_SIGMA:
+        raise InputError(
+            f"the lens's scale is unsure by {camera.sigmas.scale:.1%}, and the deck cannot refine it: "
+            "calibrate from a full circle, with the drone turning on its own spot and not at arm's length"
         )
     off_px = {rows: abs(camera.cy + first - (layout.SENSOR_ROWS - 1) / 2) for rows, first in layout.FIRST_ROWS.items()}
     likely, other = sorted(off_px, key=off_px.__getitem__)

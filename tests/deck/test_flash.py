@@ -11,6 +11,7 @@ from deck.fake_deck import FakeDeck
 from deck.films import BUILD, CAMERA
 from links.fake_crazyflie import BRUSHED_FLYING
 
+from ringnavd import Camera
 from ringnavd.deck.build import BUILT_IMAGE, DOCKER_IMAGE
 from ringnavd.deck.image import read_image
 
@@ -97,6 +98,8 @@ def test_build_refuses_bad_input_and_loses_nothing(build, tmp_path):
     (tmp_path / "mine/src/main.c").write_text("mine")
     assert "give either --camera" in build().stderr
     assert "the deck's are 324x244" in build("--camera", "small.yaml").stderr
+    (tmp_path / "guess.yaml").write_text(Camera.from_fov(324, 244, 84).to_yaml())
+    assert "cannot refine it" in build("--camera", "guess.yaml").stderr
     assert "holds no weights" in build("--uncalibrated", "--weights", "small.yaml").stderr
     assert "did not make it" in build("--uncalibrated", "--out", "mine").stderr
     assert (tmp_path / "mine/src/main.c").read_text() == "mine"
