@@ -5,14 +5,9 @@ import { byId, facts, pressOnce, setChildren, setText } from "./dom.js";
 import { sentence, signedText } from "./words.js";
 
 const INSTRUCTIONS =
-  "A calibration is surer than a lens that is learned in flight. " +
+  "A calibration finds the lens before you fly. " +
   "Hold the vehicle level, two metres or more from things to look at. " +
-  "Turn it slowly on the spot through a full circle, nodding it up and down a little.";
-const BLIND_ADVICE = {
-  "no-camera": "Stop turning: the camera gives no picture. Check its cable.",
-  frozen: "Stop turning: the picture is frozen. Check the camera's cable.",
-  dark: "Stop turning: it is too dark. Add light, or uncover the lens.",
-};
+  "Turn it slowly on its own spot, not at arm's length, through a full circle, nodding it up and down a little.";
 const STEPS = { collecting: "Turning", solving: "Solving" };
 
 export function wireCalibration() {
@@ -22,12 +17,11 @@ export function wireCalibration() {
 }
 
 /** `barred` is null, or why this page can change nothing at all. */
-export function showCalibration({ setup, calibration, locked, estimate, beliefs }, barred) {
+export function showCalibration({ setup, calibration, locked, beliefs }, barred) {
   byId("calibration").hidden = !calibration;
   if (!calibration) return;
 
-  const { phase, progress, result } = calibration;
-  const advice = (phase === "collecting" && BLIND_ADVICE[estimate?.state]) || calibration.advice;
+  const { phase, progress, advice, result } = calibration;
   const [busy, done] = [phase in STEPS, phase === "done"];
   const lock = done && locked && `It cannot be applied now: ${locked}`;
   const words = phase === "idle" ? [INSTRUCTIONS] : [phase === "failed" && "No lens was found", advice, lock];

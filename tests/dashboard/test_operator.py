@@ -104,9 +104,6 @@ def test_a_double_tap_acts_once_and_the_focus_stays_with_the_calibration(page, r
     expect(button(page, "Cancel")).to_be_focused()
     assert posts == ["session", "start", "save-recent", "start"]
 
-    rig.show(state=State.NO_CAMERA)
-    shows(page, calibration_advice="Stop turning: the camera gives no picture")
-
 
 def test_saving_shows_its_progress_and_says_when_the_frames_are_old(page, rig):
     rig.recording = rig.recording | {"recent_s": 10, "recent_age_s": 61}
