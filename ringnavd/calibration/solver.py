@@ -13,6 +13,7 @@ from ringnavd.calibration.result import Result, UndeterminedError
 from ringnavd.heading.lens.camera import GUESS_SIGMAS, Camera
 from ringnavd.heading.lens.intrinsics import LensSigmas
 from ringnavd.heading.lens.shape import BEND, PARAMETERS, SCALE, STEP, LensShapes
+from ringnavd.heading.yaw_filter import GAIN_SIGMA
 
 FIRST_GUESSES_DEG = (35.0, 55.0, 80.0, 115.0, 150.0)  # from one that is far off, the fit reads the turn as sliding
 TRIAL_VIEWS = 60
@@ -22,8 +23,7 @@ MIN_VIEWS = 5
 MIN_TURN_DEG = 15.0
 # A part of every slide is read as a turn, always the same way, so neither more pairs nor a circle takes it out.
 SLIDING_SIGMAS = LensSigmas(scale=0.035, bend=0.05, centre=0.025)
-MUCH_PARALLAX, MUCH_SWING = 0.1, 0.015  # from these shares on, all of that is allowed for
-TRUSTED_SCALE_SIGMA = 0.01  # with a closed circle and no more than this, a lens is as good as a chessboard's
+MUCH_PARALLAX, MUCH_SWING = 0.1, 0.012  # from these shares on, all of that is allowed for
 
 
 def find_lens(collector: Collector, progress: Callable[[float], object] = lambda share: None) -> Result:
@@ -53,7 +53,7 @@ def find_lens(collector: Collector, progress: Callable[[float], object] = lambda
     camera, sigmas = lesson.camera, _honest_sigmas(lesson, float(moved))
     if sigmas.scale > GUESS_SIGMAS.scale:
         raise UndeterminedError("the footage shows the lens no better than a guess: it has too little turn or detail")
-    trusted = lesson.closed_circle and sigmas.scale <= TRUSTED_SCALE_SIGMA
+    trusted = lesson.closed_circle and sigmas.scale <= GAIN_SIGMA  # all that the estimator allows a calibration
     return Result(
         replace(camera, sigmas=None if trusted else sigmas),
         camera.fov_deg * sigmas.scale,

@@ -14,7 +14,6 @@ from calibration.turns import SAVED_LENSES
 from ringnavd import Camera, HeadingEstimator
 from ringnavd.calibration.live import LiveCalibration
 from ringnavd.calibration.saved import SavedLenses
-from ringnavd.calibration.solver import TRUSTED_SCALE_SIGMA
 from ringnavd.daemon.feed import Feed
 from ringnavd.daemon.frame_step import FrameStep, setup_of
 from ringnavd.simulation.simulator import Pose, Simulator
@@ -23,7 +22,7 @@ from ringnavd.sources.lens import Lens
 
 def assert_close(found, truth):
     assert (found.width, found.height) == (truth.width, truth.height)
-    assert (found.fx, found.fy) == pytest.approx((truth.fx, truth.fy), rel=TRUSTED_SCALE_SIGMA)
+    assert (found.fx, found.fy) == pytest.approx((truth.fx, truth.fy), rel=0.01)
     assert (found.cx, found.cy) == pytest.approx((truth.cx, truth.cy), abs=0.005 * truth.width)
 
 
