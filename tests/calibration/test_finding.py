@@ -12,6 +12,7 @@ from ringnavd.calibration.collector import Collector, sweep
 from ringnavd.calibration.footage import calibrate
 from ringnavd.calibration.guide import Guide
 from ringnavd.calibration.result import Result, UndeterminedError
+from ringnavd.heading.yaw_filter import GAIN_SIGMA
 from ringnavd.simulation.rooms import TwinWalls
 from ringnavd.simulation.simulator import Pose
 from ringnavd.sources import open_footage
@@ -29,10 +30,11 @@ def assert_honest(result, truth):
 
 
 @pytest.mark.parametrize("camera", [lens(50, (9, -6)), lens(120, (-15, 20), bend=0.0)], ids=["narrow", "fisheye"])
-def test_a_circle_on_the_spot_gives_a_trusted_lens_through_which_it_reads_360(camera):
+def test_a_circle_on_the_spot_gives_a_sure_lens_through_which_it_reads_360(camera):
     result = calibrate(film(camera, ON_THE_SPOT, fps=5), ANY_LENS)
     assert result.closed_circle
-    assert result.camera.sigmas is None
+    assert result.fov_sigma_deg < 0.01 * camera.fov_deg
+    assert (result.camera.sigmas is None) == (result.fov_sigma_deg <= GAIN_SIGMA * result.camera.fov_deg)
     assert_honest(result, camera)
     assert full_turn_deg(camera, result.camera) == pytest.approx(360, abs=1.5)
 
