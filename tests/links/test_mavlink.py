@@ -18,9 +18,11 @@ from ringnavd.heading.angles import wrap_deg
 from ringnavd.heading.estimate import State
 from ringnavd.links import link
 from ringnavd.links.configured import Links
-from ringnavd.links.mavlink import announcer, parameters
+from ringnavd.links.forwarding.true_north import Fed
+from ringnavd.links.mavlink import announcer, fed_boot, parameters
 from ringnavd.links.mavlink import link as mavlink_link
 from ringnavd.links.mavlink.autopilots import AUTOPILOTS
+from ringnavd.links.mavlink.fed_boot import FedBoot
 from ringnavd.links.settings import LinkSettings
 
 GPS = {"EK3_SRC1_POSXY": 3, "EK3_SRC1_VELXY": 3}
@@ -179,6 +181,41 @@ def test_a_gps_vehicle_starts_from_the_heading_that_was_set_also_after_a_reboot(
     bench.wait_for_reason("reboot")
     bench.wait(lambda: fake.texts[-1] == "ringnavd yaw off: north needs an autopilot reboot")
     assert {round(heading_deg(sample), 2) for sample in fake.samples} == {250}
+
+
+def test_after_our_own_restart_ardupilot_is_not_even_offered_a_second_north(bench):
+    fake = bench.start(FakeAutopilot(params=GPS))
+    bench.eye.set_heading(250)
+    bench.wait(lambda: bench.status["sending"])
+    bench.leave()
+    bench.eye.set_heading(75)
+    bench.links = bench.enter_context(
+        Links(LinkSettings(forward=True, mavlink=fake.address), bench.feed, bench.data_dir)
+    )
+    bench.wait_for_reason("reboot")
+    assert {round(heading_deg(sample)) for sample in fake.samples} == {250}
+    fake.reboot()
+    bench.wait(lambda: round(heading_deg(fake.samples[-1])) == 75)
+
+
+@pytest.mark.parametrize(
+    ("computer_rebooted", "booted_s", "fed"),
+    [
+        (False, -4, Fed.NORTH),
+        (False, 300, Fed.NOTHING),
+        (False, -300, Fed.SOME_YAW),
+        (True, -4, Fed.NOTHING),  # a new battery, which gives the same times as the last
+        (True, -300, Fed.SOME_YAW),
+    ],
+)
+def test_tells_an_autopilot_that_was_fed_from_one_that_has_booted_since(
+    tmp_path, monkeypatch, computer_rebooted, booted_s, fed
+):
+    assert FedBoot(tmp_path).recall(booted_s) is Fed.NOTHING
+    FedBoot(tmp_path).note(-5, took_north=True)
+    if computer_rebooted:
+        monkeypatch.setattr(fed_boot, "boot_id", lambda: "another")
+    assert FedBoot(tmp_path).recall(booted_s) is fed
 
 
 def test_a_dropout_and_then_a_reboot(bench, monkeypatch):

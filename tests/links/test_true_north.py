@@ -6,11 +6,12 @@ from itertools import pairwise
 
 import pytest
 from links.firmware_filters import ArduPilotFilter, Px4Filter
-from links.flight import Flight, silences_before_alignments, worst
+from links.flight import STEP_S, Flight, silences_before_alignments, worst
 from links.world import ScriptedEye, turning
 
 from ringnavd.heading.angles import wrap_deg
 from ringnavd.heading.estimate import State
+from ringnavd.links.forwarding.true_north import Fed
 
 AUTOPILOTS = [ArduPilotFilter, Px4Filter]
 RESTORED = {"place": "hangar", "sigma_deg": 1.5}
@@ -26,9 +27,10 @@ def flying_east(firmware=ArduPilotFilter):
     return flight.fly(1)
 
 
-def restarted(flight):
+def restarted(flight, remembered=Fed.NOTHING):
     """A new ringnavd, beside a vehicle that has not rebooted."""
     later = Flight(firmware=flight.firmware, armed=flight.armed, needs_north=True, steers=False)
+    later.rule.was_fed(remembered)
     later.believed_deg = flight.believed_deg
     return later.fly(3)
 
@@ -85,8 +87,19 @@ def test_a_second_north_within_the_gate_is_eased_in():
     assert heading_deg(flight) == pytest.approx(97, abs=0.5)
 
 
-def test_a_different_north_after_our_own_restart_leaves_ardupilot_as_it_was():
-    """We cannot know that it has had its first sample."""
+def test_a_north_that_was_only_offered_counts_as_ardupilots_first():
+    """It took the offer, but its answer was lost."""
+    flight = on_the_ground()
+    flight.eye.set_heading(90)
+    while not flight.sent:
+        flight.fly(STEP_S)
+    flight.radio_on = False
+    flight.fly(0.5).set_heading(200).radio_on = True
+    assert len(flight.fly(10).sent) == 1
+    assert "reboot" in flight.rule.reason
+
+
+def test_a_different_north_after_a_restart_with_no_record_leaves_ardupilot_as_it_was():
     flight = flying_east()
     flight.armed = False
     flight = restarted(flight).set_heading(265).fly(30)
@@ -259,8 +272,18 @@ class TestRestoredNorth:
         assert heading_deg(flight) == pytest.approx(20, abs=3)
         assert not flight.sent
 
-    def test_nor_does_the_zero_of_one_that_has_just_booted(self, firmware):
-        assert not on_the_ground(firmware, starting=True).set_heading(4, **RESTORED).fly(10).sent
+    @pytest.mark.parametrize("armed_since", [False, True])
+    def test_nor_does_the_zero_of_one_that_was_never_given_north(self, firmware, armed_since):
+        flight = on_the_ground(firmware)
+        flight.armed = armed_since
+        assert not flight.set_heading(4, **RESTORED).fly(10).sent
+
+    @pytest.mark.parametrize("remembered", Fed)
+    def test_on_the_ground_only_a_vehicle_that_surely_had_north_can_vouch_for_it(self, firmware, remembered):
+        flight = flying_east(firmware)
+        flight.armed = False
+        flight = restarted(flight, remembered).set_heading(94, **RESTORED).fly(3)
+        assert bool(flight.sent) == flight.rule.sending == (remembered is Fed.NORTH)
 
     def test_one_that_is_too_uncertain_is_not_sent_even_if_confirmed(self, firmware):
         flight = on_the_ground(firmware).set_heading(0, place="hangar", sigma_deg=7)

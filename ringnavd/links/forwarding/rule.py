@@ -13,7 +13,7 @@ from ringnavd.links.forwarding.frames import Frames
 from ringnavd.links.forwarding.gyro_check import Checked, GyroCheck
 from ringnavd.links.forwarding.pairing import Pairing
 from ringnavd.links.forwarding.permission import Permission
-from ringnavd.links.forwarding.true_north import Plan, TrueNorth
+from ringnavd.links.forwarding.true_north import Fed, Plan, TrueNorth
 from ringnavd.links.forwarding.vehicle import (
     CALM_DPS,
     MAX_GAP_S,
@@ -29,8 +29,8 @@ SILENCE_S = 1.0  # longer than any vehicle goes on fusing: ArduPilot gives up af
 GATE_DEG = 10.0
 MAX_HELD_BACK_DEG = 5.0
 CALM_WAIT_S = 3.0
-# ArduPilot takes its first sample as its heading, whatever the variance, and learns a later jump as gyro bias. We
-# cannot tell whether it had one before we started, so an offer is rare, and too vague to move a settled heading.
+# ArduPilot takes its first sample as its heading, whatever the variance, and learns a later jump as gyro bias. It may
+# have had one that we have no record of, so an offer is rare, and too vague to move a settled heading.
 OFFER_PERIOD_S, OFFER_SIGMA_DEG = 1.0, 60.0
 
 LATE_ATTITUDE = "the vehicle's attitude is late: check the link for lost or delayed attitude and gyro messages"
@@ -105,6 +105,10 @@ class ForwardingRule:
         self._pairing = Pairing()
         self._interrupt_comparison()
 
+    def was_fed(self, fed: Fed) -> None:
+        """By an earlier run, since the vehicle booted."""
+        self._north.was_fed(fed)
+
     def hear(self, attitude: Attitude) -> None:
         if attitude.finite and not self.history.add(attitude):
             self._interrupt_comparison()
@@ -126,6 +130,7 @@ class ForwardingRule:
     def decide(self, now_s: float, vehicle: Vehicle) -> Yaw | None:
         """The yaw to send now, if any. No frame is sent twice. Afterwards `phase` and `reason` say how things are."""
         self._vehicle = vehicle
+        self._north.watch(vehicle)
         moment = self._moment(now_s)
         if isinstance(moment, str):
             return self._stop(Phase.UNFIT, vehicle.refusal or moment)

@@ -1,7 +1,7 @@
 """When a vehicle that navigates by GPS, and has no other yaw, may be given our north."""
 
 import math
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 
 from ringnavd.heading.north import NorthFix
 from ringnavd.links.forwarding.vehicle import Vehicle
@@ -27,12 +27,12 @@ class Plan(Enum):
     CARRY = auto()  # our north is no use now, but the vehicle carries the one that it had from us
 
 
-class Holding(Enum):
-    """What the vehicle has had from us since it booted."""
+class Fed(IntEnum):
+    """What the vehicle has had since it booted, from this run or an earlier one."""
 
-    NOTHING = auto()  # as far as we know: an earlier ringnavd may have fed it
-    SOME_YAW = auto()
-    OUR_NORTH = auto()
+    NOTHING = auto()
+    SOME_YAW = auto()  # or may have
+    NORTH = auto()
 
 
 class Standing(Enum):
@@ -49,7 +49,9 @@ class Standing(Enum):
 class TrueNorth:
     def __init__(self, max_drift_deg: float) -> None:
         self._max_drift_deg = max_drift_deg
-        self._holding, self._standing = Holding.NOTHING, Standing.NEW
+        self._fed, self._standing = Fed.NOTHING, Standing.NEW
+        self._seen_disarmed = False  # if it never was, we have started in flight, and it took off with a true north
+        self._carries = False  # it took off with our north, or is about to
         self._serial: int | None = None
         self._offer_until_s = math.inf
 
@@ -57,14 +59,22 @@ class TrueNorth:
         """Takes the north of every tracked frame that has one. A new setting starts with a clean record."""
         if north.serial == self._serial:
             return False
+        if self._offer_until_s < math.inf:  # it may have taken the last north, though we never saw it do so
+            self.was_fed(Fed.SOME_YAW)
         self._serial, self._standing, self._offer_until_s = north.serial, Standing.NEW, math.inf
         return True
 
     def doubt(self) -> None:
         self._standing = Standing.IN_DOUBT
 
+    def watch(self, vehicle: Vehicle) -> None:
+        self._seen_disarmed |= vehicle.armed is False
+
+    def was_fed(self, fed: Fed) -> None:
+        self._fed = max(self._fed, fed)
+
     def rebooted(self) -> None:
-        self._holding, self._offer_until_s = Holding.NOTHING, math.inf
+        self._fed, self._carries, self._seen_disarmed, self._offer_until_s = Fed.NOTHING, False, True, math.inf
         if self._standing is Standing.GIVEN:
             self._standing = Standing.NEW
 
@@ -73,20 +83,19 @@ class TrueNorth:
             self._offer_until_s = now_s + OFFER_FOR_S
 
     def sent(self, our_north: bool) -> None:
+        self.was_fed(Fed.NORTH if our_north else Fed.SOME_YAW)
         if our_north:
-            self._holding, self._standing = Holding.OUR_NORTH, Standing.GIVEN
-        elif self._holding is Holding.NOTHING:
-            self._holding = Holding.SOME_YAW
+            self._carries, self._standing = True, Standing.GIVEN
 
     def carried_by(self, vehicle: Vehicle) -> bool:
-        return self._holding is Holding.OUR_NORTH and vehicle.armed is not False
+        return self._carries and vehicle.armed is not False
 
     def plan(self, now_s: float, vehicle: Vehicle, north: NorthFix | None, apart_deg: float, near: bool) -> Plan | str:
         """Or the reason to send nothing. Our north is `apart_deg` from the vehicle's yaw, and `near` is the gate's."""
         disarmed = vehicle.armed is False
-        if disarmed and self._holding is Holding.OUR_NORTH:  # to keep it through the next flight, it must get it again
-            self._holding = Holding.SOME_YAW
-        flaw = self._flaw(vehicle, north, near) if north else NOT_SET
+        if disarmed:  # to keep north through the next flight, it must get it again
+            self._carries = False
+        flaw = self._flaw(north, near) if north else NOT_SET
         if north and not flaw:
             if disarmed and north.confirmed and apart_deg > TAKEN_WITHIN_DEG and self._may_reset(now_s, vehicle):
                 return Plan.OFFER
@@ -96,10 +105,10 @@ class TrueNorth:
             return flaw or (NOT_TAKEN if vehicle.filter.resets_on_request else NEEDS_REBOOT)
         return Plan.CARRY if self.carried_by(vehicle) else NOT_SET_IN_FLIGHT
 
-    def _flaw(self, vehicle: Vehicle, north: NorthFix, near: bool) -> str | None:
+    def _flaw(self, north: NorthFix, near: bool) -> str | None:
         if not north.sigma_deg <= self._max_drift_deg:
             return DRIFTED
-        yaw_is_arbitrary = vehicle.starting and vehicle.armed is False
+        yaw_is_arbitrary = self._seen_disarmed and self._fed is not Fed.NORTH
         if self._standing is Standing.NEW and (yaw_is_arbitrary or not near):
             self._standing = Standing.UNVOUCHED
         elif self._standing is Standing.GIVEN and not near:
@@ -110,4 +119,4 @@ class TrueNorth:
 
     def _may_reset(self, now_s: float, vehicle: Vehicle) -> bool:
         untried = self._standing is not Standing.GIVEN and now_s < self._offer_until_s
-        return untried and (vehicle.filter.resets_on_request or self._holding is Holding.NOTHING)
+        return untried and (vehicle.filter.resets_on_request or self._fed is Fed.NOTHING)

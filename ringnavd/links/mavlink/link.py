@@ -14,6 +14,7 @@ from ringnavd.links.forwarding.vehicle import Vehicle
 from ringnavd.links.link import Link, LinkError
 from ringnavd.links.mavlink.announcer import Announcer
 from ringnavd.links.mavlink.autopilots import AUTOPILOTS, UNKNOWN_AUTOPILOT
+from ringnavd.links.mavlink.fed_boot import SAME_BOOT_S, FedBoot
 from ringnavd.links.mavlink.parameters import Parameters
 from ringnavd.links.mavlink.port import Message, Port
 from ringnavd.links.mavlink.streams import ATTITUDE_ID, STREAM_HZ, Streams, angles_deg, uptime_s
@@ -28,7 +29,6 @@ MAV_RESULT_ACCEPTED = 0
 HEARTBEAT_LATE_S, HEARTBEAT_LOST_S = 1.5, 3.5
 CALL_EVERY_S = 0.25
 OTHER_VEHICLE_S = 10.0
-REBOOT_S = 3.0  # how far the vehicle's moment of booting may seem to move, through delays and drift
 STARTING_S = 60.0  # ArduPilot ignores our yaw until its filter has found the vertical
 
 
@@ -39,6 +39,7 @@ class MavlinkLink(Link):
         super().__init__(address.text, feed, permission, data_dir, max_drift_deg)
         self._address = address
         self._booted_s: float | None = None  # on our clock
+        self._fed_boot = FedBoot(data_dir)
 
     def serve(self) -> None:
         try:
@@ -54,8 +55,14 @@ class MavlinkLink(Link):
     def note_boot(self, booted_s: float) -> None:
         """Tells the rule of a reboot, also of one while the link was down."""
         last_s, self._booted_s = self._booted_s, booted_s
-        if last_s is not None and abs(booted_s - last_s) > REBOOT_S:
+        if last_s is not None and abs(booted_s - last_s) > SAME_BOOT_S:
             self.rule.rebooted()
+        if last_s is None or booted_s < last_s - SAME_BOOT_S:  # earlier: the last message was late, or another's
+            self.rule.was_fed(self._fed_boot.recall(booted_s))
+
+    def note_sample(self, needs_north: bool) -> None:
+        if self._booted_s is not None:
+            self._fed_boot.note(self._booted_s, took_north=needs_north and self.rule.sending)
 
     def silence(self) -> LinkError:
         if self.connections:
@@ -151,6 +158,7 @@ class Session:
         self._port.mav.vision_position_estimate_send(
             round(yaw.captured_s * 1e6), *position_roll_and_pitch, yaw_rad, covariance, yaw.resets % 256
         )
+        self._link.note_sample(self._parameters.verdict.needs_north)
         return yaw.yaw_deg
 
     def _slow_streams(self) -> list[int]:
@@ -181,7 +189,7 @@ class Session:
             self._link.rule.rebooted()
             raise LinkError("the autopilot has rebooted: wait for it to connect again")
         at_s = self._clock.local_s(stamp_s, now_s)
-        if now_s - at_s > REBOOT_S:
+        if now_s - at_s > SAME_BOOT_S:
             raise LinkError("the autopilot's messages are seconds late: raise the baud rate, or slow its other streams")
         self._link.note_boot(at_s - stamp_s)
         self._uptime_s = stamp_s
