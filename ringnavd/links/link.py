@@ -18,6 +18,7 @@ from ringnavd.errors import InputError
 from ringnavd.heading.angles import wrap_deg
 from ringnavd.links.address import Address
 from ringnavd.links.checked import CheckedFolder, optics_name
+from ringnavd.links.forwarding.gyro_check import pass_names
 from ringnavd.links.forwarding.permission import Permission
 from ringnavd.links.forwarding.rule import ForwardingRule, Yaw
 from ringnavd.links.forwarding.vehicle import Vehicle
@@ -77,8 +78,11 @@ class Link(ABC):
         status = self._status
         if status.connected and time.monotonic() - self._status_s > STALE_S:
             status = self._disconnected("the link is not responding: restart ringnavd if this lasts")
-        check, optics = self.rule.gyro_check, optics_name(self.feed.setup)  # the rule sees no frames while disconnected
-        return replace(status, gyro_checked=check.passed if check.optics == optics else optics in self._checked)
+        check, setup = self.rule.gyro_check, self.feed.setup
+        if check.optics == (optics := optics_name(setup)):
+            return replace(status, gyro_checked=check.passed)
+        saved = any(name in self._checked for name in pass_names(optics, setup.drift_correction))
+        return replace(status, gyro_checked=saved)  # the rule sees no frames while disconnected
 
     @abstractmethod
     def serve(self) -> None:
@@ -102,7 +106,8 @@ class Link(ABC):
         self._publish(self._connected_status(vehicle))
 
     def _queue(self, reading: Reading) -> None:
-        bare = Reading(reading.seq, reading.estimate, reading.captured_s, reading.published_s, north=reading.north)
+        times_s = reading.captured_s, reading.published_s
+        bare = Reading(reading.seq, reading.estimate, *times_s, north=reading.north, beliefs=reading.beliefs)
         self._readings.append((bare, self.feed.setup))  # with no picture
 
     def _run(self) -> None:

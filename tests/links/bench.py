@@ -27,7 +27,7 @@ class Bench(ExitStack):
 
         def take(at_s):
             estimate, north = self.eye.look(at_s, airframe.true_yaw_deg(at_s))
-            publisher.publish(estimate, at_s, north)
+            publisher.publish(estimate, at_s, north, beliefs=self.eye.beliefs)
 
         def run():
             started_s = time.monotonic()

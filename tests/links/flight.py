@@ -81,7 +81,9 @@ class Flight:
                 self._seq += 1
                 self._gyro_sums[self.t] = self._gyro_sum_deg
                 estimate, north = self.eye.look(self.t, self.true_yaw_deg)
-                self._on_the_way.append(Reading(self._seq, estimate, self.t, self.t, north=north))
+                self._on_the_way.append(
+                    Reading(self._seq, estimate, self.t, self.t, north=north, beliefs=self.eye.beliefs)
+                )
             while self._on_the_way and self._on_the_way[0].captured_s + self.latency_s <= self.t:
                 self.rule.see(self._on_the_way.popleft(), self.setup)
             if yaw := self.rule.decide(self.t, self.vehicle):

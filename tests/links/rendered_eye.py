@@ -25,6 +25,10 @@ class RenderedEye:
         self.light, self.told_tilt, self.spoil = 1.0, True, lambda t, frame: frame
         self.estimates, self.true_yaws_deg = [], {}
 
+    @property
+    def beliefs(self):
+        return self.estimator.beliefs
+
     def tilt(self, t):
         return self.simulator.tour(self.pace * t)[3:5]
 

@@ -103,6 +103,18 @@ def test_a_lens_that_is_learned_in_flight_passes_the_gyro_check_and_keeps_it(fov
         assert abs(wrap_deg(sent.yaw.yaw_deg - eye.true_yaws_deg[sent.yaw.captured_s])) < min(2 * sent.yaw.sigma_deg, 5)
 
 
+@pytest.mark.parametrize("drift_correction", [True, False])
+def test_a_pass_that_a_learned_lens_earned_does_not_vouch_for_the_bare_guess(drift_correction):
+    """A script starts from the same guess each time, and this one is 17% off. It hovers, and then turns 40°."""
+    eye = RenderedEye(seed=15, pace=0, camera=Camera.from_fov(320, 240, 58), drift_correction=drift_correction)
+    checked = set()
+    Flight(turning((2, 2, 100)), checked=checked, setup=replace(eye.setup, drift_correction=True)).fly(5)
+    flight = flight_with(eye, turning((2, 2, 40)), checked=checked).fly(2)
+    assert checked and not flight.sent
+    assert flight.fly(3).rule.sending == drift_correction
+    assert worst(flight.errors_deg) < 2
+
+
 @pytest.mark.parametrize("noise_grey", [0, 1.5])
 def test_repeated_frames_in_a_fast_turn_neither_stop_it_nor_send_an_old_yaw(noise_grey):
     eye, rng, shown = RenderedEye(seed=17), np.random.default_rng(0), []

@@ -42,6 +42,7 @@ class ScriptedEye:
         self.sigma_deg = 0.0  # it may pass the ceiling of what an estimate says
         self.yaw_deg = 0.0
         self.epoch = 0
+        self.beliefs = None
         self._north = North(YawFilter(1), 0)
         self._correction = None
         self._last = None

@@ -4,6 +4,8 @@ import math
 from collections import deque
 from typing import NamedTuple, Protocol
 
+from ringnavd.heading.angles import Mount
+from ringnavd.heading.beliefs import Beliefs
 from ringnavd.links.forwarding.slips import SLIP_WINDOW_S, STEP_S, CreepWatch, Ratchet, Slip, SlipWatch, Turned
 
 TURN_DEG = 90.0
@@ -11,6 +13,7 @@ TURN_MAX_S = 15.0  # over a slower turn, the gyro's own drift would decide
 AGREES_WITHIN = 0.05
 DISAGREES_BEYOND = 0.10
 BAD_TURNS = 2  # in a row
+KNOWN_LENS_SIGMA = 0.04  # half of a guess's, which the first few degrees of motion usually bring
 
 TURNING_DPS = 10.0  # a slower turn may only be the vehicle following our own error
 BAD_SLIPS, BAD_SLIPS_WITHIN_S = 3, 60.0  # while turning, with no agreeing turn between them
@@ -37,6 +40,20 @@ class Disagreement(NamedTuple):
     sudden: bool  # a slip or a creep, and not a turn that was a little off
 
 
+def pass_names(optics: str, refined: bool) -> list[str]:
+    """Those of the saved passes that can hold for these optics. A new pass takes the last.
+
+    One that was earned while the estimator refined the lens says nothing of the lens as it was given.
+    """
+    return [optics, f"{optics}-refined"] if refined else [optics]
+
+
+def lens_is_known(beliefs: Beliefs | None, mount: Mount) -> bool:
+    """A lens matters less to a camera that looks down, since its picture only rotates in a turn."""
+    sigmas = beliefs.lens.picture_camera.sigmas if beliefs else None
+    return not sigmas or sigmas.scale * math.cos(math.radians(mount[1])) ** 2 <= KNOWN_LENS_SIGMA
+
+
 def likely_cause(ratio: float) -> str:
     if ratio < -0.5:
         return "we turn against the gyro: the camera is probably upside down, so check `mount`"
@@ -51,12 +68,13 @@ class GyroCheck:
     sending at once, but counts against the optics only when it keeps happening in turns.
     """
 
-    def __init__(self, optics: str, checked: Checked) -> None:
-        self.optics = optics
+    def __init__(self, optics: str, refined: bool, checked: Checked) -> None:
+        self.optics, self._names = optics, pass_names(optics, refined)
         self.ratio: float | None = None
         self.ratchet = Ratchet()
         self._checked = checked
         self._complaint = None if optics in checked else UNCHECKED
+        self.awaits_lens = not self.passed and self._names[-1] in checked  # a saved pass holds once the lens is known
         self._turn: deque[Turned] = deque()
         self._bad_turns = 0
         self._slips, self._creep = SlipWatch(), CreepWatch()
@@ -66,6 +84,9 @@ class GyroCheck:
     @property
     def passed(self) -> bool:
         return self._complaint is None
+
+    def resume_saved_pass(self) -> None:
+        self._complaint, self.awaits_lens = None, False
 
     def refusal(self, now_s: float) -> str | None:
         if self._complaint:
@@ -126,10 +147,11 @@ class GyroCheck:
         if self.ratchet.tripped:
             self.ratchet = Ratchet()
         if not self.passed:
-            self._complaint = None
-            self._checked.add(self.optics)
+            self._complaint, self.awaits_lens = None, False
+            self._checked.add(self._names[-1])
 
     def _fail(self, cause: str) -> None:
-        if self.passed:
-            self._checked.discard(self.optics)
-        self._complaint = f"{cause}; then turn through 90° again"
+        if self.passed or self.awaits_lens:
+            for name in self._names:
+                self._checked.discard(name)
+        self._complaint, self.awaits_lens = f"{cause}; then turn through 90° again", False

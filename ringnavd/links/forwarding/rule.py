@@ -10,7 +10,7 @@ from ringnavd.heading.angles import wrap_deg
 from ringnavd.links.checked import optics_name
 from ringnavd.links.forwarding.alignment import Alignment, NorthAlignment, Reference, VehicleAlignment
 from ringnavd.links.forwarding.frames import Frames
-from ringnavd.links.forwarding.gyro_check import Checked, GyroCheck
+from ringnavd.links.forwarding.gyro_check import Checked, GyroCheck, lens_is_known
 from ringnavd.links.forwarding.pairing import Pairing
 from ringnavd.links.forwarding.permission import Permission
 from ringnavd.links.forwarding.true_north import Fed, Plan, TrueNorth
@@ -77,7 +77,7 @@ class ForwardingRule:
         self.permission, self._checked, self._max_drift_deg = permission, checked, max_drift_deg
         self.phase, self.reason = Phase.UNFIT, ""
         self.history, self._frames, self._pairing = VehicleHistory(), Frames(), Pairing()
-        self.gyro_check = GyroCheck("", set())
+        self.gyro_check = GyroCheck("", False, set())
         self._north = TrueNorth(max_drift_deg)
         self.alignment: Alignment | None = None
         self.alignments = 0  # those that the vehicle was sent
@@ -119,12 +119,14 @@ class ForwardingRule:
         if setup is not self._setup:
             self._setup, optics = setup, optics_name(setup)
             if optics != self.gyro_check.optics:
-                self.gyro_check, continuous = GyroCheck(optics, self._checked), False
+                self.gyro_check, continuous = GyroCheck(optics, setup.drift_correction, self._checked), False
         if not continuous:
             self._frames = Frames()
             self._drop_alignment("our yaw is not continuous")
             self._interrupt_comparison()
         if tracked := self._frames.add(reading):
+            if self.gyro_check.awaits_lens and lens_is_known(tracked.beliefs, setup.mount):
+                self.gyro_check.resume_saved_pass()
             self._follow(tracked)
 
     def decide(self, now_s: float, vehicle: Vehicle) -> Yaw | None:
