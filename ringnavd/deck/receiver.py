@@ -105,8 +105,8 @@ class Receiver:
         return True
 
     def _start_stream(self) -> None:
-        self._new_stream = True
-        self._clock = ClockMatch()
+        self._new_stream: bool = True
+        self._clock: ClockMatch = ClockMatch()
         self._lag_s, self._steady_since_s, self._is_settled = math.inf, math.inf, False
         self._tracked: tuple[float, float] | None = None  # the time and the yaw of the last sample that was tracking
         self._turn_variance, self._missed = 0.0, 0
