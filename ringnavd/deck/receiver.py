@@ -47,7 +47,7 @@ class Receiver:
         self._text, self._packets = "", 0
         self._last: Heading | None = None
         self._yaw = self._missed = 0
-        self._deck_s = 0.0
+        self._deck_s, self._new_stream = 0.0, True
         self._start_stream()
 
     def take(self, packet: str, arrived_s: float) -> Iterator[Sample]:
@@ -105,8 +105,8 @@ class Receiver:
         return True
 
     def _start_stream(self) -> None:
-        self._new_stream: bool = True
-        self._clock: ClockMatch = ClockMatch()
+        self._new_stream = True
+        self._clock = ClockMatch()
         self._lag_s, self._steady_since_s, self._is_settled = math.inf, math.inf, False
         self._tracked: tuple[float, float] | None = None  # the time and the yaw of the last sample that was tracking
         self._turn_variance, self._missed = 0.0, 0
