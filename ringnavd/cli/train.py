@@ -29,13 +29,13 @@ MAX_WORLDS = 1_000_000
 )
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True, metavar="N")
 @click.option(
-    "--steps", type=click.IntRange(min=1), metavar="N", help="Steps of training. As the shipped model unless given."
+    "--steps", type=click.IntRange(min=1), metavar="N", help="Steps of training. A full run's unless given."
 )
 @click.option(
     "--worlds",
     type=click.IntRange(1, MAX_WORLDS),
     metavar="N",
-    help="Synthetic worlds to render. As the shipped model unless given.",
+    help="Synthetic worlds to render. A full run's unless given.",
 )
 @click.option(
     "--start-from",

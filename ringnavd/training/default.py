@@ -18,7 +18,7 @@ from ringnavd.training.pair_files import rendered_pairs
 from ringnavd.training.pair_training import answer_loss, fit_to_pairs
 from ringnavd.training.worlds import load_wallpapers
 
-WORLDS, STEPS = 7000, 100_000
+WORLDS, STEPS = 7000, 100_000  # from random weights
 VALIDATION_SHARE = 0.015
 FIRST_RATE, LATER_RATE = 4e-3, 2.5e-3  # from random weights, and from trained ones
 

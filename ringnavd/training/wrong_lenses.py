@@ -6,6 +6,7 @@ import numpy as np
 
 from ringnavd.common.arrays import Floats
 from ringnavd.heading.lens.camera import Camera
+from ringnavd.heading.tracking.inputs import MAX_LENS_SIGMA
 from ringnavd.simulation.textures import log_uniform
 
 MAX_BEND = 0.5  # a fisheye of 120 degrees that is taken for a pinhole
@@ -15,7 +16,7 @@ class WrongLens:
     """Misjudges each ray's angle from the axis: by a gain, by a bend that is 0 at the picture's side, and a shift."""
 
     def __init__(self, camera: Camera, rng: np.random.Generator) -> None:
-        self.sigma = rng.uniform(0.08, 0.16) if rng.random() < 0.4 else log_uniform(rng, 0.009, 0.08)
+        self.sigma = rng.uniform(0.08, MAX_LENS_SIGMA) if rng.random() < 0.4 else log_uniform(rng, 0.009, 0.08)
         self._camera, self._side_rad = camera, math.radians(camera.fov_deg / 2)
         error = self.sigma * log_uniform(rng, 0.4, 1.6)  # what it says of itself is not exact either
         self._gain = float(np.clip(rng.normal(0, 0.7 * error), -0.2, 0.2))

@@ -8,11 +8,12 @@ import pytest
 from heading.flying import room_frames
 from PIL import Image
 
-from ringnavd import HeadingEstimator
+from ringnavd import HeadingEstimator, InputError
 from ringnavd.simulation.textures import clutter
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
+from ringnavd.training.default import take_weights  # noqa: E402
 from ringnavd.training.loop import read_checkpoint  # noqa: E402
 from ringnavd.training.network import TurnNetwork  # noqa: E402
 
@@ -62,3 +63,13 @@ def test_a_folder_without_pictures_is_refused(ringnavd, tmp_path):
     done = ringnavd("train", tmp_path, "--out", tmp_path / "out")
     assert done.returncode == 1
     assert "holds no panoramas" in done.stderr
+
+
+def test_weights_for_fewer_inputs_are_a_start_that_ignores_the_new_ones():
+    old, new = TurnNetwork().state_dict(), TurnNetwork()
+    old["embed.weight"] = old["embed.weight"][:, :-1]
+    take_weights(new, old)
+    assert torch.equal(new.embed.weight[:, :-1], old["embed.weight"])
+    assert not new.embed.weight[:, -1].any()
+    with pytest.raises(InputError, match="needs a checkpoint of the default model"):
+        take_weights(new, {"other": torch.zeros(1)})

@@ -7,7 +7,7 @@ from typing import Any
 CELLS = 192
 EQUATIONS = 2 * CELLS  # every cell's equation across its epipolar line, then every cell's along it
 SOLUTION = ("rotation",) * 3 + ("minus one",) + ("translation",) * 3  # times an equation's row, it gives the residual
-CALIBRATED_LENS_SIGMA, MAX_LENS_SIGMA = 0.007, 0.2  # the range that training covers
+CALIBRATED_LENS_SIGMA, MAX_LENS_SIGMA = 0.007, 0.16  # the range that training covers
 
 # Change a line here whenever its number comes to mean something else. Older weights are then refused.
 CELL_FEATURES = {
