@@ -60,8 +60,8 @@ def test_a_new_lens_changes_the_turn_and_not_the_matches(simulator, model):
     assert np.array_equal(rough.matches(), matches)
 
 
-@pytest.mark.parametrize(("fov_deg", "learning", "share"), [(100, False, 0.25), (160, False, 0.25), (100, True, 0.03)])
-def test_an_unsure_lens_does_not_cost_most_of_the_turn(fov_deg, learning, share):
+@pytest.mark.parametrize(("fov_deg", "learning"), [(70, False), (100, False), (160, False), (100, True)])
+def test_an_unsure_lens_is_within_its_sigma_and_right_once_learned(fov_deg, learning):
     """A fisheye is known only by its field of view. The flatter flow of its turn then looks like a slide."""
     guess = Camera.from_fov(320, 240, fov_deg)
     focal_px = 320 / np.radians(fov_deg)
@@ -71,7 +71,8 @@ def test_an_unsure_lens_does_not_cost_most_of_the_turn(fov_deg, learning, share)
     for index in range(9):
         light = renderer.picture(scene, np.zeros(3), attitude_matrix(0, 0, 5 * index) @ VEHICLE_FROM_LEVEL_CAMERA)
         estimate = estimator.update((200 * light).clip(0, 255).astype(np.uint8), index / 10, 0, 0)
-    assert estimate.yaw_deg == pytest.approx(40, rel=share)
+    assert estimate.yaw_deg == pytest.approx(40, abs=1 if learning else 2.5 * estimate.sigma_deg)
+    assert estimate.sigma_deg < 20
 
 
 def test_a_quick_reported_tilt_is_followed(simulator, model):

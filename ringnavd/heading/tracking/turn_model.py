@@ -8,7 +8,7 @@ from ringnavd.common.arrays import Floats, Pixels, Singles
 from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.runtime import InferenceSession
 from ringnavd.heading.sight import NO_MATCH, Sight, Turn
-from ringnavd.heading.tracking.inputs import EQUATIONS, SOLUTION
+from ringnavd.heading.tracking.inputs import CALIBRATED_LENS_SIGMA, EQUATIONS, SOLUTION
 from ringnavd.heading.tracking.mask import Mask
 from ringnavd.heading.tracking.pair_geometry import PairGeometry
 from ringnavd.heading.tracking.picture import Picture
@@ -25,6 +25,8 @@ AT_REST_PX = 1.0
 AT_REST_CONFIDENCE = 0.6  # enough for neighbouring frames, and too little to bridge a long gap
 CREEP_PX = 0.1  # noise alone gives a still picture less flow
 FIXED_PATTERN_SHARE = 0.25  # of the matched cells
+UNSURE_LENS_SIGMA = 0.05  # below this, the network's own predicted error covers the lens's bend
+LENS_RESIDUAL = 2.0  # times its sigma: the share of a pure rotation's flow that such a lens may leave unexplained
 SIGMA_PER_MEAN_ERROR = math.sqrt(2)
 
 
@@ -36,7 +38,7 @@ class TurnModel:
         self.geometry = PairGeometry(camera)
         self.lens_grid_px: Floats = self.geometry.lens_grid_px  # the pixels (rows, columns, 2) for `set_lens`
         self.mask: Mask | None = None  # what to leave out of every picture
-        self._focal_px = camera.fx
+        self._focal_px, self._lens_sigma = camera.fx, CALIBRATED_LENS_SIGMA
         self._session = session
         self._solution, self._verdict = np.zeros((1, len(SOLUTION)), np.float32), np.zeros((2, 1), np.float32)
         self._trust = np.zeros((1, EQUATIONS), np.float32)
@@ -49,7 +51,7 @@ class TurnModel:
 
     def set_lens(self, rays: Singles, focal_px: float, lens_sigma: float) -> None:
         """Use these unit rays for `lens_grid_px`. `lens_sigma` is about the share by which they may be wrong."""
-        self._focal_px = focal_px
+        self._focal_px, self._lens_sigma = focal_px, lens_sigma
         self.geometry.set_lens(rays, focal_px, lens_sigma)
 
     @property
@@ -101,8 +103,21 @@ class TurnModel:
         if not math.isfinite(turn_deg + log_error + log_odds):
             return NO_MATCH
         sigma_deg = SIGMA_PER_MEAN_ERROR * math.exp(min(log_error, 4.0))
+        if self._lens_sigma > UNSURE_LENS_SIGMA:
+            sigma_deg = math.hypot(sigma_deg, self._lens_doubt_deg(rotation))
         confidence = (1 + math.tanh(log_odds / 2)) / 2
         return Turn(turn_deg, sigma_deg, confidence, math.degrees(self.geometry.unit_rad), rotation, translation)
+
+    def _lens_doubt_deg(self, rotation: Floats) -> float:
+        """A turn through a bent lens has the flow of a slide along a wall, and one pair cannot tell which it was."""
+        (first, second), (*_, xx, _, yy, weights) = self.matched_rays(), self.matches()
+        weights = weights * (xx + yy) / (xx + yy + 4) * self._trust[0, : len(weights)] + 1e-9
+        left, _, right = np.linalg.svd((second * weights) @ first.T)
+        pure = left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right
+        flow, rest = (weights @ np.linalg.norm(second - rays, axis=0) for rays in (first, pure @ first))
+        chance_of_pure = 1 / (1 + (rest / (LENS_RESIDUAL * self._lens_sigma * flow + 1e-12)) ** 4)
+        apart_rad = np.linalg.norm(pure - (rotation.T if self.measured_in_reverse else rotation)) / math.sqrt(2)
+        return math.degrees(chance_of_pure * apart_rad)
 
     def run_network(self) -> None:
         self._session.run_with_iobinding(self._binding)
