@@ -75,7 +75,7 @@ class Chain:
         if isinstance(model, TurnModel) and could_reach_a_twin(turn.turn_deg, self._pace.rate_dps, gap_s):
             if self._pace.stalled and self._pace.is_still(motion_deg, after.t - before.t):
                 return Link(before, turn, motion_deg, gap_s)
-            if not shares_landmarks(model, self._camera, before, after):
+            if not shares_landmarks(model, self._camera, before, after, turn.confidence):
                 return None
             if self._ring and from_end:
                 if self._ring.is_ambiguous(after, turn.turn_deg):

@@ -23,7 +23,8 @@ LEAD, GROUND_LEAD = 0.12, 0.15
 GROUND_WORTH = 0.3
 GROUND_BELOW_DEG = 8.0
 RIVALS_WITHIN = 31  # pixels of the band. On the ground they are sought everywhere, since a mark may fill the picture
-ENOUGH_LANDMARKS = 3.5
+# The two ends of a symmetric hall share real landmarks, but much else differs, and that lowers the model's confidence.
+CONFIDENCES, ENOUGH_LANDMARKS = (0.96, 0.99), (12.0, 3.5)
 BAND, BAND_SCALE = 1, 2  # the half-size band, which blur and noise spoil less than the full one
 
 
@@ -32,8 +33,8 @@ def could_reach_a_twin(turn_deg: float, last_rate_dps: float, gap_s: float) -> b
     return abs(turn_deg - last_rate_dps * gap_s) + SUDDEN_RATE_DPS * gap_s > NEAREST_TWIN_DEG
 
 
-def shares_landmarks(model: TurnModel, camera: Camera, before: Sight, after: Sight) -> bool:
-    """`model` must just have measured this pair, and keeps its measurement."""
+def shares_landmarks(model: TurnModel, camera: Camera, before: Sight, after: Sight, confidence: float) -> bool:
+    """`model` must just have measured this pair with this confidence, and keeps its measurement."""
     first, second = (after, before) if model.measured_in_reverse else (before, after)
     matches = model.matches().astype(np.float64)
     places, flows, weights = matches[:2].T, matches[2:4].T, matches[7]
@@ -47,13 +48,13 @@ def shares_landmarks(model: TurnModel, camera: Camera, before: Sight, after: Sig
     margin = (band.shape[1] - camera.width // BAND_SCALE) // 2
     starts = (places / BAND_SCALE).round().astype(int) + margin
     ends = starts + flows / BAND_SCALE
-    rivals, worth = Rivals(band), 0.0
+    rivals, worth, enough = Rivals(band), 0.0, np.interp(confidence, CONFIDENCES, ENOUGH_LANDMARKS)
     for cell in np.lexsort((-sharpness, on_ground)):
         (x, y), (other_x, other_y) = starts[cell], ends[cell]
         likeness = rivals.likeness(x, y, other, other_x, other_y, warp) if weights[cell] > 0.1 else 0.0
         lead, reach = (GROUND_LEAD, max(band.shape)) if on_ground[cell] else (LEAD, RIVALS_WITHIN)
         if likeness > MIN_LIKENESS and not rivals.any_as_like(x, y, likeness - lead, reach):
             worth += GROUND_WORTH if on_ground[cell] else 1.0
-            if worth >= ENOUGH_LANDMARKS:
+            if worth >= enough:
                 return True
     return False

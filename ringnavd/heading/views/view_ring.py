@@ -170,7 +170,9 @@ class ViewRing:
             suspicion.match = min(first, match, key=lambda one: one.sigma_deg)
             if _is_relock(suspicion.match) and not suspicion.has_landmarks:
                 view = self.store.sight(match.slot)
-                suspicion.has_landmarks = shares_landmarks(self._model, self._camera, view, sight)
+                suspicion.has_landmarks = shares_landmarks(
+                    self._model, self._camera, view, sight, match.turn.confidence
+                )
         else:
             suspicion.failed += 1
         if suspicion.agreed == CONFIRMATIONS or suspicion.failed == REFUTATIONS:
