@@ -84,14 +84,18 @@ def test_a_gps_vehicle_gets_the_heading_that_a_person_sets(start_daemon, wait_un
         daemon.wait_for(lambda status: "north is not set" in status["links"][0]["reason"])
         assert not fake.samples
 
-        wait_until(lambda: daemon.request("POST", "/api/heading", json={"heading_deg": 250}).is_success)
-        estimate = daemon.status()["estimate"]
-        seen_s = time.monotonic() - estimate["age_ms"] / 1000
+        def set_heading():
+            """Returns the time of the frame that it applies to."""
+            estimate = daemon.status()["estimate"]
+            at_s = time.monotonic() - estimate["age_ms"] / 1000
+            body = {"heading_deg": 250, "seen_seq": estimate["seq"]}
+            return daemon.request("POST", "/api/heading", json=body).is_success and at_s
+
+        seen_s = wait_until(set_heading)
         sample = wait_until(lambda: fake.samples, what=daemon.status)[0]
 
     turned_deg = fake.airframe.true_yaw_deg(sample.usec / 1e6) - fake.airframe.true_yaw_deg(seen_s)
-    assert wrap_deg(math.degrees(sample.yaw) - estimate["heading_deg"] + turned_deg) == pytest.approx(0, abs=3)
-    assert estimate["north_set"] and abs(wrap_deg(estimate["heading_deg"] - 250)) < 30  # it is turning all the while
+    assert wrap_deg(math.degrees(sample.yaw) - 250 + turned_deg) == pytest.approx(0, abs=3)
 
 
 def test_the_example_forwards_from_the_websocket_where_the_daemon_itself_may_not(start_daemon, wait_until, tmp_path):

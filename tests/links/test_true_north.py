@@ -129,6 +129,19 @@ def test_a_north_that_has_left_the_vehicles_unseen_is_not_given_again_after_a_re
     assert "north is in doubt" in flight.rule.reason
 
 
+def test_nor_is_one_that_false_corrections_moved_while_the_vehicle_carried_its_own():
+    flight = flying_east()
+    flight.eye.sigma_deg = 8
+    flight.fly(3)
+    for _ in range(4):
+        flight.eye.correct(4, 1)
+        flight.fly(2)
+    flight.reboot(ArduPilotFilter())
+    rebooted_s = flight.t
+    assert not flight.fly(5).sent_since(rebooted_s)
+    assert "north is in doubt" in flight.rule.reason
+
+
 def test_no_sample_pairs_an_old_north_with_a_frame_that_had_the_new_one():
     flight, rng = on_the_ground(Px4Filter, steps_per_frame=1), random.Random(0)
     for _ in range(40):

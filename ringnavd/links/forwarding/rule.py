@@ -178,11 +178,13 @@ class ForwardingRule:
 
     def _plan(self, now_s: float, moment: Moment) -> Plan | str:
         vehicle, north_deg = self._vehicle, -moment.reading.estimate.heading_deg
-        carrying = isinstance(self.alignment, VehicleAlignment) and self.alignment.in_use
-        if not vehicle.needs_north or (carrying and self._north.carried_by(vehicle)):
+        if not vehicle.needs_north:
             return Plan.CARRY
         apart_deg, near = abs(moment.error_deg(north_deg)), moment.within_gate(north_deg)
-        return self._north.plan(now_s, vehicle, moment.reading.north, apart_deg, near)
+        # Judged even while it is not needed, or a north that has gone wrong would be given after the next reboot.
+        plan = self._north.plan(now_s, vehicle, moment.reading.north, apart_deg, near)
+        carrying = isinstance(self.alignment, VehicleAlignment) and self.alignment.in_use
+        return Plan.CARRY if carrying and self._north.carried_by(vehicle) else plan
 
     def _keep_alignment(self, now_s: float, moment: Moment) -> None:
         """Drops one that no longer holds, and keeps one to show while none is in use."""
