@@ -2,9 +2,12 @@ import pytest
 from links.bench import Bench
 from links.world import names_the_next_step
 
+from ringnavd.links.crazyflie import link
+
 
 @pytest.fixture
-def bench(tmp_path):
+def bench(tmp_path, monkeypatch):
+    monkeypatch.setattr(link, "LISTEN_FIRST_S", 0)  # one test has it; the rest need not wait
     with Bench(tmp_path) as bench:
         yield bench
     for event in bench.feed.events():

@@ -16,6 +16,7 @@ from ringnavd.links.configured import Links
 from ringnavd.links.crazyflie import connection
 from ringnavd.links.crazyflie import link as crazyflie_link
 from ringnavd.links.crazyflie.connection import open_crazyflie
+from ringnavd.links.crazyflie.link import LISTEN_FIRST_S
 from ringnavd.links.crazyflie.originals import Originals
 from ringnavd.links.link import LinkError
 from ringnavd.links.settings import LinkSettings
@@ -143,6 +144,17 @@ def test_gives_way_to_motion_capture(bench):
     bench.wait(lambda: fake.poses)
     bench.wait(lambda: fake.take_position() or "motion capture" in bench.status["reason"])
     assert deviations(fake) == [0.01, 0.0045]
+
+
+def test_motion_capture_that_was_there_first_is_never_disturbed(bench, monkeypatch):
+    monkeypatch.setattr(crazyflie_link, "LISTEN_FIRST_S", LISTEN_FIRST_S)
+    fake = FakeCrazyflie()
+    tick = fake.tick
+    fake.tick = lambda now_s: fake.take_position() or tick(now_s)
+    bench.start(fake)
+    bench.wait_for_reason("motion capture")
+    assert not fake.poses
+    assert not fake.writes
 
 
 def test_a_nan_from_the_vehicle_never_goes_back_to_it(bench):

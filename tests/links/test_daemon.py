@@ -16,10 +16,13 @@ from harness import environment, read_csv
 from links.fake_autopilot import FakeAutopilot
 from links.fake_crazyflie import BRUSHED_ON_THE_GROUND, FakeCrazyflie
 from links.world import Airframe
+from pydantic import TypeAdapter
 
 from ringnavd import InputError
+from ringnavd.daemon.feed import Setup
 from ringnavd.heading.angles import wrap_deg
 from ringnavd.links.address import crazyflie_address, mavlink_address
+from ringnavd.links.checked import CheckedFolder, optics_name
 from ringnavd.simulation.simulator import Simulator
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "crazyflie_script.py"
@@ -79,8 +82,11 @@ def test_both_links_forward_and_a_restart_brings_no_jump(start_daemon, wait_unti
 
 def test_a_gps_vehicle_gets_the_heading_that_a_person_sets(start_daemon, wait_until):
     with FakeAutopilot(params={"EK3_SRC1_POSXY": 3}) as fake:
+        fake.silent = True  # until it has a saved gyro check, which spares waiting for a turn
         daemon = start_daemon("--mavlink", fake.address, "--forward", "--fake-vehicle", "--fps", 15)
         carry(daemon, fake.airframe)
+        CheckedFolder(daemon.data_dir).add(optics_name(TypeAdapter(Setup).validate_python(daemon.status()["setup"])))
+        fake.silent = False
         daemon.wait_for(lambda status: "north is not set" in status["links"][0]["reason"])
         assert not fake.samples
 
