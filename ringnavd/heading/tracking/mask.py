@@ -18,6 +18,7 @@ BLANK_WEIGHT = 0.4  # dirt shows no edge against what is as dark as itself, so a
 VANISHING_WEIGHT = 3.0  # what outlasts a scene that vanishes is fixed, with no second look
 MIN_CHANGED_SHARE = 0.25  # of the edges. Noise and a few changing figures account for less
 BLACKOUT = 4  # times darker from one frame to another, which no turn to a plain wall makes it
+MAX_LEFT, TEXT_LEVEL = 0.18, 16 * 120  # text and guards take less of the picture, and text is brighter, in sixteenths
 MIN_AREA = 0.002  # of the picture. A few specks do no harm, and are not worth the time
 NO_FLOW = np.zeros((2, CELLS), np.float32)
 GRID_STEP = 4  # half-size pixels to a square of `Mask.grid`
@@ -69,8 +70,9 @@ class Tally:
         still, _, before, after = still_edges.compare_edges(a.half, b.half, NO_FLOW)
         if np.count_nonzero(before > after) <= np.count_nonzero(after):
             return False
-        # Against black, outlined text has other edges than it had against the scene.
-        fixed = after if BLACKOUT * b.half.mean() < a.half.mean() else still
+        # Against black, outlined text has other edges than it had against the scene. But so have noise and hot pixels.
+        text_on_black = BLACKOUT * b.half.mean() < a.half.mean() and b.half.max() > TEXT_LEVEL
+        fixed = after if text_on_black and still_edges.inside(after).mean() < MAX_LEFT else still
         self._add(VANISHING_WEIGHT * fixed, VANISHING_WEIGHT * fixed)
         return True
 
