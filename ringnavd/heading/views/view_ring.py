@@ -18,7 +18,7 @@ from ringnavd.heading.views.keyframes import Keyframes
 from ringnavd.heading.views.landmarks import shares_landmarks
 from ringnavd.heading.views.matching import ADRIFT_SIGMA_DEG, LARGE_DEG, MAX_UNEXPECTED_DEG, Match, Matcher
 from ringnavd.heading.views.view_store import ViewStore
-from ringnavd.heading.yaw_filter import YawFilter
+from ringnavd.heading.yaw_filter import GAIN_SIGMA, YawFilter
 
 VIEW_SPACING_REACHES, VIEW_SPACING_S = 0.6, 2.0  # a new view is kept after such a turn, or such a time without a match
 REVISIT_INTERVAL_S = 1.0
@@ -71,6 +71,7 @@ class ViewRing:
         self._next_match_t = self._begun_t = -math.inf
         self._covered = -math.inf, 0.0  # the time and the yaw at which a view was last kept or matched
         self._slow_searches = 0
+        self._trusts_lens = camera.sigmas is None
         self.closed_circle = False
 
     def mode(self, t: float) -> Mode:
@@ -189,7 +190,7 @@ class ViewRing:
             return
         circled = self._has_circled(match.slot)
         if circled and abs(match.innovation_deg) > max(RELOCK_DEG, LENS_SUSPECT_SIGMAS * match.innovation_sigma_deg):
-            self._yaw.doubt_lens()
+            self._doubt_lens()
         self._apply(match, sight)
 
     def _has_twin(self, sight: Sight, innovation_deg: float, among: NDArray[np.bool_]) -> bool:
@@ -198,12 +199,18 @@ class ViewRing:
         matches = filter(None, (self._match(slot, sight) for slot in alike))
         return any(abs(wrap_deg(match.innovation_deg - innovation_deg)) > MAX_UNEXPECTED_DEG for match in matches)
 
+    def _doubt_lens(self) -> None:
+        self._trusts_lens = False
+        self._yaw.doubt_lens()
+
     def _has_circled(self, slot: int) -> bool:
         return abs(self._yaw.yaw_deg - self._yaw.view_yaws_deg.item(slot)) > CIRCLE_DEG
 
     def _apply(self, match: Match, sight: Sight) -> None:
         self.closed_circle |= self._has_circled(match.slot) and bool(self._yaw.share_origin[match.slot])
         self.store.note(match.slot, sight.t, matched=True)
+        if self._trusts_lens and abs(self._yaw.gain) > GAIN_SIGMA and self._has_circled(match.slot):
+            self._doubt_lens()  # small corrections, all one way, show a wrong calibration as a large one does
         self._matcher.apply(match)
         self._covered = sight.t, self._yaw.yaw_deg
 
