@@ -15,14 +15,17 @@ estimator = HeadingEstimator(Camera.from_fov(frames.shape[2], frames.shape[1], f
 estimates = [
     estimator.update(frame, *rest) for frame, rest in zip(frames, flight["times_and_tilts"].tolist(), strict=True)
 ]
-reverse = HeadingEstimator(estimator.camera)
-reverse.update(frames[1], 0.0, *flight["times_and_tilts"][1, 1:].tolist())
-reversed_turn_deg = reverse.update(frames[0], 0.1, *flight["times_and_tilts"][0, 1:].tolist()).turn_deg
+plain_turns_deg = []  # only the plain circle, which learns nothing, promises to cancel exactly
+for order in (0, 1), (1, 0):
+    plain = HeadingEstimator(estimator.camera, drift_correction=False)
+    for t, index in zip((0.0, 0.1), order, strict=True):
+        turn_deg = plain.update(frames[index], t, *flight["times_and_tilts"][index, 1:].tolist()).turn_deg
+    plain_turns_deg.append(turn_deg)
 json.dump(
     {
         "system": [platform.machine(), np.__version__],
         "estimates": [asdict(estimate) for estimate in estimates],
-        "reversed_turn_deg": reversed_turn_deg,
+        "plain_turns_deg": plain_turns_deg,
     },
     sys.stdout,
 )

@@ -74,4 +74,4 @@ def test_a_cortex_a53_agrees_with_this_processor(flight, tmp_path, suite, python
     assert column(arm, "state").count("tracking") > 0.9 * FRAMES
     assert largest_difference("turn_deg") < 0.01
     assert largest_difference("yaw_deg") < 0.1
-    assert arm["reversed_turn_deg"] == -column(arm, "turn_deg")[1] != 0
+    assert arm["plain_turns_deg"][0] == -arm["plain_turns_deg"][1] != 0
