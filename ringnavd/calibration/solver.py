@@ -24,6 +24,7 @@ MIN_TURN_DEG = 15.0
 # A part of every slide is read as a turn, always the same way, so neither more pairs nor a circle takes it out.
 SLIDING_SIGMAS = LensSigmas(scale=0.035, bend=0.05, centre=0.025)
 MUCH_PARALLAX, MUCH_SWING = 0.1, 0.012  # from these shares on, all of that is allowed for
+MOSTLY_PARALLAX = 0.35  # and beyond this, more in proportion
 
 
 def find_lens(collector: Collector, progress: Callable[[float], object] = lambda share: None) -> Result:
@@ -83,6 +84,7 @@ def _own_scale_sigma(lesson: Lesson) -> float:
 def _honest_sigmas(lesson: Lesson, last_move: float) -> LensSigmas:
     own = lesson.sigmas._replace(scale=math.hypot(_own_scale_sigma(lesson), last_move))
     sliding = min(max(lesson.parallax_share / MUCH_PARALLAX, lesson.swing_share / MUCH_SWING), 1.0)
+    sliding = max(sliding, lesson.parallax_share / MOSTLY_PARALLAX)
     return LensSigmas(*np.hypot(own, sliding * np.array(SLIDING_SIGMAS)).tolist())
 
 

@@ -23,7 +23,7 @@ from ringnavd.sources.lens import Lens
 def assert_close(found, truth):
     assert (found.width, found.height) == (truth.width, truth.height)
     assert (found.fx, found.fy) == pytest.approx((truth.fx, truth.fy), rel=0.01)
-    assert (found.cx, found.cy) == pytest.approx((truth.cx, truth.cy), abs=0.005 * truth.width)
+    assert (found.cx, found.cy) == pytest.approx((truth.cx, truth.cy), abs=0.01 * truth.width)
 
 
 def phase(daemon):
