@@ -28,9 +28,7 @@ MAX_WORLDS = 1_000_000
     help="Our model, its AI-deck form, the paper's, or one of the paper's five ablations at a smaller size.",
 )
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True, metavar="N")
-@click.option(
-    "--steps", type=click.IntRange(min=1), metavar="N", help="Steps of training. A full run's unless given."
-)
+@click.option("--steps", type=click.IntRange(min=1), metavar="N", help="Steps of training. A full run's unless given.")
 @click.option(
     "--worlds",
     type=click.IntRange(1, MAX_WORLDS),

@@ -75,6 +75,8 @@ class GivenKnowledge:
 
     def count_from_here(self) -> None:
         """The heading is being set, so nothing that is learned of earlier frames may move it."""
+        self._filter.doubt(math.sqrt(self.yaw_variance()))
+        self._untilted_deg = 0.0
 
     def coast(self, turn_deg: float) -> None:
         """The likeliest turn in a gap that was given up."""
@@ -149,7 +151,7 @@ class LearnedKnowledge(GivenKnowledge):
         self.count_from_here()
 
     def count_from_here(self) -> None:
-        self._filter.doubt(math.sqrt(self.yaw_variance()))
+        self._filter.doubt(math.sqrt(self._attitude.yaw_variance()))
         self._attitude.count_from_here()
 
     def coast(self, turn_deg: float) -> None:

@@ -30,7 +30,6 @@ class North:
         self._heading_at_zero_deg = self._owed_deg = 0.0
         self._yaw_when_set_deg: float | None = None
         self._setting: NorthFix | None = None
-        self._variance_before = 0.0  # the part of the yaw's variance that the heading does not share
 
     def set(
         self, heading_deg: float, yaw_deg: float, owed_deg: float, sigma_deg: float = 0.0, place: str | None = None
@@ -40,7 +39,7 @@ class North:
         self._yaw.remember(self._slot)
         self._owed_deg = owed_deg
         self._heading_at_zero_deg = heading_deg % 360 + yaw_deg
-        self._yaw_when_set_deg, self._variance_before = self._yaw.yaw_deg, self._yaw.variance
+        self._yaw_when_set_deg = self._yaw.yaw_deg
 
     def confirm(self) -> None:
         self._setting = self._setting and self._setting._replace(confirmed=True)
@@ -49,7 +48,6 @@ class North:
         """What turns out to have been wrong before the heading was set must move the yaw, and not the heading."""
         if self._yaw_when_set_deg is None:
             return
-        self._variance_before = self._yaw.variance - float(self._yaw.variances_from_views()[self._slot])
         wrong_deg = float(self._yaw.view_yaws_deg[self._slot]) - self._yaw_when_set_deg
         if abs(wrong_deg) > NEGLIGIBLE_DEG:
             self._owed_deg += wrong_deg
@@ -69,5 +67,7 @@ class North:
         """None until the heading is set, and while it has become too uncertain."""
         if (setting := self._setting) is None:
             return None
-        sigma_deg = math.sqrt(setting.sigma_deg**2 + max(yaw_variance - self._variance_before, 0.0))
+        # Not the growth of the yaw's variance: turning back lowers that, and adds to the heading's error.
+        variance = self._yaw.variance_from(self._slot) + max(yaw_variance - self._yaw.variance, 0.0)
+        sigma_deg = math.sqrt(setting.sigma_deg**2 + variance)
         return NorthFix(*setting[:-1], sigma_deg) if sigma_deg < NORTH_HOLDS_TO_DEG else None

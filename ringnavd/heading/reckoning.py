@@ -21,6 +21,7 @@ from ringnavd.heading.views.view_store import view_capacity
 from ringnavd.heading.yaw import Yaw
 
 COAST_S, LONGEST_COAST_S = 2.5, 4.0  # for how long the rates on both sides of a gap say something of the turn in it
+CLEAR_SIGMAS = 4.0
 NO_TURN = Turn(0.0, 0.0, 0.0)
 
 
@@ -116,6 +117,9 @@ class Reckoning:
             self.evidence = self._model.evidence()
         if link.before is not self.chain.end or self.chain.phase is not Phase.LINKED:
             self._begin(link, link.turn.turn_deg / elapsed_s)
+        elif self._gap and link.motion_deg < CLEAR_SIGMAS * link.turn.sigma_deg:
+            # Across a gap, a match that shows no clear motion may be of something that is fixed to the camera.
+            yaw.filter.doubt(pace.rate_dps * elapsed_s - link.turn.turn_deg)
         turn = knowledge.refine(link.before, sight, link.turn, reported)
         self.chain.extend(sight)
         pace.follow(turn.turn_deg, link.motion_deg, t, elapsed_s)

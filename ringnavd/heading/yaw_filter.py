@@ -116,6 +116,12 @@ class YawFilter:
         covariance[view, view] += sigma_deg**2
         self.view_yaws_deg[slot], self.share_origin[slot] = self.yaw_deg, True
 
+    def variance_from(self, slot: int) -> float:
+        """Of the turn from one view to now, with no array work."""
+        item, view = self._covariance.item, FIRST_VIEW + slot
+        shared: float = item(YAW, view) + self._turned_deg * item(GAIN, view)
+        return max(self.variance - 2 * shared + float(item(view, view)), 0.0)
+
     def variances_from_views(self) -> Floats:
         """Of the turn from each view to now."""
         covariance = self._catch_up()

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from heading.flying import Flight, hover, room_frames
 
-from ringnavd import HeadingEstimator
+from ringnavd import Camera, HeadingEstimator
 from ringnavd.simulation.simulator import Simulator
 
 Y, X = np.indices((240, 320))
@@ -163,3 +163,13 @@ def test_setting_the_heading_on_the_first_frame_loses_no_turn():
         True,
     )
     assert estimate.heading_deg == pytest.approx(90 - estimate.yaw_deg)
+
+
+@pytest.mark.parametrize("tilt", [True, False])
+def test_turning_back_after_the_heading_is_set_adds_to_its_sigma(tilt):
+    flight = Flight(fps=15, drift_correction=False)
+    flight.estimator.set_lens(Camera.from_fov(320, 240, 74))
+    flight.turn(270, 3, tilt=tilt)
+    flight.estimator.set_heading(90)
+    heading_deg = flight.turn(-135, 2, tilt=tilt)[-1].heading_deg
+    assert 1 < abs(heading_deg - 225) < 2 * flight.estimator.north.sigma_deg

@@ -7,3 +7,4 @@ cdef enum:
 
 ctypedef float PerPoint[MAX_POINTS]
 ctypedef PerPoint PerBundle[MAX_BUNDLES + 1]
+ctypedef float Steps[2][2]

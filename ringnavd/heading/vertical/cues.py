@@ -8,7 +8,7 @@ from cython import p_float as p_f32
 from cython import pointer
 from cython.cimports.libc.math import atan2f, cosf, expf, logf, sinf, sqrtf
 from cython.cimports.libc.string import memset
-from cython.cimports.ringnavd.heading.vertical.cues import MAX_SIDE, MIN_SIDE, PerBundle, PerPoint
+from cython.cimports.ringnavd.heading.vertical.cues import MAX_SIDE, MIN_SIDE, PerBundle, PerPoint, Steps
 from cython.cimports.ringnavd.heading.vertical.lines import MAX_BUNDLES, Lines, Vector
 
 LINE_ODDS = cython.declare(cython.const[cython.float], 0.6)  # that a line fits, times its sigma in radians
@@ -44,7 +44,7 @@ class Candidates:
     log_turns: PerPoint
     log_lines: PerPoint
     looks: f32
-    steps: cython.float[2][2]  # from one point to the next, along each side of the grid
+    steps: Steps  # from one point to the next, along each side of the grid
 
     def spread(self, xx: f32, xy: f32, yy: f32) -> None:
         """Start again, to cover a lean with this covariance."""
