@@ -2,7 +2,7 @@
 
 import math
 
-from ringnavd.heading.angles import LEVEL, Direction, rotation_angle_deg
+from ringnavd.heading.angles import LEVEL, Direction, limited_deg, rotation_angle_deg
 from ringnavd.heading.estimate import UNKNOWN_SIGMA_DEG
 from ringnavd.heading.limits import BLIND_ACCELERATION_DPS2, BLIND_RATE_DPS, REPEAT_S, REPEAT_SHARE, STILL_DEG
 from ringnavd.heading.sight import Turn
@@ -56,6 +56,11 @@ class Pace:
         self.rate_dps = self._moving_rate_dps = (self._unrated_deg + turn_deg) / elapsed_s
         self._speed_dps = motion_deg / elapsed_s
         self.begin(t)
+
+    def likely_rate_dps(self, rate_after_dps: float) -> float:
+        """In a gap. A turn that only one side shows has most likely begun or ended close to that side."""
+        limit_dps = 2 * min(abs(self.rate_dps), abs(rate_after_dps))
+        return limited_deg((self.rate_dps + rate_after_dps) / 2, limit_dps)
 
     def unseen_deg(self, blind_s: float) -> float:
         """One standard deviation of the turn in this time since the picture last moved."""

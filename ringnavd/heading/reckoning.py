@@ -145,7 +145,7 @@ class Reckoning:
             self._give_up_gap(start.t)
             self._yaw.filter.doubt(unmatched_deg)
             share = min(max((LONGEST_COAST_S - gap_s) / (LONGEST_COAST_S - COAST_S), 0.0), 1.0)
-            self.knowledge.coast(share * (self._pace.rate_dps + rate_dps) / 2 * gap_s)
+            self.knowledge.coast(share * self._pace.likely_rate_dps(rate_dps) * gap_s)
         else:
             self._yaw.filter.doubt(self._blind_sigma_deg(start.t))
         self.knowledge.begin(start, self._last_reported, self._pace.unseen_tilt_deg(gap_s) if gap else None)

@@ -16,7 +16,7 @@ MIN_TILT_DEG = 2.0  # a reported change that is more than noise, and that any le
 # A lesson takes about as long as a frame. The first come as fast as the pictures allow, and so do those while cells
 # stick to something new. The rest are this many frames apart, with a mask to keep up and with none.
 FIRST_LESSONS = 8
-STICKING_REST_FRAMES, MASKED_REST_FRAMES, CLEAR_REST_FRAMES = 2, 15, 45
+STICKING_REST_FRAMES, MASKED_REST_FRAMES, CLEAR_REST_FRAMES = 2, 15, 75
 FIRST_WAIT_FRAMES, LONGEST_WAIT_FRAMES = 3, 24  # between looks back at an older frame, while the camera barely turns
 
 

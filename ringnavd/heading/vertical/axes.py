@@ -44,7 +44,7 @@ class Axes:
         bearing_deg -= yaw_deg
         sigma_deg = math.hypot(sigma_deg, FLOOR_DEG, LENS_LEVER_DEG * lens_sigma, LEAN_LEVER * math.degrees(lean_rad))
         turned_deg = self._yaw.yaw_deg - float(self._yaw.view_yaws_deg[self._slot])
-        variance = float(self._yaw.variances_from_views()[self._slot])
+        variance = self._yaw.variance_from(self._slot)
         innovation_deg = math.remainder(self._bearing_deg - bearing_deg - turned_deg, 90)
         # Looks that follow one another share the yaw's error, so their difference shows how good a look is here.
         step_deg, self._innovation_deg = innovation_deg - self._innovation_deg, innovation_deg

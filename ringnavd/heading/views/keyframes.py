@@ -15,7 +15,7 @@ from ringnavd.heading.yaw_filter import YawFilter
 # A stretch ends at the first of these.
 MAX_PARALLAX_DEG = 2.5  # summed over the pairs. With twice as much, the tracker loses a third of the matches
 MAX_REACHES = 0.55  # a longer turn leaves a narrower overlap, in which a slide looks more like a turn
-MAX_SIGMAS_DEG, USUAL_S = 0.7, 0.62  # the sum of the pairs' sigmas, but for this alone no sooner than that
+MAX_SIGMAS_DEG, USUAL_S = 1.4, 0.62  # the sum of the pairs' sigmas, but for this alone no sooner than that
 # It is not worth a frame's time if the pairs had nearly as long a baseline themselves.
 MIN_FRAMES = 6
 MIN_SLIDING_FRAMES = 3  # where parallax ends it

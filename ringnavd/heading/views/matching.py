@@ -50,7 +50,7 @@ class Matcher:
         """
         yaw, model = self._yaw, self._model
         expected_deg = yaw.yaw_deg - yaw.view_yaws_deg.item(slot)
-        prior_sigma_deg = math.sqrt(yaw.variances_from_views().item(slot))
+        prior_sigma_deg = math.sqrt(yaw.variance_from(slot))
 
         def innovation_deg() -> float:
             return wrap_deg(yaw.true_turn_deg(turn.turn_deg) - expected_deg)

@@ -21,7 +21,7 @@ from ringnavd.heading.views.view_store import ViewStore
 from ringnavd.heading.yaw_filter import GAIN_SIGMA, YawFilter
 
 VIEW_SPACING_REACHES, VIEW_SPACING_S = 0.6, 2.0  # a new view is kept after such a turn, or such a time without a match
-REVISIT_INTERVAL_S = 1.0
+REVISIT_INTERVAL_S, LEAST_FRAMES = 1.0, 15  # both, so that slow footage does not spend its time on matches
 LONGEST_REST_S = 4.0  # the interval doubles with each failure, up to this, since a corridor's views never come back
 MIN_INFORMATION = 1.0  # in nats, as `ViewLedger.most_telling` counts it
 BLAMED_WITHIN_REACHES = 0.7  # a view that fails from further off may only have been out of reach
@@ -70,7 +70,7 @@ class ViewRing:
         self._rest_s = REVISIT_INTERVAL_S
         self._next_match_t = self._begun_t = -math.inf
         self._covered = -math.inf, 0.0  # the time and the yaw at which a view was last kept or matched
-        self._slow_searches = 0
+        self._slow_searches = self._frames = 0
         self._trusts_lens = camera.sigmas is None
         self.closed_circle = False
 
@@ -93,6 +93,7 @@ class ViewRing:
 
     def observe(self, sight: Sight, turn: Turn) -> None:
         """Call for each tracked frame, once the filter has its turn."""
+        self._frames += 1
         if self._keyframes.follow(sight, turn):
             covered_t, covered_deg = self._covered
             turned_reaches = abs(self._yaw.yaw_deg - covered_deg) / self._matcher.reach_deg
@@ -100,7 +101,8 @@ class ViewRing:
                 self._keep(sight)
         if self._suspicion:
             self._confirm(sight, self._suspicion)
-        elif sight.t >= self._next_match_t:
+        elif sight.t >= self._next_match_t and (self._frames >= LEAST_FRAMES or self.mode(sight.t) is Mode.SEARCHING):
+            self._frames = 0
             self._look_back(sight)
 
     def is_ambiguous(self, sight: Sight, turn_deg: float) -> bool:
