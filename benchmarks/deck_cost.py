@@ -17,8 +17,8 @@ from deck.emulator import Emulator
 from deck.films import CAMERA, new_core, tour
 
 from ringnavd.deck import layout
+from ringnavd.deck.firmware_tables import lens_table, load_weights
 from ringnavd.deck.host import deck_frame
-from ringnavd.deck.tables import lens_table, load_weights
 from ringnavd.sources import open_footage
 from ringnavd.sources.settings import SourceSettings
 

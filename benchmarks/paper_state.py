@@ -13,10 +13,10 @@ import torch
 
 from ringnavd.evaluation.metrics import wrapped_deg
 from ringnavd.heading.circle import Circle
-from ringnavd.training.loop import Schedule, fit
 from ringnavd.training.paper.losses import turn_loss
 from ringnavd.training.paper.networks import LearnedUpdate
 from ringnavd.training.paper.windows import FRAMES_A_WINDOW
+from ringnavd.training.training_loop import Schedule, fit
 
 CHECKS = (100, 1000, 10_000, 100_000)
 FLIGHTS = 16

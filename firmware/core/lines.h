@@ -1,4 +1,4 @@
-/* The console lines that the deck sends. ringnavd/deck/lines.py defines their fields, and reads them. */
+/* The console lines that the deck sends. ringnavd/deck/console_lines.py defines their fields, and reads them. */
 #pragma once
 
 #include "constants.h"

@@ -66,7 +66,7 @@ def command(
 
             gap8.train(panoramas, out, seed, steps, worlds)
         else:
-            from ringnavd.training.paper.train import train
+            from ringnavd.training.paper.variant_training import train
 
             train(variant, panoramas, out, seed, steps, worlds)
     except OSError as error:

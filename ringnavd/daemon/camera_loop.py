@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Self
 
-from ringnavd.calibration.live import LiveCalibration
+from ringnavd.calibration.in_daemon import LiveCalibration
 from ringnavd.calibration.saved import SavedLenses
 from ringnavd.common.text import printable
 from ringnavd.config import Config

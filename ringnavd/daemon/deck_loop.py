@@ -11,7 +11,7 @@ from ringnavd.daemon.controls import RefusedError
 from ringnavd.daemon.feed import Feed, Setup
 from ringnavd.daemon.loop import LONGEST_PASS_S, Loop
 from ringnavd.daemon.publisher import Publisher
-from ringnavd.deck.lines import Announcement
+from ringnavd.deck.console_lines import Announcement
 from ringnavd.deck.receiver import Receiver, Sample
 from ringnavd.heading.estimate import UNKNOWN_SIGMA_DEG, Estimate, State
 from ringnavd.heading.lens.camera import Camera

@@ -4,7 +4,7 @@ import threading
 from abc import ABC, abstractmethod
 from typing import Any, Self
 
-from ringnavd.calibration.live import LiveCalibration
+from ringnavd.calibration.in_daemon import LiveCalibration
 from ringnavd.daemon.controls import Controls, RefusedError
 from ringnavd.daemon.feed import Feed, Reading
 from ringnavd.daemon.trail import Trail

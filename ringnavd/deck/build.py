@@ -7,8 +7,8 @@ import subprocess
 from pathlib import Path
 
 from ringnavd.deck import layout, sources
+from ringnavd.deck.firmware_tables import lens_table, load_weights
 from ringnavd.deck.image import read_image
-from ringnavd.deck.tables import lens_table, load_weights
 from ringnavd.errors import InputError
 from ringnavd.heading.angles import Mount
 from ringnavd.heading.lens.camera import Camera

@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from ringnavd.deck.console_lines import Announcement
 from ringnavd.deck.image import Image
-from ringnavd.deck.lines import Announcement
 from ringnavd.deck.receiver import Receiver
 from ringnavd.errors import InputError
 from ringnavd.links.crazyflie.connection import Crazyflie, open_crazyflie, usable_address

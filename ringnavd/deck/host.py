@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from ringnavd.common.arrays import Pixels
 from ringnavd.deck import layout, sources
-from ringnavd.deck.lines import STATES
-from ringnavd.deck.tables import Record, lens_table, load_weights
+from ringnavd.deck.console_lines import STATES
+from ringnavd.deck.firmware_tables import Record, lens_table, load_weights
 from ringnavd.errors import InputError
 from ringnavd.heading.angles import Mount
 from ringnavd.heading.estimate import Estimate

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ringnavd.deck import inputs, lines
+from ringnavd.deck import console_lines, inputs
 from ringnavd.heading import limits, yaw_filter
 from ringnavd.heading.tracking import turn_model
 from ringnavd.heading.views import landmarks
@@ -101,16 +101,16 @@ def constants() -> dict[str, object]:
     return (
         own
         | dict(_in_integers(name, value) for name, value in vars(limits).items() if name.isupper())
-        | {f"STATE_{state.name}": index for index, state in enumerate(lines.STATES)}
+        | {f"STATE_{state.name}": index for index, state in enumerate(console_lines.STATES)}
         | {f"CELL_{name.upper()}": index for index, name in enumerate(inputs.CELL_FEATURES)}
         | {f"PAIR_{name.upper()}": index for index, name in enumerate(inputs.PAIR_FEATURES)}
-        | {f"LINE_{name.upper()}_BITS": bits for name, bits in lines.FIELD_BITS.items()}
+        | {f"LINE_{name.upper()}_BITS": bits for name, bits in console_lines.FIELD_BITS.items()}
         | {
-            "LINE_DIGITS": f'"{lines.DIGITS}"',
-            "HEADING_MARK": f'"{lines.HEADING_MARK}"',
-            "ANNOUNCEMENT_MARK": f'"{lines.ANNOUNCEMENT_MARK}"',
-            "YAW_TURN_BITS": lines.YAW_TURN_BITS,
-            "SIGMA_CODES_AN_OCTAVE": lines.SIGMA_CODES_AN_OCTAVE,
+            "LINE_DIGITS": f'"{console_lines.DIGITS}"',
+            "HEADING_MARK": f'"{console_lines.HEADING_MARK}"',
+            "ANNOUNCEMENT_MARK": f'"{console_lines.ANNOUNCEMENT_MARK}"',
+            "YAW_TURN_BITS": console_lines.YAW_TURN_BITS,
+            "SIGMA_CODES_AN_OCTAVE": console_lines.SIGMA_CODES_AN_OCTAVE,
             "CORDIC_ANGLES": "{" + ", ".join(str(round(step / math.tau * TURN)) for step in steps) + "}",
             "CORDIC_SHRINK": round(math.prod(map(math.cos, steps)) * 2**30),
             "SUDDEN_RATE_MDPS": round(landmarks.SUDDEN_RATE_DPS * 1e3),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ringnavd.deck.lines import FIELD_BITS, YAW_TURN_BITS, Announcement, Heading, change, parse
+from ringnavd.deck.console_lines import FIELD_BITS, YAW_TURN_BITS, Announcement, Heading, change, parse
 from ringnavd.heading.estimate import UNKNOWN_SIGMA_DEG, Estimate, State
 from ringnavd.links.clock import ClockMatch
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ringnavd.deck import layout, tables
-from ringnavd.deck.tables import Record
+from ringnavd.deck import firmware_tables, layout
+from ringnavd.deck.firmware_tables import Record
 
 Sources = dict[str, str]  # the text of each file of one flat folder
 
@@ -30,7 +30,7 @@ def core_sources() -> Sources:
     return shipped("core") | {
         "constants.h": f"{GENERATED}#pragma once\n\n#include <stdint.h>\n\n{macros}{records}"
         "\nextern const Curves CURVES;\n",
-        "curves.c": _definitions({"Curves CURVES": tables.curves()}),
+        "curves.c": _definitions({"Curves CURVES": firmware_tables.curves()}),
     }
 
 

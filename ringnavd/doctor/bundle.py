@@ -14,10 +14,10 @@ from ringnavd.config import Config
 from ringnavd.doctor.examination import Examination
 from ringnavd.doctor.finding import Finding
 from ringnavd.doctor.links import BOOT_CONFIG
-from ringnavd.doctor.service import UNIT, output_of
+from ringnavd.doctor.systemd_unit import UNIT, output_of
 from ringnavd.errors import InputError
 from ringnavd.server.token import read_token, view_token
-from ringnavd.telemetry.host import board_name, system_text
+from ringnavd.telemetry.host_health import board_name, system_text
 from ringnavd.telemetry.redact import redacted
 from ringnavd.telemetry.runs import RUN_FILES, list_runs, logs_folder
 

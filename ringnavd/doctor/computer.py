@@ -8,9 +8,9 @@ from typing import Any
 
 from ringnavd.config import Config
 from ringnavd.doctor.finding import Finding, failed, ok, skipped, warning
-from ringnavd.doctor.service import Account
+from ringnavd.doctor.systemd_unit import Account
 from ringnavd.server.token import OPEN_TO_OTHERS
-from ringnavd.telemetry.host import free_disk_mb, nearest_existing
+from ringnavd.telemetry.host_health import free_disk_mb, nearest_existing
 from ringnavd.telemetry.wording import figure_text
 
 FULL_DISK_MB = 20

@@ -9,10 +9,10 @@ from ringnavd.config import Config, load_config
 from ringnavd.doctor import computer, heading
 from ringnavd.doctor.finding import Finding, failed, ok, skipped, warning
 from ringnavd.doctor.links import check_links
-from ringnavd.doctor.service import STOPPED_STATES, Account, unit_properties
+from ringnavd.doctor.systemd_unit import STOPPED_STATES, Account, unit_properties
 from ringnavd.errors import InputError
 from ringnavd.server.listening import running_settings
-from ringnavd.telemetry.host import HostMeter
+from ringnavd.telemetry.host_health import HostMeter
 
 READ_JOURNAL = "`journalctl -u ringnavd -e` and `sudo ringnavd report` say why"
 

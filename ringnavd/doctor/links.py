@@ -8,11 +8,11 @@ from typing import Any
 
 from ringnavd.doctor.computer import READ_WRITE, check_device
 from ringnavd.doctor.finding import Finding, failed, ok, skipped, warning
-from ringnavd.doctor.service import Account
+from ringnavd.doctor.systemd_unit import Account
 from ringnavd.errors import InputError
 from ringnavd.links.address import Address, crazyflie_address, mavlink_address
 from ringnavd.links.settings import LinkSettings
-from ringnavd.telemetry.host import board_name, system_text
+from ringnavd.telemetry.host_health import board_name, system_text
 from ringnavd.telemetry.wording import link_text
 
 BOOT_CONFIG = "/boot/firmware/config.txt"

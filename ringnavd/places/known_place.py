@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ringnavd.common.arrays import Pixels, Singles
 from ringnavd.places.matching.feature_index import FeatureIndex
-from ringnavd.places.matching.features import Features, find_features
+from ringnavd.places.matching.keypoints import Features, find_features
 from ringnavd.places.pausing import finished
 from ringnavd.places.survey import Survey
 

@@ -12,7 +12,7 @@ from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.sight import Sight
 from ringnavd.places.agreement import Agreement, agreement, repeating
 from ringnavd.places.known_place import KnownPlace
-from ringnavd.places.matching.features import Features, find_features
+from ringnavd.places.matching.keypoints import Features, find_features
 from ringnavd.places.matching.pose import Pose, Sighted, find_pose
 from ringnavd.places.pausing import Steps
 from ringnavd.places.relief import relief

@@ -10,7 +10,7 @@ from typing import Any, Self
 from ringnavd.daemon.feed import Feed
 from ringnavd.telemetry import tables
 from ringnavd.telemetry.frames import FrameMeter
-from ringnavd.telemetry.host import HostMeter
+from ringnavd.telemetry.host_health import HostMeter
 from ringnavd.telemetry.redact import redacted
 from ringnavd.telemetry.run_log import RunLog
 from ringnavd.telemetry.runs import logs_folder
@@ -68,7 +68,7 @@ class Telemetry:
         return {name: getattr(sample, name) for name in tables.SAMPLE_FIELDS}
 
     def metrics(self) -> bytes:
-        from ringnavd.telemetry.metrics import metrics_text  # prometheus_client costs memory, and few use it
+        from ringnavd.telemetry.prometheus import metrics_text  # prometheus_client costs memory, and few use it
 
         return metrics_text(self.newest, self._feed.newest, self._link_statuses())
 

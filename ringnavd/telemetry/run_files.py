@@ -8,9 +8,10 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from ringnavd.common.boot_id import boot_id
 from ringnavd.common.durable import replace_file, sync_folder
 from ringnavd.common.folder_lock import lock_folder
-from ringnavd.telemetry.host import system_text
+from ringnavd.telemetry.host_health import system_text
 from ringnavd.telemetry.runs import BLOCK_BYTES, HEADER_FILE, Run
 from ringnavd.telemetry.tables import COLUMNS, row
 
@@ -64,10 +65,6 @@ class RunFiles:
 
     def close(self) -> None:
         os.close(self._lock)
-
-
-def boot_id() -> str:
-    return system_text(Path("/proc/sys/kernel/random/boot_id"))
 
 
 def settle(run: Run) -> str:

@@ -8,10 +8,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from ringnavd.common.boot_id import boot_id
 from ringnavd.daemon.feed import Feed, Setup
 from ringnavd.telemetry import runs
-from ringnavd.telemetry.host import MEGABYTE, board_name
-from ringnavd.telemetry.run_files import RunFiles, boot_id, settle
+from ringnavd.telemetry.host_health import MEGABYTE, board_name
+from ringnavd.telemetry.run_files import RunFiles, settle
 from ringnavd.telemetry.tables import COLUMNS, Logged, heading_row
 from ringnavd.version import VERSION
 

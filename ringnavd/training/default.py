@@ -12,10 +12,10 @@ from tqdm import tqdm
 from ringnavd.errors import InputError
 from ringnavd.heading.tracking.inputs import INPUT_SHAPES, INPUTS_HASH, unpack
 from ringnavd.heading.tracking.turn_model import INPUTS_KEY, KIND, KIND_KEY
-from ringnavd.training.loop import Schedule, Settings, read_checkpoint, refuse_to_replace
 from ringnavd.training.network import TurnNetwork
 from ringnavd.training.pair_files import rendered_pairs
 from ringnavd.training.pair_training import answer_loss, fit_to_pairs
+from ringnavd.training.training_loop import Schedule, Settings, read_checkpoint, refuse_to_replace
 from ringnavd.training.worlds import load_wallpapers
 
 WORLDS, STEPS = 7000, 100_000  # from random weights

@@ -14,16 +14,16 @@ from tqdm import tqdm
 
 from ringnavd.common.arrays import Floats
 from ringnavd.deck import layout
+from ringnavd.deck.firmware_tables import Record, inputs_hash, lens_table, px_angle_rad, save_weights
 from ringnavd.deck.host import Core
-from ringnavd.deck.tables import Record, inputs_hash, lens_table, px_angle_rad, save_weights
 from ringnavd.errors import InputError
 from ringnavd.heading.angles import rotation_matrices
 from ringnavd.training.clips import Clip, world_clips
 from ringnavd.training.gap8_network import DeckNetwork
 from ringnavd.training.gap8_walls import wall_clips
-from ringnavd.training.loop import Schedule, Settings, refuse_to_replace
 from ringnavd.training.pair_training import answer_loss, fit_to_pairs
 from ringnavd.training.pairs import rotation_size_deg, spin_rad
+from ringnavd.training.training_loop import Schedule, Settings, refuse_to_replace
 from ringnavd.training.worlds import Wallpapers, load_wallpapers
 
 WORLDS, STEPS = 2400, 12000

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from ringnavd.deck import layout
+from ringnavd.deck.firmware_tables import Record
 from ringnavd.deck.layout import MAX_ACTIVATION, MAX_INVERSE_DEPTH
-from ringnavd.deck.tables import Record
 
 
 def _rectified(values: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from ringnavd.training.loop import Schedule, Settings, fit
+from ringnavd.training.training_loop import Schedule, Settings, fit
 
 BATCH = 64
 ROUND_WEIGHTS = (0.15, 1.0)

@@ -12,7 +12,7 @@ import pytest
 from calibration.turns import SAVED_LENSES
 
 from ringnavd import Camera, HeadingEstimator
-from ringnavd.calibration.live import LiveCalibration
+from ringnavd.calibration.in_daemon import LiveCalibration
 from ringnavd.calibration.saved import SavedLenses
 from ringnavd.daemon.feed import Feed
 from ringnavd.daemon.frame_step import FrameStep, setup_of

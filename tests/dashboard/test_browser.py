@@ -10,7 +10,7 @@ import pytest
 from dashboard.browsing import FEW_FRAMES, PHONE, button, excuse, expect, shows
 from harness import DEADLINE_S, wait_until
 
-from ringnavd.deck.lines import Announcement
+from ringnavd.deck.console_lines import Announcement
 from ringnavd.deck.receiver import Counts
 from ringnavd.heading.beliefs import Beliefs, LensBelief, LensOrigin, TiltBelief, TiltOrigin
 from ringnavd.heading.estimate import RememberedView, State

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 
 from ringnavd import Camera
+from ringnavd.deck.firmware_tables import lens_table, load_weights
 from ringnavd.deck.host import Core
-from ringnavd.deck.tables import lens_table, load_weights
 from ringnavd.simulation.simulator import Simulator
 
 CAMERA = Camera(324, 244, 180, 180, 180, 135, "equidistant", (0.25,))  # off centre, as real ones are

@@ -12,9 +12,9 @@ from deck.films import BUILD, CAMERA, new_core, tour
 
 from ringnavd import Camera
 from ringnavd.deck import inputs
+from ringnavd.deck.console_lines import parse
+from ringnavd.deck.firmware_tables import load_weights, px_angle_rad
 from ringnavd.deck.host import DeckEstimator
-from ringnavd.deck.lines import parse
-from ringnavd.deck.tables import load_weights, px_angle_rad
 from ringnavd.simulation.simulator import Pose, Simulator
 
 

@@ -12,9 +12,9 @@ from deck.films import CAMERA, hard_frames, new_core, tour
 
 from ringnavd.deck import sources
 from ringnavd.deck.build import generate
+from ringnavd.deck.console_lines import Announcement, Heading, parse
+from ringnavd.deck.firmware_tables import lens_table, load_weights
 from ringnavd.deck.image import read_image
-from ringnavd.deck.lines import Announcement, Heading, parse
-from ringnavd.deck.tables import lens_table, load_weights
 
 PMSIS = Path(__file__).with_name("pmsis")
 SANITIZERS = ["-O1", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]

@@ -5,7 +5,7 @@ import random
 import pytest
 from deck.films import console
 
-from ringnavd.deck.lines import Announcement, parse
+from ringnavd.deck.console_lines import Announcement, parse
 from ringnavd.deck.receiver import Receiver
 
 FRAMES, YAW_STEP_DEG = 150, 360 / 65536

@@ -6,7 +6,7 @@ from ringnavd.errors import InputError
 
 torch = pytest.importorskip("torch")
 
-from ringnavd.training.loop import Schedule, fit, read_checkpoint  # noqa: E402
+from ringnavd.training.training_loop import Schedule, fit, read_checkpoint  # noqa: E402
 
 SCHEDULE = Schedule(steps=60, learning_rate=0.2, reports=6)
 

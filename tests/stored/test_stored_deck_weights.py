@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ringnavd.deck.tables import inputs_hash, load_weights
+from ringnavd.deck.firmware_tables import inputs_hash, load_weights
 from ringnavd.errors import InputError
 
 STORED = Path(__file__).parent / "0.3.0/gap8.npz"

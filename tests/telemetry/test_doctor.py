@@ -9,7 +9,7 @@ from telemetry.made_up import flight, write_run
 from ringnavd.doctor import computer
 from ringnavd.doctor.heading import ask_daemon
 from ringnavd.doctor.links import check_links
-from ringnavd.doctor.service import Account
+from ringnavd.doctor.systemd_unit import Account
 from ringnavd.links.settings import LinkSettings
 from ringnavd.server.token import view_token
 

@@ -10,9 +10,9 @@ from telemetry.made_up import new_feed, reading
 from ringnavd.heading.estimate import State
 from ringnavd.telemetry import monitor
 from ringnavd.telemetry.frames import FrameMeter
-from ringnavd.telemetry.host import HostMeter
-from ringnavd.telemetry.metrics import metrics_text
+from ringnavd.telemetry.host_health import HostMeter
 from ringnavd.telemetry.notify import Notifier
+from ringnavd.telemetry.prometheus import metrics_text
 from ringnavd.telemetry.sample import Sample
 from ringnavd.telemetry.settings import LogSettings
 

@@ -14,8 +14,8 @@ from ringnavd.simulation.textures import clutter
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
 from ringnavd.training.default import take_weights  # noqa: E402
-from ringnavd.training.loop import read_checkpoint  # noqa: E402
 from ringnavd.training.network import TurnNetwork  # noqa: E402
+from ringnavd.training.training_loop import read_checkpoint  # noqa: E402
 
 
 def assert_export_agrees(checkpoint, model):

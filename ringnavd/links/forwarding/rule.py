@@ -9,7 +9,7 @@ from ringnavd.daemon.feed import Reading, Setup
 from ringnavd.heading.angles import wrap_deg
 from ringnavd.links.checked import optics_name
 from ringnavd.links.forwarding.alignment import Alignment, NorthAlignment, Reference, VehicleAlignment
-from ringnavd.links.forwarding.frames import Frames
+from ringnavd.links.forwarding.camera_health import Frames
 from ringnavd.links.forwarding.gyro_check import Checked, GyroCheck, lens_is_known
 from ringnavd.links.forwarding.pairing import Pairing
 from ringnavd.links.forwarding.permission import Permission

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ringnavd.training.loop import Report, Schedule, fit
 from ringnavd.training.paper.losses import order_loss, predict, turn_loss
 from ringnavd.training.paper.networks import LearnedS1, PairGru, PairNetwork, SkewNetwork
 from ringnavd.training.paper.windows import Windows, render_windows
+from ringnavd.training.training_loop import Report, Schedule, fit
 from ringnavd.training.worlds import Wallpapers
 
 TRAINING_WORLDS, VALIDATION_WORLDS = 1, 2  # streams of random numbers, so that no world is in both

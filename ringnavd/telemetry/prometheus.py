@@ -9,7 +9,7 @@ from prometheus_client.registry import Collector
 
 from ringnavd.daemon.feed import Reading
 from ringnavd.heading.estimate import State
-from ringnavd.telemetry.host import MEGABYTE
+from ringnavd.telemetry.host_health import MEGABYTE
 from ringnavd.telemetry.sample import Sample
 
 PREFIX = "ringnavd_"

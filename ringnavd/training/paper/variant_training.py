@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from ringnavd.training.loop import refuse_to_replace
 from ringnavd.training.paper.export import fitted_sigma, multiply_adds, onnx_bytes
 from ringnavd.training.paper.recipes import RECIPES, learn, validation_turns_deg
+from ringnavd.training.training_loop import refuse_to_replace
 from ringnavd.training.worlds import load_wallpapers
 
 RECORD_VERSION = 1
