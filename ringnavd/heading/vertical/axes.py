@@ -8,7 +8,7 @@ from ringnavd.heading.yaw_filter import YawFilter
 
 MIN_LEAD = 6.0  # in the log of the likelihood, over any other bearing
 MAX_LEAN_RAD = math.radians(2.5)
-FLOOR_DEG = 1.0  # no building is squarer
+FLOOR_DEG = 0.5  # no building is squarer
 LENS_LEVER_DEG = 20.0  # how far off the optical axis a lens error moves a bearing
 LEAN_LEVER = 2.0  # and how a lean does, through lines that are not far above or below the horizon
 GATE_SIGMAS = 3.0
