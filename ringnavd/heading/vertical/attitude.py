@@ -55,6 +55,7 @@ class Attitude:
     carried: Vector  # how far rotations alone have moved the vertical, in the vehicle's axes
     up_rate: Vector  # in the vehicle's axes
     angle_deg = cython.declare(cython.double, visibility="readonly")  # of the last rotation, about any axis
+    unproven_rad = cython.declare(cython.double, visibility="public")  # a lean that all the evidence may share
     # What corrections have done to the present yaw, and to that of the first frame. The caller clears them.
     moved_deg = cython.declare(cython.double, visibility="public")
     first_moved_deg = cython.declare(cython.double, visibility="public")
@@ -254,8 +255,10 @@ class Attitude:
         for i in range(BIAS):
             for k in range(BIAS):
                 variance += slopes[i] * self.covariance[i][k] * slopes[k]
+        for k in range(2):
+            variance += (self.unproven_rad * (slopes[LEAN + k] + slopes[FIRST_LEAN + k])) ** 2
         # Level, a lean has no first-order effect, but a turn about a leaning axis still reads short.
-        lean: f64 = max(self.covariance[LEAN][LEAN] + self.covariance[LEAN + 1][LEAN + 1], 0)
+        lean: f64 = max(self.covariance[LEAN][LEAN] + self.covariance[LEAN + 1][LEAN + 1], 0) + 2 * self.unproven_rad**2
         shortfall: f64 = SECOND_ORDER * lean * sin(yaw_between_deg(self.first, self.attitude) / DEG_PER_RAD)
         return float((max(variance, 0) + shortfall * shortfall) * DEG_PER_RAD * DEG_PER_RAD)
 

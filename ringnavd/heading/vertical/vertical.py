@@ -28,6 +28,8 @@ NEARBY_RAD, LOG_ODDS_OF_A_MISTAKE = math.radians(12), -6.0
 SEARCH_LASTS_DEG = 200.0  # of motion with a sure vertical, in which another may still prove likelier
 FADING = 0.95  # a look, of how well lines have agreed with us
 TURNS_ASTRAY = 3
+# Some buildings lean. Sigma allows for that until turns bear their lines out, each leaving this share of the doubt.
+UNPROVEN_RAD, UNPROVEN_SHARE = math.radians(10), 0.5
 # A camera that looks straight down cannot tell tilting from flying, and sees no upright lines. Its vehicle is taken to
 # be near level, anew every few seconds, and the tilt that it sees counts as if through this uncertain a lens.
 STEEP_SINE, STEEP_LENS_SIGMA = 0.85, 0.25
@@ -102,7 +104,7 @@ class Vertical:
         self._rotated_deg += attitude.angle_deg + turn.parallax_deg
         self._frames += 1
         if reported:
-            self._search_lasts_deg = 0.0
+            self._search_lasts_deg = attitude.unproven_rad = 0.0
         elif self.sigma_rad < SURE_RAD:
             self._search_lasts_deg -= attitude.angle_deg + turn.parallax_deg
         axis = attitude.take_axis(AXIS_EVERY_DEG)
@@ -158,6 +160,7 @@ class Vertical:
         self._far.spread(UNKNOWN_SIGMA_RAD**2, 0.0, UNKNOWN_SIGMA_RAD**2)
         self._search_lasts_deg = SEARCH_LASTS_DEG
         self.attitude.reopen(UNKNOWN_SIGMA_RAD)
+        self.attitude.unproven_rad = UNPROVEN_RAD
 
     def _look(self, sight: Sight, novelty: float) -> None:
         self._rotated_deg, self._frames, self._looked_t = 0.0, 0, sight.t
@@ -178,6 +181,8 @@ class Vertical:
         lean = axis[0] / size, axis[1] / size
         astray = math.hypot(*lean) > NEARBY_RAD > math.dist(lean, self._last_axis)
         self._last_axis, self._turns_astray = lean, self._turns_astray + 1 if astray else 0
+        if math.hypot(*lean) < NEARBY_RAD:
+            self.attitude.unproven_rad *= UNPROVEN_SHARE
         if self._turns_astray == TURNS_ASTRAY and self._search_lasts_deg <= 0:
             self._search()
         self._weigh(lambda candidates: candidates.favour_turning_axis(*axis))
