@@ -36,9 +36,12 @@ class GivenKnowledge:
         self._model, self._vehicle_from_camera, self._filter = model, vehicle_from_camera, yaw.filter
         self._reported: Direction | None = None
         self._untilted_deg = 0.0  # the net turn that was measured with no tilt
-        self.set_lens(camera)
+        self._use_lens(camera)
 
     def set_lens(self, camera: Camera) -> None:
+        self._use_lens(camera)
+
+    def _use_lens(self, camera: Camera) -> None:
         self._lens = LensInUse(camera, self._filter)
         self._look_through_lens()
 
@@ -121,6 +124,10 @@ class LearnedKnowledge(GivenKnowledge):
         super().__init__(model, camera, vehicle_from_camera, yaw)
 
     def set_lens(self, camera: Camera) -> None:
+        self._lens.keep_doubts()
+        super().set_lens(camera)
+
+    def _use_lens(self, camera: Camera) -> None:
         self._lens = LensLearner(camera, self._filter, self._model)
         self._look_through_lens()
 

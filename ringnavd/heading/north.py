@@ -27,7 +27,7 @@ class North:
 
     def __init__(self, yaw: YawFilter, slot: int) -> None:
         self._yaw, self._slot = yaw, slot
-        self._heading_at_zero_deg = self._owed_deg = 0.0
+        self._heading_at_zero_deg = self.owed_deg = 0.0
         self._yaw_when_set_deg: float | None = None
         self._setting: NorthFix | None = None
 
@@ -37,7 +37,7 @@ class North:
         """`owed_deg` is correction that `yaw_deg` has still to receive."""
         self._setting = NorthFix(next(_serials), place, place is None, sigma_deg)
         self._yaw.remember(self._slot)
-        self._owed_deg = owed_deg
+        self.owed_deg = owed_deg
         self._heading_at_zero_deg = heading_deg % 360 + yaw_deg
         self._yaw_when_set_deg = self._yaw.yaw_deg
 
@@ -50,14 +50,14 @@ class North:
             return
         wrong_deg = float(self._yaw.view_yaws_deg[self._slot]) - self._yaw_when_set_deg
         if abs(wrong_deg) > NEGLIGIBLE_DEG:
-            self._owed_deg += wrong_deg
+            self.owed_deg += wrong_deg
             self._yaw_when_set_deg += wrong_deg
 
     def follow(self, limit_deg: float) -> None:
         """Keep pace with the corrections to the yaw, which come in by at most this much a frame."""
-        if self._owed_deg:
-            paid_deg = limited_deg(self._owed_deg, limit_deg)
-            self._owed_deg -= paid_deg
+        if self.owed_deg:
+            paid_deg = limited_deg(self.owed_deg, limit_deg)
+            self.owed_deg -= paid_deg
             self._heading_at_zero_deg += paid_deg
 
     def heading_deg(self, yaw_deg: float) -> float:

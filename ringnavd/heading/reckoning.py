@@ -64,13 +64,19 @@ class Reckoning:
         if link is None:
             if knowledge.fixed:
                 knowledge.fixed.unmatched(chain.end, sight)
-            return self.hold(t, reported, State.DARK if picture.brightest < DIM_GREY else State.LOST)
+            unmatched = State.FROZEN if pace.stalled else State.LOST  # a stalled picture contradicts the moving tilt
+            return self.hold(t, reported, State.DARK if picture.brightest < DIM_GREY else unmatched)
         elapsed_s = max(t - link.before.t, 1e-6)
-        if pace.is_still(link.motion_deg, elapsed_s) and link.before is chain.end:
-            if reported and knowledge.reports_follow_camera:
+        if pace.is_still(link.motion_deg, elapsed_s):
+            if reported and knowledge.reports_follow_camera and link.before is chain.end:
                 pace.watch(link.motion_deg, t, elapsed_s, reported)
             if pace.stalled:
                 return self.hold(t, reported, State.FROZEN)
+        elif pace.stalled and chain.phase is Phase.SINGLE:
+            # The chain began in the stall, at a picture that is older than the heading that was set then.
+            pace.begin(t)
+            chain.start(sight)
+            return self.hold(t, reported, State.STARTING)
         return self._track(link, sight, reported, elapsed_s)
 
     def repeat(self, t: float, reported: Direction | None) -> Estimate:
@@ -82,6 +88,8 @@ class Reckoning:
 
     def hold(self, t: float, reported: Direction | None, state: State) -> Estimate:
         self.evidence, self._last_reported = None, reported
+        if self.north and self.estimate is None:  # it was set before the first frame, and holds for that one
+            self._gap = _Gap(t)
         if (gap := self._open_gap()) and reported:
             gap.tilt_deg = max(gap.tilt_deg, self.knowledge.reported_tilt_deg(reported))
         # Stillness is charged only once it proves to be a stall, or one bad frame in a hover would cost north.

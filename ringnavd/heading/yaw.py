@@ -42,7 +42,7 @@ class Yaw:
         self._owed_deg += self.filter.take_correction_deg()
         if self.filter.take_revised():
             self.north.note_correction()
-        if abs(self._owed_deg) > RELOCK_DEG and not self._breaking:
+        if max(abs(self._owed_deg), abs(self.north.owed_deg)) > RELOCK_DEG and not self._breaking:
             self.epoch, limit_deg = self.epoch + 1, math.inf
         self._breaking = False
         self.north.follow(limit_deg)

@@ -42,6 +42,8 @@ class YawFilter:
         self._covariance = np.zeros((FIRST_VIEW + view_count,) * 2)
         self._covariance[GAIN, GAIN] = GAIN_SIGMA**2
         self._errors = PairErrors()
+        self._lens_from_deg = 0.0  # the yaw at which the present lens came into use
+        self._through_lens = np.zeros(view_count, bool)  # the views that were remembered since
         self._settle()
 
     @property
@@ -88,6 +90,7 @@ class YawFilter:
         covariance = self._catch_up()
         covariance[GAIN] = covariance[:, GAIN] = self.gain = 0.0
         covariance[GAIN, GAIN] = sigma**2
+        self._lens_from_deg, self._through_lens[:] = self.yaw_deg, False
         self._settle()
 
     def revise_gain(self, old: tuple[float, float], new: tuple[float, float]) -> None:
@@ -102,8 +105,9 @@ class YawFilter:
         self._move(slopes * change)
 
     def doubt_lens(self, sigma: float = ROUGH_GAIN_SIGMA) -> None:
-        """The focal length is further off than a calibration's would be, and has been since the start."""
-        reach = sigma * self.gain_share * np.concatenate([[self.yaw_deg, 0.0], self.view_yaws_deg])
+        """The focal length is further off than a calibration's would be, and has been since it came into use."""
+        views_deg = (self.view_yaws_deg - self._lens_from_deg) * self._through_lens
+        reach = sigma * self.gain_share * np.concatenate([[self.yaw_deg - self._lens_from_deg, 0.0], views_deg])
         reach[GAIN] = sigma
         self._catch_up()[:] += np.outer(reach, reach)
         self._settle()
@@ -115,6 +119,7 @@ class YawFilter:
         covariance[:, view] = covariance[:, YAW]
         covariance[view, view] += sigma_deg**2
         self.view_yaws_deg[slot], self.share_origin[slot] = self.yaw_deg, True
+        self._through_lens[slot] = True
 
     def variance_from(self, slot: int) -> float:
         """Of the turn from one view to now, with no array work."""

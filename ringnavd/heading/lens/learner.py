@@ -80,6 +80,11 @@ class LensLearner(LensInUse):
         """How wrong the yaw is if a zoom or a misfit, which is still only suspected, proves real."""
         return abs(self.zoom.doubt_deg) + self._misfit_share * abs(self._yaw.yaw_deg - self._checked_yaw_deg)
 
+    def keep_doubts(self) -> None:
+        """This lens is being given up, so what is suspected of it can no longer be settled."""
+        self._yaw.doubt_lens(self._misfit_share)
+        self._yaw.doubt(self.zoom.doubt_deg)
+
     def forget_frames(self) -> None:
         self._key: Sight | None = None
 
@@ -108,6 +113,8 @@ class LensLearner(LensInUse):
         if angle_deg + self._parallax_deg < (FIRST_BASELINE_DEG if fresh else BASELINE_DEG):
             return None
         key, self._key = self._key, None
+        if self.origin is LensOrigin.CALIBRATION and angle_deg < FIRST_BASELINE_DEG:
+            return None  # sliding cannot check a calibration, and must not use up its checks
         if key is not before:
             turn = self._model.turn(key, sight, self._turn_deg)
         if turn.confidence < MIN_CONFIDENCE:
@@ -150,9 +157,11 @@ class LensLearner(LensInUse):
         if not doubted and self._fitter.count >= EAGER_CHECKS:
             self._checked_yaw_deg = self._yaw.yaw_deg
         if self._misfit_pairs == MISFIT_PAIRS:
+            # A trusted lens that is this wrong passes part of each turn off as sliding, so no scale can mend those.
+            self._yaw.doubt_lens(self._misfit_share)
+            self._yaw.forget_gain(ANY_LENS.scale)
+            self._told = self._gain, ANY_LENS.scale**2
             self.origin, self._misfit_share = LensOrigin.MISFIT, 0.0
-            self._yaw.doubt_lens(ANY_LENS.scale)
-            self._told = self._gain + self._yaw.gain, self._yaw.gain_variance
 
     def _start_over(self) -> None:
         """The lens is no longer the one that the older pairs were seen through."""
