@@ -40,6 +40,8 @@ class GivenKnowledge:
 
     def set_lens(self, camera: Camera) -> None:
         self._use_lens(camera)
+        if isinstance(self._model, PaperTurnModel):
+            self._model.set_lens(camera)
 
     def _use_lens(self, camera: Camera) -> None:
         self._lens = LensInUse(camera, self._filter)

@@ -35,6 +35,9 @@ class PaperTurnModel:
         self._network = PaperModel(camera, session)
         self.prepare = self._network.prepare
 
+    def set_lens(self, camera: Camera) -> None:
+        self._network.fov_deg[0] = camera.fov_deg
+
     def turn(self, before: Sight, after: Sight) -> Turn:
         uprightness = -float(before.level_from_camera[2, 1] + after.level_from_camera[2, 1]) / 2
         if abs(after.t - before.t) > MAX_PAPER_GAP_S:

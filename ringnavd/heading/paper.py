@@ -26,7 +26,7 @@ def standardised(frames: Pixels) -> Singles:
 class PaperModel:
     def __init__(self, camera: Camera, session: "InferenceSession") -> None:
         self._session = session
-        self._fov_deg = np.array([camera.fov_deg], np.float32)
+        self.fov_deg = np.array([camera.fov_deg], np.float32)
         self._side: int = session.get_inputs()[0].shape[-1]
         metadata = session.get_modelmeta().custom_metadata_map
         self._sigma_floor_deg = float(metadata["ringnavd.sigma_floor_deg"])
@@ -40,7 +40,7 @@ class PaperModel:
 
     def turn_deg(self, earlier: Singles, later: Singles) -> float:
         """About the camera's own vertical, counter-clockwise. Swapping the frames exactly negates it."""
-        (turn_deg,) = self._session.run(None, {"earlier": earlier, "later": later, "fov_deg": self._fov_deg})
+        (turn_deg,) = self._session.run(None, {"earlier": earlier, "later": later, "fov_deg": self.fov_deg})
         return float(turn_deg[0])
 
     def sigma_deg(self, turn_deg: float) -> float:

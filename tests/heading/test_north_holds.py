@@ -94,3 +94,9 @@ def test_a_wrong_calibration_is_found_out_in_the_first_turn(climbing_frames):
     for index in range(1, 76):
         flight.see(pose._replace(yaw_deg=2 * index))
     assert_north_holds(flight, north_yaw_deg)
+
+
+def test_the_papers_model_takes_a_new_lens():
+    given, changed = Flight(model="paper"), Flight(model="paper")
+    changed.estimator.set_lens(Camera.from_fov(320, 240, 35))
+    assert changed.turn(10, 0.2)[-1].yaw_deg < 0.7 * given.turn(10, 0.2)[-1].yaw_deg
