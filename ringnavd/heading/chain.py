@@ -10,6 +10,7 @@ from ringnavd.heading.limits import (
     MAX_HALF_VIEW_DEG,
     MIN_CONFIDENCE,
     MIN_CONFIDENCE_AFTER_LONG_GAP,
+    STILL_DEG,
 )
 from ringnavd.heading.models import PaperTurnModel
 from ringnavd.heading.pace import Pace, motion_deg_of
@@ -69,9 +70,11 @@ class Chain:
         turn, gap_s = model.turn(before, after), after.t - before.t
         if from_end and self.phase is Phase.LINKED and (self._pace.stalled or abs(turn.turn_deg) > JUMP_DEG):
             gap_s = max(gap_s, after.t - self._pace.moved_t)
-        if turn.confidence < (MIN_CONFIDENCE_AFTER_LONG_GAP if gap_s > LONG_GAP_S else MIN_CONFIDENCE):
-            return None
         motion_deg = motion_deg_of(turn)
+        resumed = from_end and self.phase is Phase.LINKED and self._pace.may_have_stalled(before.t)
+        doubtful = gap_s > LONG_GAP_S or (resumed and motion_deg > STILL_DEG)
+        if turn.confidence < (MIN_CONFIDENCE_AFTER_LONG_GAP if doubtful else MIN_CONFIDENCE):
+            return None
         if isinstance(model, TurnModel) and could_reach_a_twin(turn.turn_deg, self._pace.rate_dps, gap_s):
             if self._pace.stalled and self._pace.is_still(motion_deg, after.t - before.t):
                 return Link(before, turn, motion_deg, gap_s)

@@ -32,6 +32,10 @@ class Pace:
             motion_deg < REPEAT_SHARE * self._speed_dps * elapsed_s and elapsed_s < REPEAT_S
         )
 
+    def may_have_stalled(self, t: float) -> bool:
+        """The picture stopped dead in a turn, as a vehicle seldom does, and had not moved again by this time."""
+        return t - self.moved_t > REPEAT_S and abs(self._moving_rate_dps) > BLIND_RATE_DPS
+
     def watch(self, motion_deg: float, t: float, elapsed_s: float, reported: Direction) -> None:
         """For a still pair, with a reported tilt that is known to follow the camera. Sets `stalled` if that moves."""
         share = min(elapsed_s / REPORT_SMOOTHING_S, 1.0) if self._watch else 1.0

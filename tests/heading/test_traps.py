@@ -119,6 +119,12 @@ def test_a_stall_is_frozen_once_the_reported_tilt_has_moved():
     assert {one.state for one, _ in flown if 2.5 < one.t < 3} == {"frozen"}
 
 
+def test_a_weak_match_does_not_end_a_stall():
+    _, flown = fly(replace(TRAPS["a stall with no tilt"], seconds=3.4), seed=608)
+    last, error_deg = flown[-1]
+    assert error_deg < 3 * last.sigma_deg
+
+
 def test_a_camera_that_really_stops_keeps_tracking_and_its_sigma():
     trap = Trap(shown_t=lambda t: min(t, 2) + max(t - 3.5, 0), report=no_report)
     _, flown = fly(trap, seed=302)
