@@ -109,7 +109,9 @@ class Reckoning:
         yaw.set_north(heading_deg, sigma_deg, place)
         self.north = yaw.north.fix(yaw.filter.variance)
         if last:
-            self.estimate = replace(last, heading_deg=yaw.north.heading_deg(yaw.yaw_deg), north_set=True)
+            self.estimate = replace(
+                last, heading_deg=yaw.north.heading_deg(yaw.yaw_deg), north_set=self.north is not None
+            )
 
     def confirm_north(self) -> None:
         self._yaw.north.confirm()

@@ -40,7 +40,7 @@ cdef struct Motion:
     bint held  # to no translation
 
 cdef struct Lens:
-    float depth[3][TERMS]  # see LensShapes.polynomials
+    float depth[3][TERMS]  # see LensShapes.compiled
     float centre_x, centre_y, width, aspect
 
 cdef struct Pairs:

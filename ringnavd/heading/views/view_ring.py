@@ -21,7 +21,7 @@ from ringnavd.heading.views.view_store import ViewStore
 from ringnavd.heading.yaw_filter import GAIN_SIGMA, YawFilter
 
 VIEW_SPACING_REACHES, VIEW_SPACING_S = 0.6, 2.0  # a new view is kept after such a turn, or such a time without a match
-REVISIT_INTERVAL_S, LEAST_FRAMES = 1.0, 15  # both, so that slow footage does not spend its time on matches
+REVISIT_INTERVAL_S, LEAST_FRAMES = 1.0, 15
 LONGEST_REST_S = 4.0  # the interval doubles with each failure, up to this, since a corridor's views never come back
 MIN_INFORMATION = 1.0  # in nats, as `ViewLedger.most_telling` counts it
 BLAMED_WITHIN_REACHES = 0.7  # a view that fails from further off may only have been out of reach
@@ -71,6 +71,7 @@ class ViewRing:
         self._next_match_t = self._begun_t = -math.inf
         self._covered = -math.inf, 0.0  # the time and the yaw at which a view was last kept or matched
         self._slow_searches = self._frames = 0
+        self._looked_deg = 0.0
         self._trusts_lens = camera.sigmas is None
         self.closed_circle = False
 
@@ -101,13 +102,18 @@ class ViewRing:
                 self._keep(sight)
         if self._suspicion:
             self._confirm(sight, self._suspicion)
-        elif sight.t >= self._next_match_t and (self._frames >= LEAST_FRAMES or self.mode(sight.t) is Mode.SEARCHING):
-            self._frames = 0
+        elif sight.t >= self._next_match_t and self._is_worth_a_look(sight.t):
+            self._frames, self._looked_deg = 0, self._yaw.yaw_deg
             self._look_back(sight)
 
     def is_ambiguous(self, sight: Sight, turn_deg: float) -> bool:
         """Whether this frame, seemingly `turn_deg` on from the last one tracked, also matches somewhere else."""
         return self._has_twin(sight, turn_deg, self.store.variances() <= ADRIFT_SIGMA_DEG**2)
+
+    def _is_worth_a_look(self, t: float) -> bool:
+        """Slow footage would spend its time on matches. A turn brings other views round, and may close a circle."""
+        turned = abs(self._yaw.yaw_deg - self._looked_deg) > self._matcher.reach_deg
+        return turned or self._frames >= LEAST_FRAMES or self.mode(t) is Mode.SEARCHING
 
     def _keep(self, sight: Sight) -> None:
         self.store.add(sight, keep=self._suspicion.match.slot if self._suspicion else None)
