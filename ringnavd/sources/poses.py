@@ -1,5 +1,6 @@
 """The plain tables in which public data sets list their frames and reference poses."""
 
+import csv
 import math
 from pathlib import Path
 from typing import NamedTuple
@@ -32,7 +33,7 @@ def rows(path: Path, columns: int) -> list[Row]:
         for line, text in enumerate(file, start=1):
             text = text.partition("#")[0]
             delimiter = ";" if ";" in text else "," if "," in text else None  # an empty cell must keep its place
-            cells = [cell.strip().strip('"') for cell in text.split(delimiter)]
+            cells = [cell.strip().strip('"') for cell in _split(path, line, text, delimiter)]
             if any(cells):
                 if len(cells) < columns:
                     raise InputError(f"{path}, line {line}: expected {columns} values, and there are {len(cells)}")
@@ -40,6 +41,13 @@ def rows(path: Path, columns: int) -> list[Row]:
     if not table:
         raise InputError(f"{path} has no rows")
     return table
+
+
+def _split(path: Path, line: int, text: str, delimiter: str | None) -> list[str]:
+    try:
+        return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True)) if delimiter else text.split()
+    except csv.Error as error:
+        raise InputError(f"{path}, line {line} is not valid CSV: {error}") from None
 
 
 def stamps(path: Path, table: list[Row], column: int = 0) -> Floats:

@@ -244,6 +244,15 @@ def test_a_table_that_a_spreadsheet_saved_reads_the_same(downloads, tmp_path):
     assert list(opened(tmp_path).entries()) == before
 
 
+@pytest.mark.parametrize("mark", [",", " ", "."])
+def test_a_time_with_thousands_marks_is_refused_by_its_line(downloads, tmp_path, mark):
+    table = shutil.copytree(downloads / "euroc/MH_01/mav0", tmp_path / "mav0") / "cam0/data.csv"
+    stamp = f"{EPOCH_S * 10**9:,}".replace(",", mark)
+    write(table, [f'"{stamp}",{EPOCH_S * 10**9}.png'])
+    with pytest.raises(InputError, match=f"line 1: '{stamp}' is not a usable number"):
+        opened(tmp_path)
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
