@@ -61,7 +61,8 @@ def test_runs_are_listed_and_chosen(ringnavd, folder, idle_config, tmp_path):
 def test_a_downloaded_run_needs_no_unpacking(ringnavd, folder, tmp_path):
     with tarfile.open(tmp_path / "run.tar", "w") as archive:
         archive.add(folder, "../escaped")
-    assert json.loads(ringnavd("report", tmp_path / "run.tar", "--json").stdout)["tracking_percent"] == 90
+    summary = json.loads(ringnavd("report", tmp_path / "run.tar", "--json").stdout)
+    assert (summary["name"], summary["tracking_percent"]) == ("run", 90)
     (tmp_path / "cut.tar").write_bytes((tmp_path / "run.tar").read_bytes()[:9000])
     assert "not a whole tar file" in ringnavd("report", tmp_path / "cut.tar").stderr
 

@@ -53,22 +53,23 @@ class LoggedRun:
 @contextmanager
 def unpacked_run(archive_path: Path) -> Iterator[Path]:
     """A run as the dashboard downloads it. Only a run's own files are taken out, and never by the archive's paths."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as scratch:
+        (folder := Path(scratch, archive_path.stem.lstrip("."))).mkdir(exist_ok=True)  # it names the run
         try:
             with tarfile.open(archive_path, "r:") as archive:
                 for member in islice(archive, MAX_ARCHIVE_MEMBERS):
                     name = PurePosixPath(member.name).name
                     if name in RUN_FILES and member.isfile() and (packed := archive.extractfile(member)):
                         _check_size(name, member.size)
-                        if Path(folder, name).exists():
+                        if (folder / name).exists():
                             raise InputError(f"{archive_path} holds several runs: unpack it, and name one")
-                        with Path(folder, name).open("wb") as file:
+                        with (folder / name).open("wb") as file:
                             shutil.copyfileobj(packed, file)
         except tarfile.TarError as error:
             raise InputError(f"{archive_path} is not a whole tar file: {error}") from None
-        if not Path(folder, HEADER_FILE).exists():
+        if not (folder / HEADER_FILE).exists():
             raise InputError(f"{archive_path} is not a run's log: it has no {HEADER_FILE}")
-        yield Path(folder)
+        yield folder
 
 
 def read_run(run: Run) -> LoggedRun:
