@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import parse_qs, urlsplit
 
+from ringnavd.common.folder_lock import is_locked
 from ringnavd.common.text import printable
 from ringnavd.errors import InputError
 from ringnavd.server.token import TOKEN_PATTERN, read_token
@@ -108,6 +109,16 @@ class Client:
             ) from None
         except (OSError, http.client.HTTPException, UnicodeError) as error:
             raise InputError(f"no answer from {self.url}: {printable(error)}") from None
+
+
+def require_daemon_on(data_dir: Path) -> None:
+    """For a folder that the user named. The config's port may belong to another daemon, which must be left alone."""
+    can_tell = os.access(data_dir, os.R_OK) or not _hidden(data_dir)
+    if can_tell and not is_locked(data_dir):
+        raise NotRunningError(
+            f"ringnavd is not running on the data folder {data_dir}. Start it with `ringnavd run` and the same "
+            "--data-dir, or give its address with --url"
+        )
 
 
 def _hidden(path: Path) -> bool:

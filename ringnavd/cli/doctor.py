@@ -3,12 +3,13 @@
 import json
 import sys
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO, cast
 
 import click
 
-from ringnavd.cli.client import Client, NotRunningError
+from ringnavd.cli.client import Client, NotRunningError, require_daemon_on
 from ringnavd.cli.options import SERVICE_CONFIG, data_dir_option, service_config_option
 from ringnavd.cli.output import output_file
 from ringnavd.cli.remote import json_option
@@ -38,9 +39,8 @@ def command(
     from ringnavd.doctor.bundle import write_bundle
     from ringnavd.doctor.examination import Examination
 
-    examination = Examination(
-        config_path, {"source": source, "data_dir": data_dir}, _status, config_path == SERVICE_CONFIG
-    )
+    overrides = {"source": source, "data_dir": data_dir}
+    examination = Examination(config_path, overrides, partial(_status, data_dir), config_path == SERVICE_CONFIG)
     findings = []
     for finding in examination.findings():
         findings.append(finding)
@@ -59,8 +59,10 @@ def command(
     sys.exit(failed)
 
 
-def _status(config: "Config") -> dict[str, Any] | None:
+def _status(named_data_dir: Path | None, config: "Config") -> dict[str, Any] | None:
     try:
+        if named_data_dir:
+            require_daemon_on(named_data_dir)
         return Client.local(config).status()
     except NotRunningError:
         return None

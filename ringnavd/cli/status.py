@@ -6,13 +6,14 @@ import json
 import socket
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ringnavd.cli.client import Client
+from ringnavd.cli.client import Client, NotRunningError
 from ringnavd.cli.options import data_dir_option, service_config_option
 from ringnavd.cli.remote import connect, json_option, url_option
 from ringnavd.common.text import printable
@@ -54,11 +55,15 @@ def command(
     if sign_in or view_only:
         _show_sign_in(config_path, data_dir, url, view_only, as_json)
         return
-    client = connect(config_path, url, data_dir)
+    find = partial(connect, config_path, url, data_dir)
     if watch:
+        with contextlib.suppress(NotRunningError):
+            find()  # a mistake in the options ends the command, and is not watched
         with contextlib.suppress(KeyboardInterrupt):
-            _watch(client, as_json)
-    elif as_json:
+            _watch(find, as_json)
+        return
+    client = find()
+    if as_json:
         click.echo(json.dumps(client.status(), indent=2))
     else:
         click.echo(_status_text(client.status(), client))
@@ -66,10 +71,11 @@ def command(
             _show_sign_in(config_path, data_dir, url, view_only, as_json)
 
 
-def _watch(client: Client, as_json: bool) -> None:
-    """Carries on through restarts, and shows the silence in place of the last values."""
+def _watch(find: Callable[[], Client], as_json: bool) -> None:
+    """Carries on through restarts, even on another port, and shows the silence in place of the last values."""
     while True:
         try:
+            client = find()
             status = client.status()
             text = json.dumps(status) if as_json else _status_text(status, client)
         except InputError as error:
@@ -107,7 +113,8 @@ def _heading_rows(estimate: dict[str, Any] | None) -> Iterator[tuple[str, str]]:
     stale = estimate["age_ms"] > FRESH_S * 1000
     state = f"no news for {estimate['age_ms'] / 1000:.1f} s; it was {estimate['state']}" if stale else estimate["state"]
     yield "State", f"{state}: {estimate['problem']}" if estimate["problem"] else state
-    heading = f"{heading_text(estimate['heading_deg'])} {doubt_text(estimate['sigma_deg'])}"
+    sigma_deg = (estimate["north"] or estimate)["sigma_deg"]  # the estimate's own is yaw's, since the start
+    heading = f"{heading_text(estimate['heading_deg'])} {doubt_text(sigma_deg)}"
     if stale or estimate["state"] != "tracking":
         yield "Heading", f"unknown; it was {heading}"
     else:
@@ -120,7 +127,7 @@ def _north_text(north: dict[str, Any] | None) -> str:
     if not north or north["place"] is None:
         return "north is set" if north else "north is not set"
     checked = "confirmed" if north["confirmed"] else "not confirmed (`ringnavd places confirm`)"
-    return f'north was restored from "{north["place"]}" {doubt_text(north["sigma_deg"])}, {checked}'
+    return f'north was restored from "{north["place"]}", {checked}'
 
 
 def _belief_rows(beliefs: dict[str, Any] | None, lens_origin: str) -> Iterator[tuple[str, str]]:

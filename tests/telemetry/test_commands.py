@@ -46,6 +46,8 @@ def test_the_plus_or_minus_is_two_sigma_as_on_the_dashboard():
     estimate = {"state": "tracking", "problem": None, "age_ms": 5, "heading_deg": 47, "rate_dps": 0, "north": None}
     assert dict(_heading_rows(estimate | {"sigma_deg": 1.5}))["Heading"].startswith("47.0° ± 3.0° (2 sigma),")
     assert dict(_heading_rows(estimate | {"sigma_deg": 180}))["Heading"].startswith("47.0° (accuracy unknown),")
+    north = {"sigma_deg": 0.5, "place": None, "confirmed": True}
+    assert dict(_heading_rows(estimate | {"sigma_deg": 180, "north": north}))["Heading"].startswith("47.0° ± 1.0°")
 
 
 def test_watching_outlasts_the_daemon_and_says_that_it_is_gone(start_daemon, config_of):
@@ -99,6 +101,16 @@ def test_the_data_folder_is_enough_to_find_a_daemon_on_any_port(start_daemon, ri
     (archive := tmp_path / "run.tar").write_bytes(daemon.request("GET", "/api/files/logs/run-000001").content)
     assert json.loads(ringnavd("report", archive, "--json").stdout)["ended"] == "still running when it was downloaded"
     assert f"answers at {daemon.url}" in ringnavd("doctor", *folder).stdout
+
+
+def test_a_data_folder_with_no_daemon_never_reaches_another_daemon(start_daemon, ringnavd, config_of, tmp_path):
+    other = start_daemon()
+    other.wait_for_state("tracking")
+    (tmp_path / "empty").mkdir()
+    for name in ("empty", "mistyped"):
+        done = ringnavd("record", "start", *config_of(other), "--data-dir", tmp_path / name)
+        assert (done.returncode, "not running on the data folder" in done.stderr) == (1, True)
+    assert not other.status()["recording"]["active"]
 
 
 def test_the_qr_code_is_the_link_to_the_hosts_local_name(ringnavd, idle_config, tmp_path):
