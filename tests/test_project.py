@@ -51,6 +51,19 @@ def test_the_manuals_links_lead_somewhere_and_the_readme_lists_every_page():
     assert [page.name for page in pages if (ROOT / "README.md", f"docs/{page.name}") not in links] == []
 
 
+def test_the_manuals_links_to_sections_lead_to_a_heading():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+        return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+    assert [
+        f"{page.name}: {target}#{anchor}"
+        for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+        for target, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#([^)]+)", page.read_text())
+        if anchor not in anchors(page.parent / (target or page.name))
+    ] == []
+
+
 def test_help_loads_nothing_heavy():
     script = """
 import sys
