@@ -30,6 +30,7 @@ class Step:
 
     estimate: Estimate
     tilt: TiltBelief
+    heading_sigma_deg: float  # north's once there is one, since the estimate's own is of the yaw since the start
     reference_yaw_deg: float | None  # turned so that it starts equal to ours
     reference_heading_deg: float | None  # to show beside ours: a log's own once we have a north, else turned likewise
     log_heading_deg: float | None
@@ -132,13 +133,15 @@ class Replay:
         self._has_north |= estimate.north_set
         if self._heading_shift_deg and not self._has_north:
             estimate = replace(estimate, heading_deg=(estimate.heading_deg + self._heading_shift_deg) % 360 % 360)
+        north = self.estimator.north if isinstance(self.estimator, HeadingEstimator) else None
+        heading_sigma_deg = (north or estimate).sigma_deg
         true_deg = self._truth(estimate.t) if self._truth else None
         if true_deg is None:
-            return Step(estimate, tilt, None, None, None)
+            return Step(estimate, tilt, heading_sigma_deg, None, None, None)
         if self._reference_zero_deg is None:
             self._reference_zero_deg = true_deg - estimate.yaw_deg
         yaw_deg = true_deg - self._reference_zero_deg
         log_heading_deg = -true_deg % 360 % 360 if self.has_log else None  # a log's yaw is from north
         turned_deg = (estimate.heading_deg + estimate.yaw_deg - yaw_deg) % 360
         beside_ours_deg = log_heading_deg if self.has_log and self._has_north else turned_deg
-        return Step(estimate, tilt, yaw_deg, beside_ours_deg, log_heading_deg)
+        return Step(estimate, tilt, heading_sigma_deg, yaw_deg, beside_ours_deg, log_heading_deg)

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import re
 import shutil
 from pathlib import Path
@@ -166,6 +167,16 @@ def test_a_stored_place_gives_north_and_only_when_it_is_named(command, recording
         "True",
         pytest.approx(float(first["heading_deg"]), abs=2),
     )
+
+
+def test_the_band_round_a_restored_heading_holds_the_doubt_of_the_restoring(command, recording, tmp_path):
+    place = "--place", "hall", "--data-dir", "data"
+    command("replay", recording, "--heading", 100, *place)
+    done = command("replay", recording, *place, "--out", "a.html", "--out", "a.csv")
+    restored_sigma_deg = float(re.search(r"with a sigma of ([\d.]+)°", done.stderr)[1])
+    data = json.loads(re.search('type="application/json">(.*?)</script>', (tmp_path / "a.html").read_text())[1])
+    first = [row["north_set"] for row in read_csv(tmp_path / "a.csv")].index("True")
+    assert data["charts"][0]["columns"][-1][first] == pytest.approx(2 * restored_sigma_deg, abs=0.15)
 
 
 @pytest.mark.parametrize(("grey", "cause"), [(0, "too dark"), (120, "")])

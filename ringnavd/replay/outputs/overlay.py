@@ -42,7 +42,7 @@ class Overlay:
             return x + share * radius * math.sin(angle), y - share * radius * math.cos(angle)
 
         pen.ellipse(dial, SHADE)
-        colour, spread_deg = GOOD if step.has_yaw else ALARM, min(2 * estimate.sigma_deg, 180)
+        colour, spread_deg = GOOD if step.has_yaw else ALARM, min(2 * step.heading_sigma_deg, 180)
         pen.pieslice(
             dial, estimate.heading_deg - 90 - spread_deg, estimate.heading_deg - 90 + spread_deg, (*colour, 80)
         )
@@ -56,9 +56,11 @@ class Overlay:
 
     def _caption(self, pen: ImageDraw.ImageDraw, step: Step) -> None:
         estimate, unit = step.estimate, self._unit
-        known = (step.has_yaw or estimate.state is State.FROZEN) and estimate.sigma_deg < UNKNOWN_SIGMA_DEG
+        known = (step.has_yaw or estimate.state is State.FROZEN) and step.heading_sigma_deg < UNKNOWN_SIGMA_DEG
         heading = (
-            f"{heading_text(estimate.heading_deg)} ± {min(2 * estimate.sigma_deg, 180):.1f}°" if known else "unknown"
+            f"{heading_text(estimate.heading_deg)} ± {min(2 * step.heading_sigma_deg, 180):.1f}°"
+            if known
+            else "unknown"
         )
         lines = [
             (heading, INK if step.has_yaw else FAINT, self._large_font),

@@ -3,6 +3,7 @@
 import math
 import sys
 from array import array
+from dataclasses import replace
 from typing import IO
 
 import numpy as np
@@ -26,7 +27,8 @@ class ReportOutput:
         self._numbers, self._states = array("d"), list[str]()
 
     def add(self, step: Step) -> None:
-        self._numbers.extend(getattr(step.estimate, name) for name in COLUMNS)
+        shown = replace(step.estimate, sigma_deg=step.heading_sigma_deg)
+        self._numbers.extend(getattr(shown, name) for name in COLUMNS)
         self._numbers.append(math.nan if step.reference_heading_deg is None else step.reference_heading_deg)
         self._states.append(sys.intern(str(step.estimate.state)))
 
