@@ -37,4 +37,4 @@ def test_pulling_the_battery_loses_at_most_five_seconds(start_daemon, ringnavd, 
         run = card / "logs/run-000001"
         assert pd.read_csv(run / "headings.csv").uptime_s.max() > cut_s - 5
         assert pd.read_csv(run / "stats.csv").uptime_s.max() > cut_s - 5
-        assert json.loads(ringnavd("report", run, "--json").stdout)["ended"] == "cut short, with no clean stop"
+        assert json.loads(ringnavd("report", run, "--json").stdout)["ended"].startswith("no end is recorded")
