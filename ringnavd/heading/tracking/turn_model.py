@@ -93,7 +93,7 @@ class TurnModel:
         if geometry.matched_cells < BLURRED_CELLS and not self.mask and (change_px := a.change_px(b)) < AT_REST_PX:
             # A camera that lies on the floor sees only a blur, which few cells can match. But none of it changes.
             sigma_deg = math.degrees(max(change_px, CREEP_PX) / self._focal_px) / 2
-            return Turn(0.0, sigma_deg, AT_REST_CONFIDENCE, sigma_deg, np.eye(3), np.array([0.0, 0.0, 1.0]))
+            return Turn(0.0, sigma_deg, AT_REST_CONFIDENCE, 0.0, np.eye(3), np.array([0.0, 0.0, 1.0]))
         return self._solve() if distinct >= MIN_DISTINCT_CELLS else NO_MATCH
 
     def _solve(self) -> Turn:
