@@ -8,7 +8,9 @@ from harness import column, read_csv
 
 from ringnavd.config import load_config
 
-pytestmark = pytest.mark.parametrize("stored", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name)
+pytestmark = pytest.mark.parametrize(
+    "stored", sorted(path.parent for path in Path(__file__).parent.glob("*/config.toml")), ids=lambda path: path.name
+)
 
 
 def assert_holds(now, then):

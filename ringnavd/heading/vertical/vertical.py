@@ -25,7 +25,7 @@ LOOK_EVERY_DEG, LEAST_FRAMES = 12.0, 3
 NEW_SCENE_DEG, NEW_SCENE_S = 20.0, 10.0
 SURE_RAD, LOST_RAD = math.radians(4), math.radians(12)
 NEARBY_RAD, LOG_ODDS_OF_A_MISTAKE = math.radians(12), -6.0
-SEARCH_LASTS_DEG = 200.0  # of motion with a sure vertical, in which another may still prove likelier
+SEARCH_LASTS_DEG = 60.0  # of motion with a sure vertical, in which another may still prove likelier
 FADING = 0.95  # a look, of how well lines have agreed with us
 TURNS_ASTRAY = 3
 # Some buildings lean. Sigma allows for that until turns bear their lines out, each leaving this share of the doubt.
