@@ -16,7 +16,7 @@ from ringnavd.heading.yaw_filter import YawFilter
 MAX_PARALLAX_DEG = 2.5  # summed over the pairs. With twice as much, the tracker loses a third of the matches
 MAX_REACHES = 0.55  # a longer turn leaves a narrower overlap, in which a slide looks more like a turn
 MAX_SIGMAS_DEG, USUAL_S = 1.4, 0.62  # the sum of the pairs' sigmas, but for this alone no sooner than that
-HOVER_DEG, HOVER_SIGMAS_DEG, HOVER_S = 2.5, 0.15, 0.3  # or these, where the keyframe is as good as the last frame
+HOVER_DEG, HOVER_SIGMAS_DEG, HOVER_S = 0.25, 0.15, 0.3  # or these, where the camera turns less than this a frame
 # It is not worth a frame's time if the pairs had nearly as long a baseline themselves.
 MIN_FRAMES = 6
 MIN_SLIDING_FRAMES = 3  # where parallax ends it
@@ -55,7 +55,7 @@ class Keyframes:
         tilted_deg = math.degrees(math.dist(self._up, sight.level_from_camera[2].tolist()))
         angle_deg = math.hypot(stretch.turned_deg, tilted_deg)
         slid = stretch.parallax_deg + turn.parallax_deg > MAX_PARALLAX_DEG
-        hovers = angle_deg < HOVER_DEG
+        hovers = angle_deg < HOVER_DEG * stretch.frames
         most_deg, least_s = (HOVER_SIGMAS_DEG, HOVER_S) if hovers else (MAX_SIGMAS_DEG, USUAL_S)
         aged = stretch.sigmas_deg > most_deg and stretch.frames >= MIN_FRAMES and sight.t - stretch.start_t > least_s
         if not (slid or aged or angle_deg + abs(turn.turn_deg) > self._max_angle_deg):
