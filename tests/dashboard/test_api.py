@@ -1,3 +1,4 @@
+import fcntl
 import io
 import json
 import os
@@ -18,6 +19,7 @@ from pydantic import TypeAdapter
 from websockets.sync.client import connect
 
 from ringnavd.cli.remote import connect as connect_locally
+from ringnavd.common.folder_lock import lock_folder
 from ringnavd.errors import InputError
 from ringnavd.heading.estimate import RememberedView, State
 from ringnavd.links.link_status import LinkStatus
@@ -299,9 +301,12 @@ def test_the_last_seconds_cannot_be_deleted_while_they_are_being_saved(rig):
 
 
 def test_a_command_finds_the_daemon_by_its_data_folder(guarded):
+    lock = lock_folder(guarded.data_dir, fcntl.LOCK_EX)  # As a running daemon holds it.
     assert connect_locally(None, None, guarded.data_dir).status()["version"] == "1.2.3"
     guarded.close()
-    assert connect_locally(None, None, guarded.data_dir).url.endswith(":8360")
+    os.close(lock)
+    with pytest.raises(InputError, match="not running on the data folder"):
+        connect_locally(None, None, guarded.data_dir)
 
 
 def test_a_port_in_use_is_named(rig, start_rig):
