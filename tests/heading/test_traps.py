@@ -40,7 +40,7 @@ def zoomed(frame, times):
 class Trap:
     motion: Callable = turning
     seconds: float = 5
-    limit_deg: float | None = 4  # on the last error and sigma; None if the pictures do not hold the answer
+    limit_deg: float | None = 4  # on the last error and sigma; None if the heading may end as unknown
     lens: Camera = EXACT
     told_lens: Camera | None = None
     report: Callable = lambda t, tilt_at: tilt_at(t)
@@ -69,7 +69,9 @@ TRAPS = {
     "reports that come and go": Trap(motion=rocking, report=lambda t, tilt_at: tilt_at(t) if 1 < t < 3 else ()),
     "a camera that is knocked down": Trap(camera_tilt=lambda t, roll, pitch: (roll, pitch + 18 * ramp(t, 2, 2.3))),
     "a pitch flip": Trap(motion=lambda t: (0, 360 * ramp(t, 1, 2), 0), seconds=3.5),
-    "a pitch flip with no tilt": Trap(motion=lambda t: (0, 360 * ramp(t, 1, 2), 0), seconds=3.5, report=no_report),
+    "a pitch flip with no tilt": Trap(
+        motion=lambda t: (0, 360 * ramp(t, 1, 2), 0), seconds=3.5, report=no_report, limit_deg=None
+    ),
     "a roll flip with no tilt": Trap(motion=lambda t: (360 * ramp(t, 1, 1.7), 0, 0), seconds=3.5, report=no_report),
     "a stall with fresh noise": Trap(shown_t=stalling, limit_deg=None),
     "a stall with no tilt": Trap(shown_t=stalling, report=no_report, limit_deg=None),

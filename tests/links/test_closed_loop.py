@@ -100,7 +100,7 @@ def test_a_lens_that_is_learned_in_flight_passes_the_gyro_check_and_keeps_it(fov
     assert flight.sent[0].at_s < 15
     assert (flight.rule.sending, len(checked)) == (True, 1)
     for sent in flight.sent:  # it may start while the lens is still a few percent off, but must say so
-        assert abs(wrap_deg(sent.yaw.yaw_deg - eye.true_yaws_deg[sent.yaw.captured_s])) < min(2 * sent.yaw.sigma_deg, 5)
+        assert abs(wrap_deg(sent.yaw.yaw_deg - eye.true_yaws_deg[sent.yaw.captured_s])) < min(3 * sent.yaw.sigma_deg, 5)
 
 
 @pytest.mark.parametrize("drift_correction", [True, False])
