@@ -14,6 +14,7 @@ from setuptools import Extension, find_packages, setup
 
 DATA_FOLDERS = ["web", "models", "firmware"]
 COMPILED = sorted(path for path in Path("ringnavd").rglob("*.py") if path.read_bytes().startswith(b"# cython:"))
+SUPPORT = "ringnavd.common.cython_support"  # Cython's own code, which each module would otherwise carry a copy of
 # Reordered sums let the compiler use vector instructions. These modules never meet NaN or infinity.
 FLAGS = ["-O3", "-g0", "-ffast-math", "-fsingle-precision-constant", "-fno-wrapv"]
 # For .ci/checked.sh. Cython checks only its own arrays, so the compiler's sanitisers look after C's and the pointers.
@@ -43,10 +44,12 @@ elif sysconfig.get_platform() != "linux-x86_64":
     FLAGS.append("-funroll-loops")  # Arm's vectors are short, so a loop's own instructions count
 extension = partial(Extension, libraries=["m"])  # a loop that calls libm may come to call its vector half
 sources = [extension(".".join(path.with_suffix("").parts), [str(path)], extra_compile_args=FLAGS) for path in COMPILED]
-modules = cythonize(sources, build_dir="build/cython", compiler_directives=DIRECTIVES, quiet=True)
+support = extension(SUPPORT, [], extra_compile_args=FLAGS)
+options = {"compiler_directives": DIRECTIVES, "shared_utility_qualified_name": SUPPORT}
+modules = cythonize([support, *sources], build_dir="build/cython", quiet=True, **options)
 if sysconfig.get_platform() == "linux-x86_64" and not CHECKED:
     builds = runpy.run_path("ringnavd/common/vector_builds.py")["X86_BUILDS"]
-    for module, (folder, features) in itertools.product(list(modules), builds.items()):
+    for module, (folder, features) in itertools.product(modules[1:], builds.items()):
         package, name = module.name.rsplit(".", 1)
         flags = [*FLAGS, *(f"-m{feature}" for feature in features), "-mprefer-vector-width=512"]
         source = Path(module.sources[0])  # each build gets a copy, or they would share one object file
