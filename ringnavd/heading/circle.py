@@ -16,6 +16,7 @@ class Circle:
     def turn(self, turn_deg: float) -> None:
         if turn_deg:  # renormalising can move the point by a rounding step, and no turn must mean no change
             turn_rad = math.radians(turn_deg)
-            point = complex(*self.point) * complex(math.cos(turn_rad), math.sin(turn_rad))
-            point /= abs(point)
-            self.point[0], self.point[1] = point.real, point.imag
+            cos, sin, point = math.cos(turn_rad), math.sin(turn_rad), self.point
+            x, y = point[0] * cos - point[1] * sin, point[0] * sin + point[1] * cos
+            length = math.sqrt(x * x + y * y)
+            point[0], point[1] = x / length, y / length
