@@ -12,13 +12,67 @@ import numpy as np
 from cython import double as f64
 from cython import float as f32
 from cython import int as i32
-from cython.cimports.libc.math import cos, sin, sqrt
+from cython.cimports.libc.math import atan2f, cos, cosf, sin, sinf, sqrt, sqrtf
 
+# Patches change shape over a long baseline, which their own covariance does not show.
+NOISE_FLOOR_PX = cython.declare(cython.const[cython.float], 0.5)
+MAX_NOISE_PX = cython.declare(cython.const[cython.float], 7)  # along an edge
+MIN_WEIGHT = cython.declare(cython.const[cython.float], 0.5)  # cells under these two say nothing, and are left out
+MIN_SHARPNESS = cython.declare(cython.const[cython.float], 1)
+LANES = cython.declare(cython.const[cython.int], 16)  # cells in a vector
 OUTLIER = cython.declare(cython.const[cython.float], 4)  # a squared miss, in standard deviations
 FIRST_OUTLIER = cython.declare(cython.const[cython.float], 16)  # while the translation is still rough
 ROUNDS = cython.declare(cython.const[cython.int], 4)
 SQUARINGS = cython.declare(cython.const[cython.int], 4)  # of the adjugate, which leave its largest eigenvector
 SMALL_PARALLAX = cython.declare(cython.const[cython.float], 1e-4)  # squared radians; the first round evens out the rest
+
+
+def level_cells(
+    matches: cython.float[:, ::1],
+    rays: cython.float[:, :, ::1],
+    rotation: cython.double[:, :],
+    level: cython.double[:, :],
+    focal_px: f32,
+) -> tuple[Any, Any, Any, Any]:
+    """The first four arguments of `turn_costs`, from a pair's matches and rays, its rotation and its second level."""
+    usable = [
+        i
+        for i in range(matches.shape[1])
+        if matches[7, i] > MIN_WEIGHT and matches[4, i] + matches[6, i] > MIN_SHARPNESS
+    ]
+    count: i32 = len(usable)
+    cells = np.zeros((13, (count + LANES - 1) & -LANES), np.float32)
+    out: cython.float[:, ::1] = cells
+    vectors = cython.declare(cython.float[3][4])
+    n: i32
+    k: i32
+    row: i32
+    for n in range(out.shape[1]):
+        cell: i32 = usable[n % count]  # the last vector is filled with cells of no weight
+        half_gap: f32 = (matches[4, cell] - matches[6, cell]) / 2
+        radius: f32 = sqrtf(half_gap * half_gap + matches[5, cell] * matches[5, cell])
+        angle: f32 = atan2f(matches[5, cell], half_gap) / 2
+        for k in range(3):
+            vectors[0][k] = 0
+            for row in range(3):
+                vectors[0][k] += rotation[k, row] * rays[0, row, cell]
+            vectors[1][k] = rays[1, k, cell]
+        x: f32 = cosf(angle)
+        y: f32 = sinf(angle)
+        for way in range(2):
+            information: f32 = max((matches[4, cell] + matches[6, cell]) / 2 + (1 - 2 * way) * radius, 0)
+            sigma_px: f32 = sqrtf(1 / (information + MAX_NOISE_PX**-2) + NOISE_FLOOR_PX**2)
+            outward: f32 = x * vectors[1][0] + y * vectors[1][1]
+            for k in range(3):
+                vectors[2 + way][k] = (
+                    ((x if k == 0 else y if k == 1 else 0) - outward * vectors[1][k]) * sigma_px / focal_px
+                )
+            x, y = -y, x
+        for row in range(12):
+            for k in range(3):
+                out[row, n] += level[row % 3, k] * vectors[row // 3][k]
+        out[12, n] = matches[7, cell] * (n < count)
+    return cells[:3], cells[3:6], cells[6:12], cells[12]
 
 
 def turn_costs(
