@@ -16,7 +16,7 @@ from ringnavd.heading.models import load_model, model_path
 from ringnavd.heading.north import NorthFix
 from ringnavd.heading.reckoning import Reckoning
 from ringnavd.heading.sight import Sight
-from ringnavd.heading.tracking.filters import count_changes
+from ringnavd.heading.tracking.filters import is_changed
 from ringnavd.heading.tracking.pair_geometry import cell_motion
 from ringnavd.heading.tracking.picture import Picture, Reducer
 
@@ -65,7 +65,7 @@ class HeadingEstimator:
             self.picture = grey = self._reduce(frame)
         t, previous, self._grey, reckoning = float(t), self._grey, grey, self._reckoning
         reported = None if roll_deg is None or pitch_deg is None else up_of(roll_deg, pitch_deg)
-        if previous is not None and count_changes(previous, grey) <= FROZEN_SHARE * grey.size:
+        if previous is not None and not is_changed(previous, grey, FROZEN_SHARE):
             return reckoning.repeat(t, reported)
         picture = Picture(grey)
         if picture.brightest < DARK_GREY:

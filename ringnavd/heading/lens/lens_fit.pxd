@@ -1,3 +1,4 @@
+from ringnavd.heading.tracking.linear cimport PerCell
 from ringnavd.heading.tracking.patches cimport CELLS
 
 cdef enum:
@@ -10,9 +11,7 @@ cdef enum:
     EQUATIONS = 3 * CELLS  # across the epipolar line, along it, and the price of a longer translation
     MAX_PAIRS = 100
 
-ctypedef float PerCell[CELLS]
 ctypedef PerCell Flows[2]
-ctypedef PerCell Vectors[3]
 ctypedef Flows FlowJacobian[UNKNOWNS]
 ctypedef Flows ExpansionRows[4]  # the expansion, two shifts, and the right-hand sides
 ctypedef float Rows[UNKNOWNS + 1][EQUATIONS]  # a run of coefficients for each unknown, then the right-hand sides

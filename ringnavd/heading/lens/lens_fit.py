@@ -30,14 +30,19 @@ from cython.cimports.ringnavd.heading.lens.lens_fit import (
     MotionChange,
     Normal,
     Pairs,
-    PerCell,
     Rays,
     Rows,
     Terms,
-    Vectors,
     WideNormal,
 )
-from cython.cimports.ringnavd.heading.tracking.linear import normal_equations, solve
+from cython.cimports.ringnavd.heading.tracking.linear import (
+    PerCell,
+    Vectors,
+    dot,
+    normal_equations,
+    rotate_further,
+    solve,
+)
 from cython.cimports.ringnavd.heading.tracking.patches import CELLS
 
 SLOTS = MAX_PAIRS
@@ -272,7 +277,7 @@ class LensFit:
             swept: f32 = sqrtf(abs(3 - m.rotation[0][0] - m.rotation[1][1] - m.rotation[2][2]))
             least_floor_px: f32 = MIN_FLOOR_PX + FLOW_SHARE * swept * self.lens.width * self.lens.depth[0][0]
             solve(self.normal, LENS, change)
-            turn_further(motion, change + ROTATION)
+            rotate_further(motion.rotation, change + ROTATION, 1)
             for k in range(3):
                 motion.translation[k] += change[TRANSLATION + k]
             motion.floor_px = max(m.floor_px * min(max(pull / total, 0.4), 2), least_floor_px)
@@ -308,12 +313,6 @@ def lens_of(polynomials: cython.float[:, ::1], centre_px: tuple[float, float], w
     lens.centre_x, lens.centre_y = centre_px
     lens.width, lens.aspect = width, aspect
     return lens
-
-
-@cython.cfunc
-@cython.inline
-def dot(vectors: pointer[PerCell], i: i32, other: p_f32) -> f32:
-    return vectors[0][i] * other[0] + vectors[1][i] * other[1] + vectors[2][i] * other[2]
 
 
 @cython.cfunc
@@ -364,26 +363,6 @@ def look(shared_lens: pointer[Lens], matches: pointer[Matches], frame: i32, rays
         out.to_pixels[1][1][i] = down * (1 + y * y * slope * outward)
         out.to_pixels[1][2][i] = -down * y * outward
     rays[0] = out
-
-
-@cython.cfunc
-def turn_further(motion: pointer[Motion], rotation_rad: p_f32) -> cython.void:
-    half = cython.declare(cython.float[3])
-    once = cython.declare(cython.float[3])
-    k: i32
-    column: i32
-    for k in range(3):
-        half[k] = rotation_rad[k] / 2
-    share: f32 = 2 / (1 + half[0] * half[0] + half[1] * half[1] + half[2] * half[2])
-    for column in range(3):
-        for k in range(3):
-            once[k] = (
-                half[(k + 1) % 3] * motion.rotation[(k + 2) % 3][column]
-                - half[(k + 2) % 3] * motion.rotation[(k + 1) % 3][column]
-            )
-        for k in range(3):
-            twice: f32 = half[(k + 1) % 3] * once[(k + 2) % 3] - half[(k + 2) % 3] * once[(k + 1) % 3]
-            motion.rotation[k][column] += share * (once[k] + twice)
 
 
 @cython.cfunc

@@ -11,6 +11,7 @@ from cython import int as i32
 from cython import p_float as p_f32
 from cython.cimports.libc.math import sqrtf
 from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.ringnavd.heading.tracking.bands import Band, Bands
 from cython.cimports.ringnavd.heading.tracking.coarse_search import ModelNormal, ModelRows, Peak
 from cython.cimports.ringnavd.heading.tracking.linear import normal_equations, solve
 from cython.cimports.ringnavd.heading.tracking.patches import (
@@ -27,10 +28,8 @@ from cython.cimports.ringnavd.heading.tracking.patches import (
     X_BY_Y,
     Y_BY_X,
     Y_BY_Y,
-    Band,
     Coarse,
     Match,
-    band_of,
     begin_match,
     climb,
     consider,
@@ -70,18 +69,17 @@ def search(picture_a: Any, picture_b: Any, mask: Any, expected: p_f32, best: poi
     memset(best, 0, cython.sizeof(Coarse))
     if expected:
         memcpy(best.model, expected, cython.sizeof(best.model))
-        fit_cells(band_of(bands[0][2]), band_of(bands[1][2]), best)
+        fit_cells(bands[0], bands[1], best)
         if best.support > 0.7 * best.unexplained + 4 and best.stuck <= MAX_STUCK_CELLS:
             return bands
         memset(best, 0, cython.sizeof(Coarse))
-    fit_cells(band_of(bands[0][2]), band_of(bands[1][2]), best)
+    fit_cells(bands[0], bands[1], best)
     still: f32 = best.still
     sticking: cython.bint = best.stuck > MAX_STUCK_CELLS
     if sticking:
-        cleared_a, cleared_b = without_still_edges(picture_a.half, picture_b.half, mask.keep if mask else None)
-        cleared = [bands[0][0], *cleared_a], [bands[1][0], *cleared_b]
+        cleared = without_still_edges(picture_a.half, picture_b.half, mask.keep if mask else None)
         trial = best[0]
-        fit_cells(band_of(cleared[0][2]), band_of(cleared[1][2]), cython.address(trial))
+        fit_cells(cleared[0], cleared[1], cython.address(trial))
         try_jumps(cleared[0], cleared[1], cython.address(trial))
         # What moves only in one part of the picture, while the rest stands quite still, is a passer-by.
         to_beat: f32 = 0.35 * best.support if moves(best) else 1 + still * (0.2 + still / COARSE_CELLS)
@@ -98,7 +96,7 @@ def search(picture_a: Any, picture_b: Any, mask: Any, expected: p_f32, best: poi
 
 @cython.cfunc
 @cython.exceptval(-1, check=True)
-def try_jumps(bands_a: Any, bands_b: Any, best: pointer[Coarse]) -> i32:
+def try_jumps(bands_a: Bands, bands_b: Bands, best: pointer[Coarse]) -> i32:
     """Unless the fit explains most of the picture, look for a better one far away."""
     if explains_most(best):
         return 0
@@ -110,7 +108,7 @@ def try_jumps(bands_a: Any, bands_b: Any, best: pointer[Coarse]) -> i32:
     rival: f32 = 0
     for rank in range(models.shape[0]):
         memcpy(trial.model, cython.address(models[rank, 0]), cython.sizeof(trial.model))
-        fit_cells(band_of(bands_a[2]), band_of(bands_b[2]), cython.address(trial))
+        fit_cells(bands_a, bands_b, cython.address(trial))
         if abs(trial.model[SHIFT_X] - best.model[SHIFT_X]) + abs(trial.model[SHIFT_Y] - best.model[SHIFT_Y]) > RIVAL_PX:
             rival = max(rival, min(trial.support, best.support))
         merit: f32 = trial.support * (1 - JUMP_COST_PER_PX * (abs(trial.model[SHIFT_X]) + abs(trial.model[SHIFT_Y])))
@@ -137,8 +135,10 @@ def moves(fit: pointer[Coarse]) -> cython.bint:
 
 
 @cython.cfunc
-def fit_cells(a: Band, b: Band, fit: pointer[Coarse]) -> cython.void:
+def fit_cells(bands_a: Bands, bands_b: Bands, fit: pointer[Coarse]) -> cython.void:
     """Match every cell near where the fit's model puts it, then improve the model."""
+    a: Band = bands_a.levels[2]
+    b: Band = bands_b.levels[2]
     matches = declare(Match[COARSE_CELLS])
     peaks = declare(Peak[COARSE_CELLS])
     flow = declare(f32[2])

@@ -1,14 +1,15 @@
-from ringnavd.heading.tracking.motion cimport ROTATION_UNKNOWNS, UNKNOWNS, Field, Motion, PerCell, PerEquation, Vectors
+from ringnavd.heading.tracking.linear cimport PerCell, Vectors
+from ringnavd.heading.tracking.motion cimport ROTATION_UNKNOWNS, UNKNOWNS, Field, Motion, PerEquation
 from ringnavd.heading.tracking.patches cimport CELLS, COLUMNS, Cells, Coarse
 
 ctypedef double Attitude[3][3]
 
-# All that is known of a pair before the network runs.
+# All that is known of a pair before the network runs. The long arrays come first, so that they stay aligned.
 cdef struct Pair:
-    Coarse coarse
     Cells cells
     Vectors rays[2]  # of each cell, in each frame
     Field field
+    Coarse coarse
     float rotation[3][3]  # from the first frame's axes to the second's, by the first fit
     Motion motion  # the rest of the first fit
     Motion pure  # from `rotation`, the best rotation with no translation

@@ -23,7 +23,8 @@ from cython.cimports.ringnavd.heading.tracking.features import (
     PairFeatures,
     visible_square,
 )
-from cython.cimports.ringnavd.heading.tracking.motion import Split, norm, project, split_flow
+from cython.cimports.ringnavd.heading.tracking.linear import norm
+from cython.cimports.ringnavd.heading.tracking.motion import Split, project, split_flow
 from cython.cimports.ringnavd.heading.tracking.patches import CELLS, COLUMNS
 
 # The equation along the epipolar line fades as parallax grows, since the inverse depth can then absorb its residual.
@@ -41,27 +42,25 @@ def named(packed: f32[::1]) -> Any:
 @cython.cfunc
 def describe(pair: pointer[Pair], inputs: pointer[Inputs]) -> cython.void:
     out = declare(Inputs)  # local, so that the compiler sees that nothing overlaps
-    split = declare(Split)
-    pure = declare(Split)
     cells = cython.address(pair.cells)
     field = cython.address(pair.field)
     cell = cython.address(out.cell_features)
     i: i32
     k: i32
     memcpy(pair.pure.translation, pair.motion.translation, cython.sizeof(pair.pure.translation))
-    split_flow(field, cython.address(pair.pure), cython.address(pure))
-    split_flow(field, cython.address(pair.motion), cython.address(split))
     scale_px: f32 = norm(pair.motion.translation)
     up_x: f32 = pair.ups[1][0]
     up_y: f32 = pair.ups[1][1]
     up_z: f32 = pair.ups[1][2]
     for i in range(CELLS):
-        parallax: f32 = split.parallax[i]
-        across: f32 = split.residual_across[i]
+        split: Split = split_flow(field, cython.address(pair.motion), i)
+        pure: Split = split_flow(field, cython.address(pair.pure), i)
+        parallax: f32 = split.parallax
+        across: f32 = split.residual_across
         firm: f32 = 1 / sqrtf(1 + DEPTH_FREEDOM * parallax * parallax)
-        inverse_depth: f32 = (4 * parallax * split.residual_along[i] + 1.5) / (4 * parallax * parallax + 1)
+        inverse_depth: f32 = (4 * parallax * split.residual_along + 1.5) / (4 * parallax * parallax + 1)
         inverse_depth = min(max(inverse_depth, -3), 12)
-        behind: f32 = min(split.residual_along[i], 0)
+        behind: f32 = min(split.residual_along, 0)
         residual: f32 = across * across + behind * behind
         certainty: f32 = field.trusted[0][i] + field.trusted[2][i]
         usable: f32 = field.weight[i] * certainty / (certainty + 1 / (0.3 + 0.1 * scale_px * scale_px))
@@ -74,13 +73,13 @@ def describe(pair: pointer[Pair], inputs: pointer[Inputs]) -> cython.void:
             out.translation_rows[k][i] = scale_px * project(split.across, field.by_translation, k, i)
             out.translation_rows[k][CELLS + i] = scale_px * firm * project(split.along, field.by_translation, k, i)
         out.rotation_rows[RIGHT_SIDE][i] = across
-        out.rotation_rows[RIGHT_SIDE][CELLS + i] = firm * split.residual_along[i]
+        out.rotation_rows[RIGHT_SIDE][CELLS + i] = firm * split.residual_along
 
         stray: f32 = visible_square(cells, i, cells.dx[i] - cells.model_dx[i], cells.dy[i] - cells.model_dy[i])
         cell.ray_x[i] = 2 * pair.rays[1][0][i]
         cell.ray_y[i] = 2 * pair.rays[1][1][i]
         cell.elevation[i] = 2 * (up_x * pair.rays[1][0][i] + up_y * pair.rays[1][1][i] + up_z * pair.rays[1][2][i])
-        cell.information_across[i] = squash(square(split.across[0][i]) + square(split.across[1][i]), 10)
+        cell.information_across[i] = squash(square(split.across.x) + square(split.across.y), 10)
         cell.information[i] = squash(cells.xx[i] + cells.yy[i], 30)
         cell.fine_misfit[i] = squash(cells.fine_misfit[i], 0.08)
         cell.wide_misfit[i] = squash(cells.wide_misfit[i], 0.08)
@@ -92,7 +91,7 @@ def describe(pair: pointer[Pair], inputs: pointer[Inputs]) -> cython.void:
         cell.residual_across[i] = squash(across * across, 2)
         cell.inverse_depth[i] = 0.4 * inverse_depth - 0.6
         cell.parallax[i] = squash(parallax * parallax, 9)
-        cell.rotation_residual[i] = squash(square(pure.residual_across[i]) + square(pure.residual_along[i]), 4)
+        cell.rotation_residual[i] = squash(square(pure.residual_across) + square(pure.residual_along), 4)
         cell.weight[i] = 3 * field.weight[i] - 2
         cell.nearby_inverse_depth[i] = 0.4 * inverse_depth * inlier
         cell.nearby_inliers[i] = inlier

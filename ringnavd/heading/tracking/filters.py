@@ -14,20 +14,20 @@ from cython import short as i16
 from cython import ushort as u16
 from cython.cimports.libc.math import sqrtf
 from cython.cimports.libc.string import memcpy, memset
-from cython.cimports.ringnavd.heading.tracking.patches import (
-    BANDS,
-    MARGIN,
+from cython.cimports.ringnavd.heading.tracking.bands import BANDS, MARGIN, Band, Bands, line_start
+from cython.cimports.ringnavd.heading.tracking.filters import (
+    KEPT_ROWS,
+    LANES,
+    MAX_SIDE,
+    BetweenRows,
+    QuarterSize,
+    Row,
+    Rows,
 )
 
+MAX_SIDE_PX = MAX_SIDE
 SIDE_PAD = declare(const_int, 4)  # the reach of the wide blur
-LANES = declare(const_int, 16)  # values in a vector
 SNOW_GREY = declare(const_int, 15)  # how much more than twice the usual a row of snow differs from both neighbours
-KEPT_ROWS = declare(const_int, 16)  # a power of two that covers the wide blur
-
-
-def empty_bands(width: int, height: int) -> list[Any]:
-    margins: int = 2 * MARGIN
-    return [np.empty(((height >> level) + margins, (width >> level) + margins), np.int16) for level in range(BANDS)]
 
 
 def average_blocks(frame: cython.const_uchar[:, :, ::1], factor: i32, out: cython.uchar[:, ::1]) -> None:
@@ -72,21 +72,19 @@ def average_row(sums: p_u16, factor: i32, share: f32, width: i32, out: cython.p_
         out[x] = cython.cast(cython.uchar, cython.cast(i32, total * share + 0.5))
 
 
-def count_changes(a: cython.const_uchar[:, ::1], b: cython.const_uchar[:, ::1]) -> int:
-    """How many pixels differ."""
-    first = cython.address(a[0, 0])
-    second = cython.address(b[0, 0])
+def is_changed(a: cython.const_uchar[:, ::1], b: cython.const_uchar[:, ::1], most_share: f32) -> bool:
+    """Whether more than this share of the pixels differ."""
     width: i32 = a.shape[1]
     total: i32 = 0
     x: i32
-    for _ in range(a.shape[0]):
-        in_row: u16 = 0
+    y: i32
+    for y in range(a.shape[0]):
+        first, second = cython.address(a[y, 0]), cython.address(b[y, 0])
         for x in range(width):
-            in_row += first[x] != second[x]
-        total += in_row
-        first += width
-        second += width
-    return int(total)
+            total += first[x] != second[x]
+        if total > most_share * width * a.shape[0]:
+            return True
+    return False
 
 
 def without_snow(grey: Any) -> Any:
@@ -94,7 +92,8 @@ def without_snow(grey: Any) -> Any:
     picture: cython.const_uchar[:, ::1] = grey
     height: i32 = picture.shape[0]
     width: i32 = picture.shape[1]
-    steps: i32[::1] = np.zeros(height + 1, np.intc)  # between each row and the one above
+    refuse_if_too_large(width, height)
+    steps = declare(BetweenRows)  # between each row and the one above
     total: i32 = 0
     x: i32
     y: i32
@@ -121,6 +120,14 @@ def without_snow(grey: Any) -> Any:
 
 
 @cython.cfunc
+@cython.exceptval(-1, check=True)
+def refuse_if_too_large(width: i32, height: i32) -> i32:
+    if max(width, height) > MAX_SIDE:
+        raise ValueError(f"a picture of {width}x{height} must be reduced first")
+    return 0
+
+
+@cython.cfunc
 def bridge_rows(picture: cython.uchar[:, ::1], top: i32, bottom: i32) -> cython.void:
     """Blend the rows between these two, one of which may be just outside the picture."""
     above = cython.address(picture[top if top >= 0 else bottom, 0])
@@ -133,80 +140,62 @@ def bridge_rows(picture: cython.uchar[:, ::1], top: i32, bottom: i32) -> cython.
             row[x] = cython.cast(cython.uchar, cython.cast(i32, above[x] + (below[x] - above[x]) * share + 0.5))
 
 
-def split_bands(
-    picture: cython.const_uchar[:, ::1], bands: list[Any], half: cython.ushort[:, ::1]
-) -> tuple[float, float]:
+def split_bands(picture: cython.const_uchar[:, ::1], bands: Bands, half: cython.ushort[:, ::1]) -> tuple[float, float]:
     """Fill each band at half the size of the one before. `half` gets the picture at half size.
 
     The arrays hold sixteenths of a grey level, to keep dim detail. Returns the grey level of the brightest region,
     and the strength of the quarter-size band over the half-size one's.
     """
-    height: i32 = picture.shape[0]
-    width: i32 = picture.shape[1]
-    rows_size: i32 = (KEPT_ROWS + 4) * (width + 4 * LANES)
-    scratch: cython.ushort[::1] = np.empty(rows_size + height * width // 16, np.uint16)
-    rows: p_u16 = cython.address(scratch[0])
-    small: p_u16 = rows + rows_size  # each level after `half` overwrites the one before, behind where that is read
+    refuse_if_too_large(picture.shape[1], picture.shape[0])
+    small = declare(QuarterSize)  # each level after `half` overwrites the one before, behind where that is read
     level: p_u16 = cython.NULL
     brightest: u16 = 0
     power = declare(f32[BANDS])
     x: i32
     index: i32
     for index in range(BANDS):
-        band: cython.short[:, ::1] = bands[index]
-        smaller: p_u16 = small if index else cython.address(half[0, 0])
-        power[index] = split_level(
-            cython.address(picture[0, 0]), level, width, height, index, rows, cython.address(band[0, 0]), smaller
-        )
+        band: Band = bands.levels[index]
+        smaller: p_u16 = cython.address(small[0]) if index else cython.address(half[0, 0])
+        power[index] = split_level(cython.address(picture[0, 0]), level, index, band, smaller)
         if index >= 2:
-            even_out(cython.address(band[MARGIN, 0]), height * band.shape[1], width * height)
+            even_out(band)
         level = smaller
-        width //= 2
-        height //= 2
-        for x in range(width * height if index == 2 else 0):
+        for x in range((band.width // 2) * (band.height // 2) if index == 2 else 0):
             brightest = max(brightest, level[x])
     return float(brightest) / 16, float(sqrtf(power[2] / (power[1] + 1)))
 
 
 @cython.cfunc
-def split_level(
-    picture: cython.p_const_uchar,
-    level: p_u16,
-    width: i32,
-    height: i32,
-    index: i32,
-    rows: p_u16,
-    band: p_i16,
-    smaller: p_u16,
-) -> f32:
+def split_level(picture: cython.p_const_uchar, level: p_u16, index: i32, band: Band, smaller: p_u16) -> f32:
     """Blur `level`, or the picture for the first one, and subtract a much wider blur. That takes away the lighting.
 
     Only a few rows are held, so that they stay in the nearest cache, and each stage works a row behind the one before,
     so that it never waits for that one's stores. For the two middle levels, returns the mean square away from the rim.
     """
-    stride: i32 = (width + 4 * LANES) & -(2 * LANES)
-    narrow: p_u16 = rows + KEPT_ROWS * stride  # two rows, summed down
-    wide: p_u16 = narrow + 2 * stride  # and two more
-    band_stride: i32 = width + 2 * MARGIN
+    memory = declare(Rows)
+    rows = cython.cast(cython.pointer[Row], line_start(memory))
+    narrow = rows + KEPT_ROWS  # two rows, summed down
+    wide = narrow + 2  # and two more
+    width, height = band.width, band.height
     power: f32 = 0
     step: i32
-    memset(band, 0, (MARGIN * band_stride + MARGIN) * cython.sizeof(i16))
-    memset(band + (MARGIN + height) * band_stride, 0, MARGIN * band_stride * cython.sizeof(i16))
+    memset(band.origin - MARGIN * band.stride - MARGIN, 0, (MARGIN * band.stride + MARGIN) * cython.sizeof(i16))
+    memset(band.origin + height * band.stride - MARGIN, 0, MARGIN * band.stride * cython.sizeof(i16))
     for step in range(height + 7):
         y: i32 = step
         if y < height:
-            sum_three_rows(picture, level, width, height, y, narrow + (y & 1) * stride)
+            sum_three_rows(picture, level, width, height, y, narrow[y & 1] + LANES)
         y = step - 1
         if 0 <= y < height:
-            blur_across(narrow + (y & 1) * stride, width, kept_row(rows, stride, height, y) + SIDE_PAD)
+            blur_across(narrow[y & 1] + LANES, width, kept_row(rows, height, y))
         y = step - 6
         if 0 <= y < height:
-            sum_five_rows(rows, stride, width, height, y, wide + (y & 1) * stride)
+            sum_five_rows(rows, width, height, y, wide[y & 1] + LANES)
         y = step - 7
         if y >= 0:
-            smooth: p_u16 = kept_row(rows, stride, height, y) + SIDE_PAD
-            row: p_i16 = band + (MARGIN + y) * band_stride + MARGIN
-            keep_detail(smooth, wide + (y & 1) * stride, width, row)
+            smooth: p_u16 = kept_row(rows, height, y)
+            row: p_i16 = band.origin + y * band.stride
+            keep_detail(smooth, wide[y & 1] + LANES, width, row)
             if y % 2 == 0 and y + 1 < height:
                 take_every_other(smooth, width // 2, smaller + y // 2 * (width // 2))
             if y % 2 == 0 and 4 <= y < height - 4 and 1 <= index <= 2:
@@ -218,8 +207,8 @@ def split_level(
 
 @cython.cfunc
 @cython.inline
-def kept_row(rows: p_u16, stride: i32, height: i32, y: i32) -> p_u16:
-    return rows + (min(max(y, 0), height - 1) & (KEPT_ROWS - 1)) * stride
+def kept_row(rows: cython.pointer[Row], height: i32, y: i32) -> p_u16:
+    return rows[min(max(y, 0), height - 1) & (KEPT_ROWS - 1)] + LANES
 
 
 @cython.cfunc
@@ -241,45 +230,51 @@ def sum_three_rows(
     x: i32
     if level:
         for x in range(count):
-            out[x + 1] = level[above + x] + 2 * level[middle + x] + level[below + x]
+            out[x] = level[above + x] + 2 * level[middle + x] + level[below + x]
     else:
         for x in range(count):
-            out[x + 1] = cython.cast(u16, picture[above + x] + 2 * picture[middle + x] + picture[below + x]) << 4
-    out[0] = out[1]
-    out[width + 1] = out[width]
+            out[x] = cython.cast(u16, picture[above + x] + 2 * picture[middle + x] + picture[below + x]) << 4
+    extend(out, width, 1)
+
+
+@cython.cfunc
+@cython.inline
+def extend(row: p_u16, width: i32, count: i32) -> cython.void:
+    """Repeat the values at both ends."""
+    first: u16 = row[0]
+    last: u16 = row[width - 1]
+    x: i32
+    for x in range(count):
+        row[x - count] = first
+    for x in range(count):
+        row[width + x] = last
 
 
 @cython.cfunc
 def blur_across(sums: p_u16, width: i32, out: p_u16) -> cython.void:
-    """`out` is padded at both ends with its last value."""
     x: i32
     for x in range(whole_vectors(width)):
-        out[x] = cython.cast(u16, sums[x] + 2 * sums[x + 1] + sums[x + 2] + 8) >> 4
-    first: u16 = out[0]
-    last: u16 = out[width - 1]
-    for x in range(SIDE_PAD):
-        out[x - SIDE_PAD] = first
-    for x in range(SIDE_PAD):
-        out[width + x] = last
+        out[x] = cython.cast(u16, sums[x - 1] + 2 * sums[x] + sums[x + 1] + 8) >> 4
 
 
 @cython.cfunc
-def sum_five_rows(rows: p_u16, stride: i32, width: i32, height: i32, y: i32, out: p_u16) -> cython.void:
-    top: p_u16 = kept_row(rows, stride, height, y - 4)
-    above: p_u16 = kept_row(rows, stride, height, y - 2)
-    middle: p_u16 = kept_row(rows, stride, height, y)
-    below: p_u16 = kept_row(rows, stride, height, y + 2)
-    bottom: p_u16 = kept_row(rows, stride, height, y + 4)
+def sum_five_rows(rows: cython.pointer[Row], width: i32, height: i32, y: i32, out: p_u16) -> cython.void:
+    top: p_u16 = kept_row(rows, height, y - 4)
+    above: p_u16 = kept_row(rows, height, y - 2)
+    middle: p_u16 = kept_row(rows, height, y)
+    below: p_u16 = kept_row(rows, height, y + 2)
+    bottom: p_u16 = kept_row(rows, height, y + 4)
     x: i32
-    for x in range(whole_vectors(width + 2 * SIDE_PAD)):
+    for x in range(whole_vectors(width)):
         out[x] = cython.cast(u16, top[x] + 2 * (above[x] + middle[x] + below[x]) + bottom[x] + 2) >> 2
+    extend(out, width, SIDE_PAD)
 
 
 @cython.cfunc
 def keep_detail(smooth: p_u16, sums: p_u16, width: i32, out: p_i16) -> cython.void:
     x: i32
     for x in range(whole_vectors(width)):
-        blurred: u16 = sums[x] + 2 * (sums[x + 2] + sums[x + 4] + sums[x + 6]) + sums[x + 8] + 6
+        blurred: u16 = sums[x - 4] + 2 * (sums[x - 2] + sums[x] + sums[x + 2]) + sums[x + 4] + 6
         out[x] = smooth[x] - (blurred >> 4)
     memset(out + width, 0, 2 * MARGIN * cython.sizeof(i16))
 
@@ -322,15 +317,17 @@ def remove_banding(row: p_i16, brightness: p_u16, width: i32) -> cython.void:
 
 
 @cython.cfunc
-def even_out(band: p_i16, count: i32, pixel_count: i32) -> cython.void:
+def even_out(band: Band) -> cython.void:
     """Compress the band's range, so that one lamp or blot cannot outvote the rest of a large patch."""
+    values: p_i16 = band.origin - MARGIN
+    count: i32 = band.height * band.stride
     total: i32 = 0
     i: i32
     for i in range(count):
-        total += abs(cython.cast(i32, band[i]))
-    usual: f32 = cython.cast(f32, total) / pixel_count + 2
+        total += abs(cython.cast(i32, values[i]))
+    usual: f32 = cython.cast(f32, total) / (band.width * band.height) + 2
     gain: f32 = 200 / sqrtf(usual)
     for i in range(count):
-        value: f32 = band[i]
+        value: f32 = values[i]
         even: f32 = value * gain / sqrtf(abs(value) + 0.3 * usual)
-        band[i] = cython.cast(i16, cython.cast(i32, min(max(even, -800), 800)))
+        values[i] = cython.cast(i16, cython.cast(i32, min(max(even, -800), 800)))

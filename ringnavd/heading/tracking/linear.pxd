@@ -1,4 +1,17 @@
+from libc.math cimport sqrtf
+
+from ringnavd.heading.tracking.patches cimport CELLS
+
 ctypedef float Block[3][4]
+ctypedef float PerCell[CELLS]
+ctypedef PerCell Vectors[3]  # one for each cell
 
 cdef void normal_equations(float* rows, int size, int count, float* matrix) noexcept
 cdef void solve(float* matrix, int size, float* answer) noexcept
+cdef void rotate_further(float (*rotation)[3], float* vector, float unit_rad) noexcept
+
+cdef inline float norm(float* vector) noexcept:
+    return sqrtf(vector[0] * vector[0] + vector[1] * vector[1] + vector[2] * vector[2])
+
+cdef inline float dot(PerCell* vectors, int cell, float* other) noexcept:
+    return vectors[0][cell] * other[0] + vectors[1][cell] * other[1] + vectors[2][cell] * other[2]

@@ -1,7 +1,8 @@
 # cython: language_level=3
-"""Small least-squares problems, solved without leaving compiled code. Compiled by Cython."""
+"""Small least-squares problems and rotations, for compiled code. Compiled by Cython."""
 
 import cython
+from cython import declare, pointer
 from cython import float as f32
 from cython import int as i32
 from cython import p_float as p_f32
@@ -13,7 +14,7 @@ from cython.cimports.ringnavd.heading.tracking.linear import Block
 def normal_equations(rows: p_f32, size: i32, count: i32, matrix: p_f32) -> cython.void:
     """`rows` holds `count` equations: a run of coefficients for each unknown, then a run of right-hand sides."""
     stride: i32 = size + 1
-    sums = cython.declare(Block)
+    sums = declare(Block)
     top: i32
     left: i32
     row: i32
@@ -28,11 +29,11 @@ def normal_equations(rows: p_f32, size: i32, count: i32, matrix: p_f32) -> cytho
 
 @cython.cfunc
 @cython.inline
-def sum_block(rows: p_f32, count: i32, top: i32, left: i32, last: i32, sums: cython.pointer[f32[4]]) -> cython.void:
+def sum_block(rows: p_f32, count: i32, top: i32, left: i32, last: i32, sums: pointer[f32[4]]) -> cython.void:
     """Three rows by four columns of the matrix. Twelve sums for seven loads keep the processor busy."""
     a, b, c = rows + top * count, rows + min(top + 1, last) * count, rows + min(top + 2, last) * count
-    columns = cython.declare(p_f32[4])
-    own = cython.declare(Block)
+    columns = declare(p_f32[4])
+    own = declare(Block)
     k: i32
     n: i32
     for k in range(4):
@@ -56,7 +57,8 @@ def solve(matrix: p_f32, size: i32, answer: p_f32) -> cython.void:
     for k in range(size):
         answer[k] = matrix[k * stride + k]
     for k in range(size):
-        pivot: f32 = 1 / max(matrix[k * stride + k], 1e-6 * answer[k] + 1e-12)
+        least: f32 = 1e-6 * answer[k] + 1e-12
+        pivot: f32 = 1 / max(matrix[k * stride + k], least)
         answer[k] = pivot
         for row in range(k + 1, size):
             factor: f32 = matrix[k * stride + row] * pivot
@@ -67,3 +69,22 @@ def solve(matrix: p_f32, size: i32, answer: p_f32) -> cython.void:
         for column in range(row + 1, size):
             rest -= matrix[row * stride + column] * answer[column]
         answer[row] *= rest
+
+
+@cython.cfunc
+def rotate_further(rotation: pointer[f32[3]], vector: p_f32, unit_rad: f32) -> cython.void:
+    """Follow the rotation with another, whose Cayley vector is half this one."""
+    half = declare(f32[3])
+    once = declare(f32[3])
+    k: i32
+    for k in range(3):
+        half[k] = vector[k] * unit_rad / 2
+    share: f32 = 2 / (1 + half[0] * half[0] + half[1] * half[1] + half[2] * half[2])
+    for column in range(3):
+        for k in range(3):
+            once[k] = (
+                half[(k + 1) % 3] * rotation[(k + 2) % 3][column] - half[(k + 2) % 3] * rotation[(k + 1) % 3][column]
+            )
+        for k in range(3):
+            twice: f32 = half[(k + 1) % 3] * once[(k + 2) % 3] - half[(k + 2) % 3] * once[(k + 1) % 3]
+            rotation[k][column] += share * (once[k] + twice)

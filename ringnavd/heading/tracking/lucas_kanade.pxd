@@ -1,4 +1,5 @@
-from ringnavd.heading.tracking.patches cimport CELLS, Band
+from ringnavd.heading.tracking.bands cimport Band
+from ringnavd.heading.tracking.patches cimport CELLS
 
 # A patch's samples are laid end to end. Its rim serves only for gradients.
 cdef enum:
@@ -6,10 +7,12 @@ cdef enum:
     SAMPLES = SIDE * SIDE
     INNER = SAMPLES - 2 * SIDE  # without the top and bottom rows
     BATCH = 4
+    RUN = 4  # neighbouring samples of a warped patch that are read together
+    RUNS = SAMPLES >> 2
 
 ctypedef float Samples[SAMPLES + SIDE]  # and a spare row, for interpolation
 ctypedef float GainAndOffset[2]
-ctypedef short SamplePairs[2 * SAMPLES]
+ctypedef short Corners[4][SAMPLES]  # the four pixels round each sample
 
 # Where each cell's patch is, and where it is thought to have gone. In the band's pixels.
 cdef struct Patches:

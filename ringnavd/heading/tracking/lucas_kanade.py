@@ -14,25 +14,22 @@ from cython import p_float as p_f32
 from cython import p_short as p_i16
 from cython.cimports.libc.math import sqrtf
 from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.ringnavd.heading.tracking.bands import MARGIN, Band, band_of
 from cython.cimports.ringnavd.heading.tracking.lucas_kanade import (
     BATCH,
     INNER,
+    RUN,
+    RUNS,
     SAMPLES,
     SIDE,
+    Corners,
     GainAndOffset,
     Patches,
-    SamplePairs,
     Samples,
     Steps,
     Sums,
 )
-from cython.cimports.ringnavd.heading.tracking.patches import (
-    CELLS,
-    MARGIN,
-    Band,
-    band_of,
-    nearest,
-)
+from cython.cimports.ringnavd.heading.tracking.patches import CELLS, nearest
 
 TAPER_PX = declare(const_float, 1.6)  # of the window, so that detail at the rim fades in and out as a patch moves
 MIN_INSIDE_PX = declare(const_float, 3)  # a patch nearer the picture's edge is mostly margin
@@ -286,28 +283,35 @@ def sample(band: pointer[Band], x: f32, y: f32, out: p_f32) -> cython.void:
 
 @cython.cfunc
 def sample_warped(band: pointer[Band], x: f32, y: f32, warp: p_f32, out: p_f32) -> cython.void:
-    places = declare(i32[SAMPLES])
+    """Each run of a few samples is read from one place, and the ends of a run may extrapolate a little."""
+    places = declare(i32[RUNS])
     rights = declare(f32[SAMPLES])
     downs = declare(f32[SAMPLES])
-    above = declare(SamplePairs)
-    below = declare(SamplePairs)
+    corners = declare(Corners)
     stride: i32 = band.stride
     origin: p_i16 = band.origin - MARGIN * stride - MARGIN
+    middle: f32 = (RUN - 1) / 2.0
     i: i32
-    for i in range(SAMPLES):
-        across: f32 = i % SIDE - SIDE // 2
-        down: f32 = i // SIDE - SIDE // 2
-        at_x: f32 = x + MARGIN + across * (1 + warp[0]) + down * warp[1]
+    k: i32
+    for i in range(RUNS):
+        across: f32 = i * RUN % SIDE - SIDE // 2 + middle
+        down: f32 = i * RUN // SIDE - SIDE // 2
+        at_x: f32 = x + MARGIN + across * (1 + warp[0]) + down * warp[1] - middle
         at_y: f32 = y + MARGIN + across * warp[2] + down * (1 + warp[3])
         column: i32 = cython.cast(i32, at_x)
         row: i32 = cython.cast(i32, at_y)
         places[i] = row * stride + column
-        rights[i] = at_x - column
-        downs[i] = at_y - row
+        for k in range(RUN):
+            rights[i * RUN + k] = at_x - column + (k - middle) * warp[0]
+            downs[i * RUN + k] = at_y - row + (k - middle) * warp[2]
+    for i in range(RUNS):
+        for k in range(4):
+            memcpy(
+                corners[k] + i * RUN,
+                origin + places[i] + (k & 1) + (k >> 1) * stride,
+                RUN * cython.sizeof(cython.short),
+            )
     for i in range(SAMPLES):
-        memcpy(above + 2 * i, origin + places[i], 2 * cython.sizeof(cython.short))
-        memcpy(below + 2 * i, origin + places[i] + stride, 2 * cython.sizeof(cython.short))
-    for i in range(SAMPLES):
-        top: f32 = above[2 * i] + (above[2 * i + 1] - above[2 * i]) * rights[i]
-        bottom: f32 = below[2 * i] + (below[2 * i + 1] - below[2 * i]) * rights[i]
+        top: f32 = corners[0][i] + cython.cast(cython.short, corners[1][i] - corners[0][i]) * rights[i]
+        bottom: f32 = corners[2][i] + cython.cast(cython.short, corners[3][i] - corners[2][i]) * rights[i]
         out[i] = top + (bottom - top) * downs[i]

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from ringnavd.common.arrays import Singles
 from ringnavd.heading.tracking import still_edges
+from ringnavd.heading.tracking.bands import Bands
 from ringnavd.heading.tracking.inputs import CELLS
 from ringnavd.heading.tracking.picture import Picture
 
@@ -34,15 +35,16 @@ class Mask:
         squares = still_edges.inside(self.keep)[: rows * GRID_STEP, : columns * GRID_STEP]
         self.grid: Singles = 1 - squares.reshape(rows, GRID_STEP, columns, GRID_STEP).mean(axis=1).mean(axis=2)
         # For the full and the half-size band, 1 where nothing that is hidden reaches.
-        self.clear = [np.ones_like(band) for band in like.bands[:2]]
+        self.clear = Bands(like.grey.shape[1], like.grey.shape[0])
         far, margin = ~still_edges.inside(_grown(hidden)), (len(like.bands[0]) - len(like.grey)) // 2
-        for clear, inner in zip(self.clear, (far.repeat(2, 1).repeat(2, 0), far), strict=True):
-            clear[margin:, margin:][: inner.shape[0], : inner.shape[1]] = inner
+        for level, inner in enumerate((far.repeat(2, 1).repeat(2, 0), far)):
+            self.clear[level].fill(1)
+            self.clear[level][margin:, margin:][: inner.shape[0], : inner.shape[1]] = inner
 
-    def bands(self, picture: Picture) -> list[NDArray[np.int16]]:
-        """The full-size band is narrow enough to be left as it is, and `clear` steers round what is in it."""
+    def bands(self, picture: Picture) -> Bands:
+        """All but the full-size one, which is narrow enough for `clear` to steer round what is in it."""
         if picture.cleared is None or picture.cleared[0] is not self:
-            picture.cleared = self, [picture.bands[0], *still_edges.without_edges(picture.half, self.keep)]
+            picture.cleared = self, still_edges.without_edges(picture.half, self.keep)
         return picture.cleared[1]
 
 
@@ -51,23 +53,24 @@ class Tally:
 
     def __init__(self, like: Picture) -> None:
         self._stood, self._asked = still_edges.new_planes(2, like.half)
+        self._room = still_edges.new_planes(still_edges.COMPARISON_PLANES, like.half)
 
     def add_movement(self, a: Picture, b: Picture, flow_px: Singles, older: Picture | None = None) -> None:
         """The camera turned, by a flow (2, cells). An edge that lies along the flow looks the same either way.
 
         An object that the camera circles keeps its place between near frames, but not since an `older` one.
         """
-        still, follows, before, after = still_edges.compare_edges(a.half, b.half, flow_px)
-        stood = still * (1 - follows)
+        still, follows, before, after = still_edges.compare_edges(a.half, b.half, flow_px, self._room)
+        followed = still * follows
+        stood, asked = still - followed, (BLANK_WEIGHT + (1 - BLANK_WEIGHT) * before * after) * (1 - followed)
         if older and stood.mean() > MIN_AREA:
-            lasted, _, had_edge, _ = still_edges.compare_edges(older.half, b.half, NO_FLOW)
+            lasted, _, had_edge, _ = still_edges.compare_edges(older.half, b.half, NO_FLOW, self._room)
             stood *= 1 - had_edge + lasted
-        asked = BLANK_WEIGHT + (1 - BLANK_WEIGHT) * before * after
-        self._add(stood, asked * (1 - still * follows))
+        self._add(stood, asked)
 
     def add_vanishing(self, a: Picture, b: Picture) -> bool:
         """If the first frame's detail is mostly gone from the second, the rest is fixed. Returns whether it was."""
-        still, _, before, after = still_edges.compare_edges(a.half, b.half, NO_FLOW)
+        still, _, before, after = still_edges.compare_edges(a.half, b.half, NO_FLOW, self._room)
         if np.count_nonzero(before > after) <= np.count_nonzero(after):
             return False
         # Against black, outlined text has other edges than it had against the scene. But so have noise and hot pixels.
@@ -78,7 +81,7 @@ class Tally:
 
     def add_change(self, a: Picture, b: Picture) -> bool:
         """The camera has moved, but it is not known how. Returns whether enough edges changed to bear that out."""
-        still, _, before, after = still_edges.compare_edges(a.half, b.half, NO_FLOW)
+        still, _, before, after = still_edges.compare_edges(a.half, b.half, NO_FLOW, self._room)
         edges = np.maximum(before, after)
         if float((edges - still).sum()) < MIN_CHANGED_SHARE * float(edges.sum()):
             return False
@@ -92,8 +95,9 @@ class Tally:
 
     def _add(self, stood: Singles, asked: Singles) -> None:
         kept = 1 - asked / np.float32(MEMORY)
-        self._stood = self._stood * kept + stood
-        self._asked = self._asked * kept + asked
+        for tally, news in ((self._stood, stood), (self._asked, asked)):
+            tally *= kept
+            tally += news
 
 
 def _grown(plane: Flags) -> Flags:

@@ -1,3 +1,6 @@
+from libc.math cimport sqrtf
+
+from ringnavd.heading.tracking.linear cimport dot
 from ringnavd.heading.tracking.patches cimport CELLS
 
 cdef enum:
@@ -6,9 +9,7 @@ cdef enum:
     UNKNOWNS = 6  # the rotation, then the translation
     STARTS = 7  # of the search for the translation
 
-ctypedef float PerCell[CELLS]
 ctypedef float PerEquation[EQUATIONS]
-ctypedef PerCell Vectors[3]
 ctypedef float Triple[3]
 # The columns of a least-squares problem, and its normal equations. The right-hand side comes last in each.
 ctypedef PerEquation RotationRows[ROTATION_UNKNOWNS + 1]
@@ -34,19 +35,53 @@ cdef struct Motion:
     float cost
     float inverse_depth  # of the cells that fit, on average
 
-# Each cell's flow, split across and along its epipolar line, in standard deviations.
+cdef struct Planar:
+    float x
+    float y
+
+# One cell's flow, split across and along its epipolar line, in standard deviations.
 cdef struct Split:
-    float across[2][CELLS]  # dot this with a flow
+    Planar across  # dot this with a flow
+    Planar along
+    float parallax  # the translation's own flow, along
+    float residual_across
+    float residual_along
+
+# Every cell's split, once its inverse depth has been eliminated.
+cdef struct Eliminated:
+    float across[2][CELLS]
     float along[2][CELLS]
-    float parallax[CELLS]  # the translation's own flow, along
     float residual_across[CELLS]
     float residual_along[CELLS]
+    float inverse_depth[CELLS]
+    float freedom[CELLS]  # the share of that which does not come from the prior
+    float root[CELLS]  # of the robust weight
 
-cdef void split_flow(Field* field, Motion* motion, Split* split) noexcept
 cdef float fit_rotation(Field* field, Motion* motion) noexcept
 cdef void fit_translation(Field* field, float scale_px, float* pure_rotation, Motion* best) noexcept
 cdef bint try_elsewhere(Field* field, float* rotation, Motion* motion) noexcept
-cdef float norm(float* vector) noexcept
 
-cdef inline float project(float (*direction)[CELLS], float (*flows)[3][CELLS], int axis, int cell) noexcept:
-    return direction[0][cell] * flows[0][axis][cell] + direction[1][cell] * flows[1][axis][cell]
+cdef inline float project(Planar direction, float (*flows)[3][CELLS], int axis, int cell) noexcept:
+    return direction.x * flows[0][axis][cell] + direction.y * flows[1][axis][cell]
+
+cdef inline Split split_flow(Field* field, Motion* motion, int i) noexcept:
+    cdef float px = dot(field.by_translation[0], i, motion.translation) + 1e-6
+    cdef float py = dot(field.by_translation[1], i, motion.translation)
+    cdef float ex = field.flow[0][i] - dot(field.by_rotation[0], i, motion.rotation)
+    cdef float ey = field.flow[1][i] - dot(field.by_rotation[1], i, motion.rotation)
+    cdef float slack = 1e-4 * (field.trusted[0][i] + field.trusted[2][i]) + 1e-9
+    cdef float xx = field.trusted[0][i] + slack
+    cdef float xy = field.trusted[1][i]
+    cdef float yy = field.trusted[2][i] + slack
+    cdef float qx = xx * px + xy * py
+    cdef float qy = xy * px + yy * py
+    cdef float square = max(px * qx + py * qy, 1e-24)
+    cdef float share = 1 / sqrtf(square)
+    cdef float across = sqrtf(max(xx * yy - xy * xy, 1e-24)) * share
+    return Split(
+        Planar(-py * across, px * across),
+        Planar(qx * share, qy * share),
+        square * share,
+        (px * ey - py * ex) * across,
+        (qx * ex + qy * ey) * share,
+    )

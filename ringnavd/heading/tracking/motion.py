@@ -14,22 +14,24 @@ from cython import int as i32
 from cython import p_float as p_f32
 from cython.cimports.libc.math import sqrtf
 from cython.cimports.libc.string import memset
-from cython.cimports.ringnavd.heading.tracking.linear import normal_equations, solve
+from cython.cimports.ringnavd.heading.tracking.linear import dot, norm, normal_equations, solve
 from cython.cimports.ringnavd.heading.tracking.motion import (
     EQUATIONS,
     ROTATION_UNKNOWNS,
     STARTS,
     UNKNOWNS,
+    Eliminated,
     Field,
     Motion,
     MotionNormal,
     MotionRows,
-    PerCell,
+    Planar,
     RotationNormal,
     RotationRows,
     Split,
     Triple,
     project,
+    split_flow,
 )
 from cython.cimports.ringnavd.heading.tracking.patches import CELLS
 
@@ -80,40 +82,8 @@ def set_floor(field: pointer[Field], floor_px: f32) -> cython.void:
 
 
 @cython.cfunc
-def split_flow(field: pointer[Field], motion: pointer[Motion], split: pointer[Split]) -> cython.void:
-    m: Motion = motion[0]
-    out = declare(Split)  # local, so that the compiler sees that nothing overlaps
-    i: i32
-    for i in range(CELLS):
-        px: f32 = dot(field.by_translation[0], i, m.translation) + 1e-6
-        py: f32 = dot(field.by_translation[1], i, m.translation)
-        ex: f32 = field.flow[0][i] - dot(field.by_rotation[0], i, m.rotation)
-        ey: f32 = field.flow[1][i] - dot(field.by_rotation[1], i, m.rotation)
-        xx: f32 = field.trusted[0][i]
-        xy: f32 = field.trusted[1][i]
-        yy: f32 = field.trusted[2][i]
-        slack: f32 = 1e-4 * (xx + yy) + 1e-9
-        xx += slack
-        yy += slack
-        qx: f32 = xx * px + xy * py
-        qy: f32 = xy * px + yy * py
-        square: f32 = max(px * qx + py * qy, 1e-24)
-        share: f32 = 1 / sqrtf(square)
-        across: f32 = sqrtf(max(xx * yy - xy * xy, 1e-24)) * share
-        out.across[0][i] = -py * across
-        out.across[1][i] = px * across
-        out.along[0][i] = qx * share
-        out.along[1][i] = qy * share
-        out.parallax[i] = square * share
-        out.residual_across[i] = (px * ey - py * ex) * across
-        out.residual_along[i] = (qx * ex + qy * ey) * share
-    split[0] = out
-
-
-@cython.cfunc
 def fit_rotation(field: pointer[Field], motion: pointer[Motion]) -> f32:
     """The best pure rotation, by reweighted least squares. Returns the usual size of the flow left, in pixels."""
-    split = declare(Split)
     rows = declare(RotationRows)
     normal = declare(RotationNormal)
     change = declare(f32[ROTATION_UNKNOWNS])
@@ -123,14 +93,14 @@ def fit_rotation(field: pointer[Field], motion: pointer[Motion]) -> f32:
     k: i32
     set_floor(field, scale_px)
     for attempt in range(ROTATION_ROUNDS):
-        split_flow(field, motion, cython.address(split))
         total: f32 = 1e-3
         sizes: f32 = 0
         # Every cell counts at first, then those within 7 px, then those within twice the usual residual.
         strictness: f32 = 1e-9 if attempt == 0 else 0.25 / (scale_px * scale_px) if attempt > 1 else 0.02
         for i in range(CELLS):
-            across: f32 = split.residual_across[i]
-            along: f32 = split.residual_along[i]
+            split: Split = split_flow(field, motion, i)
+            across: f32 = split.residual_across
+            along: f32 = split.residual_along
             certainty: f32 = field.trusted[0][i] + field.trusted[2][i] + 1e-6
             square_px: f32 = (across * across + along * along) / certainty
             weight: f32 = field.weight[i] / (1 + square_px * strictness)
@@ -232,17 +202,6 @@ def try_elsewhere(field: pointer[Field], rotation: p_f32, motion: pointer[Motion
 
 
 @cython.cfunc
-def norm(vector: p_f32) -> f32:
-    return sqrtf(vector[0] * vector[0] + vector[1] * vector[1] + vector[2] * vector[2])
-
-
-@cython.cfunc
-@cython.inline
-def dot(vectors: pointer[PerCell], i: i32, other: p_f32) -> f32:
-    return vectors[0][i] * other[0] + vectors[1][i] * other[1] + vectors[2][i] * other[2]
-
-
-@cython.cfunc
 def improve(
     field: pointer[Field], scale_px: f32, motion: pointer[Motion], in_front: cython.bint, steps: i32
 ) -> cython.void:
@@ -255,11 +214,10 @@ def gauss_newton_step(
     field: pointer[Field], scale_px: f32, motion: pointer[Motion], in_front: cython.bint
 ) -> cython.void:
     """One robust step, with each cell's inverse depth eliminated. The motion's `cost` is that before the step."""
-    split = declare(Split)
     rows = declare(MotionRows)
+    cells = declare(Eliminated)
     normal = declare(MotionNormal)
     change = declare(f32[UNKNOWNS])
-    split_flow(field, motion, cython.address(split))
     usual: f32 = USUAL_INVERSE_DEPTH if in_front else 0
     least: f32 = 0 if in_front else -1e9
     cost: f32 = 0
@@ -268,33 +226,42 @@ def gauss_newton_step(
     i: i32
     k: i32
     for i in range(CELLS):
-        parallax: f32 = split.parallax[i]
-        across: f32 = split.residual_across[i]
-        behind: f32 = split.residual_along[i]
+        split: Split = split_flow(field, motion, i)
+        parallax: f32 = split.parallax
+        behind: f32 = split.residual_along
         prior_share: f32 = 1 / (1 + INVERSE_DEPTH_VARIANCE * parallax * parallax)
         inverse_depth: f32 = (INVERSE_DEPTH_VARIANCE * parallax * behind + usual) * prior_share
         firm: f32 = sqrtf(prior_share)
         along: f32 = (behind - usual * parallax) * firm
-        along = behind if inverse_depth < least else along
+        cells.residual_along[i] = behind if inverse_depth < least else along
+        cells.residual_across[i] = split.residual_across
         firm = 1 if inverse_depth < least else firm
-        inverse_depth = max(inverse_depth, least)
-        inlier: f32 = 1 / sqrtf(1 + (across * across + along * along) / OUTLIER)
+        cells.across[0][i], cells.across[1][i] = split.across.x, split.across.y
+        cells.along[0][i], cells.along[1][i] = firm * split.along.x, firm * split.along.y
+        cells.inverse_depth[i], cells.freedom[i] = max(inverse_depth, least), 1 - prior_share
+    for i in range(CELLS):  # a loop of its own, so that the processor can overlap the cells' long chains of roots
+        square: f32 = cells.residual_across[i] ** 2 + cells.residual_along[i] ** 2
+        inlier: f32 = 1 / sqrtf(1 + square / OUTLIER)
         cost += field.weight[i] * (1 - inlier)
-        root: f32 = sqrtf(field.weight[i] * inlier) * inlier
-        fitting += root * (1 - prior_share)
-        near += root * (1 - prior_share) * inverse_depth
+        cells.root[i] = sqrtf(field.weight[i] * inlier) * inlier
+        fitting += cells.root[i] * cells.freedom[i]
+        near += cells.root[i] * cells.freedom[i] * cells.inverse_depth[i]
+    for i in range(CELLS):
+        root: f32 = cells.root[i]
+        split.across = Planar(root * cells.across[0][i], root * cells.across[1][i])
+        split.along = Planar(root * cells.along[0][i], root * cells.along[1][i])
         for k in range(3):
-            rows[k][i] = root * project(split.across, field.by_rotation, k, i)
-            rows[k][CELLS + i] = root * firm * project(split.along, field.by_rotation, k, i)
-            rows[3 + k][i] = root * inverse_depth * project(split.across, field.by_translation, k, i)
-            rows[3 + k][CELLS + i] = root * firm * inverse_depth * project(split.along, field.by_translation, k, i)
-        rows[UNKNOWNS][i] = root * across
-        rows[UNKNOWNS][CELLS + i] = root * along
+            rows[k][i] = project(split.across, field.by_rotation, k, i)
+            rows[k][CELLS + i] = project(split.along, field.by_rotation, k, i)
+            rows[3 + k][i] = cells.inverse_depth[i] * project(split.across, field.by_translation, k, i)
+            rows[3 + k][CELLS + i] = cells.inverse_depth[i] * project(split.along, field.by_translation, k, i)
+        rows[UNKNOWNS][i] = root * cells.residual_across[i]
+        rows[UNKNOWNS][CELLS + i] = root * cells.residual_along[i]
     normal_equations(rows[0], UNKNOWNS, EQUATIONS, normal[0])
     motion.inverse_depth = near / fitting
 
     tilt_residuals = declare(f32[3])
-    square: f32 = 0
+    square = 0
     row: i32
     for row in range(3):
         tilt_residuals[row] = field.tilt[ROTATION_UNKNOWNS][row]

@@ -12,6 +12,7 @@ from cython import int as i32
 from cython import p_float as p_f32
 from cython.cimports.libc.math import M_PI, atan2, cos, sin, sqrtf
 from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.ringnavd.heading.tracking.bands import line_start
 from cython.cimports.ringnavd.heading.tracking.coarse_search import search
 from cython.cimports.ringnavd.heading.tracking.features import (
     TRANSLATION,
@@ -21,15 +22,13 @@ from cython.cimports.ringnavd.heading.tracking.features import (
     describe,
     visible_square,
 )
+from cython.cimports.ringnavd.heading.tracking.linear import PerCell, Vectors, norm, rotate_further
 from cython.cimports.ringnavd.heading.tracking.motion import (
     EQUATIONS,
     ROTATION_UNKNOWNS,
     Motion,
-    PerCell,
-    Vectors,
     fit_rotation,
     fit_translation,
-    norm,
     try_elsewhere,
 )
 from cython.cimports.ringnavd.heading.tracking.patches import (
@@ -80,9 +79,11 @@ class PairGeometry:
     lens: f32[:, :, ::1]
     lens_excess: f32  # of its sigma over a calibration's
     levels: Attitude[2]
-    pair: Pair
+    room: Pair[2]
+    pair: pointer[Pair]  # within `room`
 
     def __init__(self, camera: Camera) -> None:
+        self.pair = cython.cast(pointer[Pair], line_start(self.room))
         columns, rows = (
             np.arange(-LENS_RIM, side + 2.0 * LENS_RIM, LENS_STEP) for side in (camera.width, camera.height)
         )
@@ -131,7 +132,7 @@ class PairGeometry:
 
         The search starts from the turn that is expected, if there is one, and leaves out what the mask hides.
         """
-        pair = cython.address(self.pair)
+        pair = self.pair
         expected = declare(f32[3][3])
         model = declare(f32[MODEL_TERMS])
         start: p_f32 = cython.NULL
@@ -146,8 +147,8 @@ class PairGeometry:
         if self.expect_rotation(expected_deg, expected):
             start = model
             flow_model_of(expected, pair.focal_px, model)
-        bands_a, bands_b = search(picture_a, picture_b, mask, start, cython.address(pair.coarse))
-        track(bands_a, bands_b, mask, cython.address(pair.coarse), cython.address(pair.cells))
+        a, b = search(picture_a, picture_b, mask, start, cython.address(pair.coarse))
+        track(picture_a.bands, picture_b.bands, a, b, mask, cython.address(pair.coarse), cython.address(pair.cells))
         self.look_up_rays()
         self.weigh_cells()
         field, pure = cython.address(pair.field), cython.address(pair.pure)
@@ -279,7 +280,7 @@ class PairGeometry:
 
     @cython.cfunc
     def adopt_motion(self) -> cython.void:
-        pair = cython.address(self.pair)
+        pair = self.pair
         for k in range(3):
             pair.pure.rotation[k] -= pair.motion.rotation[k]
         self.derotate(cython.address(pair.motion))
@@ -288,7 +289,7 @@ class PairGeometry:
 
     @cython.cfunc
     def look_up_rays(self) -> cython.void:
-        pair = cython.address(self.pair)
+        pair = self.pair
         cells = cython.address(pair.cells)
         slopes = declare(Vectors[2])
         i: i32
@@ -347,7 +348,7 @@ class PairGeometry:
     @cython.cfunc
     def derotate(self, motion: pointer[Motion]) -> cython.void:
         """Move the motion's rotation into the pair's, and set the field to what that leaves."""
-        pair = cython.address(self.pair)
+        pair = self.pair
         field = cython.address(pair.field)
         middle = declare(Vectors)
         rotation = declare(f32[3][3])
@@ -412,25 +413,6 @@ def cell_motion(matches: const_float[:, ::1], trust: const_float[:, ::1], in_rev
 @cython.inline
 def cross(a: pointer[PerCell], b: pointer[PerCell], k: i32, i: i32) -> f32:
     return a[(k + 1) % 3][i] * b[(k + 2) % 3][i] - a[(k + 2) % 3][i] * b[(k + 1) % 3][i]
-
-
-@cython.cfunc
-def rotate_further(rotation: pointer[f32[3]], vector: p_f32, unit_rad: f32) -> cython.void:
-    """Follow the rotation with another, whose Cayley vector is half this one."""
-    half = declare(f32[3])
-    once = declare(f32[3])
-    k: i32
-    for k in range(3):
-        half[k] = vector[k] * unit_rad / 2
-    share: f32 = 2 / (1 + half[0] * half[0] + half[1] * half[1] + half[2] * half[2])
-    for column in range(3):
-        for k in range(3):
-            once[k] = (
-                half[(k + 1) % 3] * rotation[(k + 2) % 3][column] - half[(k + 2) % 3] * rotation[(k + 1) % 3][column]
-            )
-        for k in range(3):
-            twice: f32 = half[(k + 1) % 3] * once[(k + 2) % 3] - half[(k + 2) % 3] * once[(k + 1) % 3]
-            rotation[k][column] += share * (once[k] + twice)
 
 
 @cython.cfunc

@@ -1,22 +1,18 @@
+from ringnavd.heading.tracking.bands cimport Band
+
 cdef enum:
-    MARGIN = 16  # of zeros round a band, so that a patch may overhang
     COLUMNS = 16
     ROWS = 12
     CELLS = COLUMNS * ROWS
     COARSE_COLUMNS = 8
     COARSE_ROWS = 6
     COARSE_CELLS = COARSE_COLUMNS * COARSE_ROWS
-    BANDS = 4  # of detail, each half the size of the one before
     MATCH_ROWS = 8  # see TurnModel.matches
 
 # The terms of a flow model, which is in pixels. See model_flow.
 cdef enum:
     SHIFT_X, SHIFT_Y, X_BY_X, X_BY_Y, Y_BY_X, Y_BY_Y, BEND_X, BEND_Y, MODEL_TERMS
     MODEL_UNIT_PX = 100  # of position, so that the terms are of like size
-
-cdef struct Band:
-    short* origin
-    int width, height, stride
 
 # The search for one patch of band `a` in band `b`.
 cdef struct Match:
@@ -58,12 +54,21 @@ cdef struct Cells:
     float cover[CELLS]  # the share of the half-size patch that is masked
     float still_likeness[CELLS]  # of the two patches at no shift
 
-cdef Band band_of(short[:, ::1] padded) noexcept
 cdef void begin_match(Match* match, Band* a, Band* b, int cell, int columns, int rows, float* model, int scale) noexcept
 cdef float likeness_at(Match* match, int dx, int dy) noexcept
 cdef bint consider(Match* match, int dx, int dy) noexcept
 cdef bint consider_neighbours(Match* matches, int cell, int way, int columns, int count) noexcept
 cdef void climb(Match* match) noexcept
-cdef float from_middle(int place, int size, int scale) noexcept
-cdef void model_flow(float* model, float x, float y, float* flow) noexcept
-cdef int nearest(float value) noexcept
+
+# A position as the flow model wants it: from the middle of the picture.
+cdef inline float from_middle(int place, int size, int scale) noexcept:
+    return (place - size * 0.5) * scale / MODEL_UNIT_PX
+
+# The flow of a distant or flat scene: a shift, a linear part, and the bend of perspective.
+cdef inline void model_flow(float* model, float x, float y, float* flow) noexcept:
+    cdef float bend = model[BEND_X] * x + model[BEND_Y] * y
+    flow[0] = model[SHIFT_X] + model[X_BY_X] * x + model[X_BY_Y] * y + bend * x
+    flow[1] = model[SHIFT_Y] + model[Y_BY_X] * x + model[Y_BY_Y] * y + bend * y
+
+cdef inline int nearest(float value) noexcept:
+    return <int>(value + 4096.5) - 4096

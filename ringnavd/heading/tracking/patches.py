@@ -8,20 +8,8 @@ from cython import int as i32
 from cython import p_float as p_f32
 from cython import p_short as p_i16
 from cython.cimports.libc.math import sqrtf
-from cython.cimports.ringnavd.heading.tracking.patches import (
-    BEND_X,
-    BEND_Y,
-    MARGIN,
-    MODEL_UNIT_PX,
-    SHIFT_X,
-    SHIFT_Y,
-    X_BY_X,
-    X_BY_Y,
-    Y_BY_X,
-    Y_BY_Y,
-    Band,
-    Match,
-)
+from cython.cimports.ringnavd.heading.tracking.bands import Band
+from cython.cimports.ringnavd.heading.tracking.patches import Match, from_middle, model_flow, nearest
 
 PATCH_WIDTH = declare(const_int, 16)
 PATCH_HEIGHT = declare(const_int, 12)
@@ -30,16 +18,6 @@ UNTRIED = declare(const_float, -9)
 GOOD_NEIGHBOUR = declare(const_float, 0.6)  # a likeness that chance seldom reaches
 MAX_CLIMB = declare(const_int, 24)  # trials, which bounds the time that a cell can take
 MAX_FLOW_PX = declare(const_float, 999)  # keeps a wild model within an integer
-
-
-@cython.cfunc
-def band_of(padded: cython.short[:, ::1]) -> Band:
-    band = declare(Band)
-    band.origin = cython.address(padded[MARGIN, MARGIN])
-    band.stride = padded.shape[1]
-    band.width = padded.shape[1] - 2 * MARGIN
-    band.height = padded.shape[0] - 2 * MARGIN
-    return band
 
 
 @cython.cfunc
@@ -88,6 +66,8 @@ def consider(match: pointer[Match], dx: i32, dy: i32) -> cython.bint:
     if match.merit > UNTRIED and dx == match.dx and dy == match.dy:
         return False
     likeness: f32 = likeness_at(match, dx, dy)
+    if likeness <= match.merit:
+        return False
     astray: f32 = abs(dx - match.guess_x) + abs(dy - match.guess_y)
     # A poor match is mostly noise, so it must win by more.
     merit: f32 = likeness - (1.02 - likeness) * 0.6 * astray / (astray + 6)
@@ -130,25 +110,6 @@ def climb(match: pointer[Match]) -> cython.void:
         if untried == 0:
             break
         way = (way + 1) & 3
-
-
-@cython.cfunc
-def from_middle(place: i32, size: i32, scale: i32) -> f32:
-    """A position as the flow model wants it: from the middle of the picture."""
-    return (place - size * 0.5) * scale / MODEL_UNIT_PX
-
-
-@cython.cfunc
-def model_flow(model: p_f32, x: f32, y: f32, flow: p_f32) -> cython.void:
-    """The flow of a distant or flat scene: a shift, a linear part, and the bend of perspective."""
-    bend: f32 = model[BEND_X] * x + model[BEND_Y] * y
-    flow[0] = model[SHIFT_X] + model[X_BY_X] * x + model[X_BY_Y] * y + bend * x
-    flow[1] = model[SHIFT_Y] + model[Y_BY_X] * x + model[Y_BY_Y] * y + bend * y
-
-
-@cython.cfunc
-def nearest(value: f32) -> i32:
-    return cython.cast(i32, value + 4096.5) - 4096
 
 
 @cython.cfunc

@@ -4,15 +4,15 @@ import math
 import zlib
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ringnavd.common.arrays import Pixels
 from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.tracking import filters
+from ringnavd.heading.tracking.bands import Bands
 from ringnavd.heading.tracking.speckle import without_dots
 
 USUAL_AREA_PX = 320 * 240
-MIN_SIDE_PX, MAX_SIDE_PX = 160, 480
+MIN_SIDE_PX, MAX_SIDE_PX = 160, filters.MAX_SIDE_PX
 HIGH_GAIN_GREY = 48.0
 DOTTED_COARSENESS = 0.85  # only a picture with mostly fine detail is worth searching for projected dots
 MIN_SHADING = 0.002  # of the brightness for each pixel, away from the rim. A lens's own vignetting has less
@@ -23,9 +23,9 @@ class Picture:
     def __init__(self, grey: Pixels) -> None:
         height, width = grey.shape
         self.grey = grey
-        self.bands = filters.empty_bands(width, height)
+        self.bands = Bands(width, height)
         self.half = np.empty((height // 2, width // 2), np.uint16)
-        self.cleared: tuple[object, list[NDArray[np.int16]]] | None = None  # the last mask, and the bands under it
+        self.cleared: tuple[object, Bands] | None = None  # the last mask, and the bands under it
         self.brightest, coarseness = filters.split_bands(filters.without_snow(grey), self.bands, self.half)
         if coarseness < DOTTED_COARSENESS and (plain := without_dots(grey, self.bands[0])) is not None:
             self.brightest, coarseness = filters.split_bands(plain, self.bands, self.half)

@@ -18,8 +18,9 @@ from cython import p_short as p_i16
 from cython import short as i16
 from cython import ushort as u16
 from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.ringnavd.heading.tracking.bands import BANDS, MARGIN, Band, Bands
 from cython.cimports.ringnavd.heading.tracking.filters import even_out
-from cython.cimports.ringnavd.heading.tracking.patches import BANDS, COLUMNS, MARGIN, ROWS, nearest
+from cython.cimports.ringnavd.heading.tracking.patches import COLUMNS, ROWS, nearest
 from cython.cimports.ringnavd.heading.tracking.still_edges import PAD, Gradient, Grid
 
 # A slope of one grey level a pixel has an energy of about 1000. Fainter edges than this hold no cell back.
@@ -27,6 +28,7 @@ EDGE_ENERGY = declare(const_float, 1500)
 # Of the squared cosine between two gradients. Unrelated ones seldom pass the first, and one edge reaches the second.
 UNLIKE = declare(const_float, 0.5)
 ALIKE = declare(const_float, 0.8)
+COMPARISON_PLANES = 14
 MAX_BAND = declare(const_float, 2000)  # so that a patch's energy fits an integer
 
 
@@ -39,7 +41,7 @@ def inside(plane: Any) -> Any:
     return plane[..., PAD:-PAD, :-PAD]
 
 
-def without_still_edges(half_a: u16[:, ::1], half_b: u16[:, ::1], known: Any) -> tuple[list[Any], list[Any]]:
+def without_still_edges(half_a: u16[:, ::1], half_b: u16[:, ::1], known: Any) -> tuple[Any, Any]:
     """The bands of both frames but the first. `known` is None, or a plane that is 0 at edges known to be fixed."""
     planes: f32[:, :, ::1] = new_planes(9, half_a)
     grid: Grid = grid_of(half_a)
@@ -68,15 +70,14 @@ def without_edges(half: u16[:, ::1], keep: f32[:, ::1]) -> Any:
     return bands_of(gradient, kept, grid_of(half), plane_at(planes, 3), plane_at(planes, 4))
 
 
-def compare_edges(half_a: u16[:, ::1], half_b: u16[:, ::1], flow_px: f32[:, ::1]) -> Any:
+def compare_edges(half_a: u16[:, ::1], half_b: u16[:, ::1], flow_px: f32[:, ::1], room: Any) -> Any:
     """Four planes from 0 to 1, for each place in the first frame.
 
     They say whether its edge is still there in the second, whether it is also where the cells' flow (2, cells) takes
     it, and whether the first and the second have an edge there at all. A flow out of the picture rules nothing out.
+    They are a view of `room`, which is COMPARISON_PLANES from `new_planes`, and serves for comparisons alone.
     """
-    answer = new_planes(4, half_a)
-    out: f32[:, :, ::1] = answer
-    planes: f32[:, :, ::1] = new_planes(10, half_a)
+    planes: f32[:, :, ::1] = room
     grid: Grid = grid_of(half_a)
     spare = plane_at(planes, 9)
     a: Gradient = gradient_of(half_a, planes, 0, spare)
@@ -85,7 +86,12 @@ def compare_edges(half_a: u16[:, ::1], half_b: u16[:, ::1], flow_px: f32[:, ::1]
     follow(a.across, b.across, flow_px, grid, moved.across)
     follow(a.down, b.down, flow_px, grid, moved.down)
     follow(a.energy, b.energy, flow_px, grid, moved.energy)
-    still, follows, edge_a, edge_b = plane_at(out, 0), plane_at(out, 1), plane_at(out, 2), plane_at(out, 3)
+    still, follows, edge_a, edge_b = (
+        plane_at(planes, 10),
+        plane_at(planes, 11),
+        plane_at(planes, 12),
+        plane_at(planes, 13),
+    )
     dot_product(a, b, grid, still, spare)
     dot_product(a, moved, grid, follows, spare)
     i: i32
@@ -100,7 +106,7 @@ def compare_edges(half_a: u16[:, ::1], half_b: u16[:, ::1], flow_px: f32[:, ::1]
         # Here the strength must agree too, or a soft edge would seem to have followed a short flow.
         alike = 2 * max(follows[i], 0) / (a.energy[i] + moved.energy[i] + 1)
         follows[i] = min(alike * alike / ALIKE, 1) ** 2
-    return answer
+    return room[10:]
 
 
 @cython.cfunc
@@ -174,7 +180,7 @@ def bands_of(gradient: Gradient, keep: p_f32, grid: Grid, spare: p_f32, other: p
     across, down, plane = gradient.across, gradient.down, gradient.energy
     width, height, stride = grid.width, grid.height, grid.stride
     gain: f32 = 1
-    bands = []
+    bands = Bands(2 * width, 2 * height, first=1)
     i: i32
     x: i32
     y: i32
@@ -187,14 +193,14 @@ def bands_of(gradient: Gradient, keep: p_f32, grid: Grid, spare: p_f32, other: p
     for level in range(1, BANDS):
         soften(plane, stride, height * stride, spare)
         soften(plane, stride, height * stride, spare)
-        bands.append(np.zeros((height + 2 * MARGIN, width + 2 * MARGIN), np.int16))
-        band: i16[:, ::1] = bands[level - 1]
+        band: Band = bands.levels[level]
+        memset(band.origin - MARGIN * band.stride - MARGIN, 0, (height + 2 * MARGIN) * band.stride * cython.sizeof(i16))
         for y in range(height):
-            row: p_i16 = cython.address(band[MARGIN + y, MARGIN])
+            row: p_i16 = band.origin + y * band.stride
             for x in range(width):
                 row[x] = cython.cast(i16, cython.cast(i32, min(max(plane[y * stride + x] * gain, -MAX_BAND), MAX_BAND)))
         if level >= 2:
-            even_out(cython.address(band[MARGIN, 0]), height * band.shape[1], width * height)
+            even_out(band)
         width //= 2
         height //= 2
         memset(other - PAD * stride, 0, (height + 2 * PAD) * stride * cython.sizeof(f32))

@@ -1,3 +1,4 @@
+from ringnavd.heading.tracking.bands cimport Bands
 from ringnavd.heading.tracking.patches cimport Cells, Coarse
 
-cdef int track(object bands_a, object bands_b, object mask, Coarse* coarse, Cells* cells) except? -1
+cdef int track(Bands whole_a, Bands whole_b, Bands a, Bands b, object mask, Coarse* coarse, Cells* cells) except? -1

@@ -9,6 +9,7 @@ from cython import float as f32
 from cython import int as i32
 from cython import p_float as p_f32
 from cython.cimports.libc.math import sqrtf
+from cython.cimports.ringnavd.heading.tracking.bands import Band, Bands
 from cython.cimports.ringnavd.heading.tracking.lucas_kanade import Patches, Steps, step_patches
 from cython.cimports.ringnavd.heading.tracking.patches import (
     BEND_X,
@@ -23,11 +24,9 @@ from cython.cimports.ringnavd.heading.tracking.patches import (
     X_BY_Y,
     Y_BY_X,
     Y_BY_Y,
-    Band,
     Cells,
     Coarse,
     Match,
-    band_of,
     begin_match,
     climb,
     consider,
@@ -49,25 +48,21 @@ MIN_WIDE_INFORMATION = declare(const_float, 4)  # with less, the fine step would
 
 @cython.cfunc
 @cython.exceptval(-1, check=True)
-def track(bands_a: Any, bands_b: Any, mask: Any, coarse: pointer[Coarse], cells: pointer[Cells]) -> i32:
-    """Match to a whole pixel on the half-size band, then to a fraction of one there and on the full band."""
-    full_a: Band = band_of(bands_a[0])
-    full_b: Band = band_of(bands_b[0])
-    half_a: Band = band_of(bands_a[1])
-    half_b: Band = band_of(bands_b[1])
-    clear = declare(Band[2])
-    clear_full: pointer[Band] = cython.NULL
-    clear_half: pointer[Band] = cython.NULL
-    if mask is not None:
-        clear[0], clear[1] = band_of(mask.clear[0]), band_of(mask.clear[1])
-        clear_full, clear_half = cython.address(clear[0]), cython.address(clear[1])
+def track(
+    whole_a: Bands, whole_b: Bands, a: Bands, b: Bands, mask: Any, coarse: pointer[Coarse], cells: pointer[Cells]
+) -> i32:
+    """Match to a whole pixel on the half-size band, then to a fraction of one there and on the full band.
+
+    `a` and `b` are the bands that the coarse search used. They may have been cleared, and then lack the full one.
+    """
+    clear: pointer[Band] = cython.cast(Bands, mask.clear).levels if mask is not None else cython.NULL
     patches = declare(Patches)
     wide = declare(Steps)
     fine = declare(Steps)
     i: i32
-    match_cells(cython.address(half_a), cython.address(half_b), coarse, cython.address(patches), cells)
+    match_cells(a.levels + 1, b.levels + 1, coarse, cython.address(patches), cells)
     step_patches(
-        cython.address(half_a), cython.address(half_b), clear_half, cython.address(patches), cython.address(wide)
+        a.levels + 1, b.levels + 1, clear + 1 if clear else clear, cython.address(patches), cython.address(wide)
     )
     for i in range(CELLS):
         patches.x[i] *= 2
@@ -75,9 +70,7 @@ def track(bands_a: Any, bands_b: Any, mask: Any, coarse: pointer[Coarse], cells:
         patches.dx[i] = 2 * (patches.dx[i] + wide.dx[i])
         patches.dy[i] = 2 * (patches.dy[i] + wide.dy[i])
         patches.wanted[i] = wide.xx[i] + wide.yy[i] > MIN_WIDE_INFORMATION
-    step_patches(
-        cython.address(full_a), cython.address(full_b), clear_full, cython.address(patches), cython.address(fine)
-    )
+    step_patches(whole_a.levels, whole_b.levels, clear, cython.address(patches), cython.address(fine))
     for i in range(CELLS):
         xx: f32 = fine.xx[i] + WIDE_SHARE * wide.xx[i]
         xy: f32 = fine.xy[i] + WIDE_SHARE * wide.xy[i]

@@ -12,6 +12,7 @@ from cython import int as i32
 from cython import p_float as p_f32
 from cython.cimports.libc.math import sqrtf
 from cython.cimports.libc.string import memset
+from cython.cimports.ringnavd.heading.tracking.bands import Band, band_of
 from cython.cimports.ringnavd.heading.tracking.patches import (
     MODEL_UNIT_PX,
     SHIFT_X,
@@ -20,8 +21,6 @@ from cython.cimports.ringnavd.heading.tracking.patches import (
     X_BY_Y,
     Y_BY_X,
     Y_BY_Y,
-    Band,
-    band_of,
     nearest,
 )
 from cython.cimports.ringnavd.heading.tracking.wide_search import (

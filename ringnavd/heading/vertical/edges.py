@@ -13,7 +13,7 @@ from cython import p_float as p_f32
 from cython import p_short as p_i16
 from cython.cimports.libc.math import sqrtf
 from cython.cimports.libc.string import memset
-from cython.cimports.ringnavd.heading.tracking.patches import Band, band_of
+from cython.cimports.ringnavd.heading.tracking.bands import Band, band_of
 from cython.cimports.ringnavd.heading.vertical.edges import BLOCK_PX, MAX_EDGES, PerColumn
 
 MAX_CROSSWISE = cython.declare(cython.const[cython.float], 0.06)  # of the gradient's energy, in a straight edge
