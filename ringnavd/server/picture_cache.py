@@ -1,12 +1,12 @@
 """The camera's picture as a JPEG, made only when someone asks and shared between those who do."""
 
 import base64
-import io
 import time
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import simplejpeg
 
 from ringnavd.common.arrays import Singles
 from ringnavd.daemon.feed import Feed
@@ -42,13 +42,11 @@ class PictureCache:
         if reading is None or reading.picture is None:
             return None
         if last is None or (last.seq != reading.seq and now_s - last.encoded_s >= MIN_INTERVAL_S):
-            from PIL import Image
-
-            jpeg = io.BytesIO()
-            Image.fromarray(reading.picture).save(jpeg, "JPEG", quality=JPEG_QUALITY)
+            colours = "RGB" if reading.picture.ndim == 3 else "GRAY"
+            jpeg = simplejpeg.encode_jpeg(np.atleast_3d(reading.picture), JPEG_QUALITY, colours, fastdct=True)
             cells = [] if reading.cells is None else reading.cells.astype(np.float64).round(2).tolist()
             fixed = None if reading.fixed is None or reading.fixed.max() < FAINTEST_FIXED else _packed(reading.fixed)
-            self._last = Picture(reading.seq, reading.captured_s, now_s, jpeg.getvalue(), cells, fixed)
+            self._last = Picture(reading.seq, reading.captured_s, now_s, jpeg, cells, fixed)
         return self._last
 
     def due_in_s(self) -> float:
