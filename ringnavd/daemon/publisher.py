@@ -49,7 +49,7 @@ class Publisher:
         self._corrected_deg += estimate.correction_deg
         reading = Reading(
             self.seq,
-            replace(estimate, epoch=self._epoch),
+            estimate.in_epoch(self._epoch),
             captured_s,
             time.monotonic(),
             corrected_deg=self._corrected_deg,

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from operator import attrgetter
 
 UNKNOWN_SIGMA_DEG = 180.0
 
@@ -30,6 +31,13 @@ class Estimate:
     state: State
     epoch: int  # changes whenever yaw is not continuous
     north_set: bool
+
+    def in_epoch(self, epoch: int) -> "Estimate":
+        """As `dataclasses.replace` would give it, in a third of the time. The daemon does this for every frame."""
+        return Estimate(*_before_epoch(self), epoch, self.north_set)
+
+
+_before_epoch = attrgetter(*Estimate.__match_args__[:-2])
 
 
 @dataclass(frozen=True, slots=True)

@@ -92,12 +92,11 @@ class Camera(Intrinsics):
 
     def _radius(self, angle: Floats) -> Floats:
         """How far from the centre, in focal lengths, a ray lands that is this many radians off the axis."""
-        polyval = np.polynomial.polynomial.polyval
         if self.distortion_model == "equidistant":
-            return np.asarray(angle * polyval(angle**2, [1, *self.coefficients]))
+            return np.asarray(angle * np.polyval([*self.coefficients[::-1], 1], angle**2))
         k1, k2, _, _, k3, *below = self.coefficients
         flat = np.tan(angle)
-        return np.asarray(flat * polyval(flat**2, [1, k1, k2, k3]) / polyval(flat**2, [1, *below]))
+        return np.asarray(flat * np.polyval([k3, k2, k1, 1], flat**2) / np.polyval([*below[::-1], 1], flat**2))
 
     @property
     def _tangential(self) -> bool:
