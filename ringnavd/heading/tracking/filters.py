@@ -19,6 +19,7 @@ from cython.cimports.ringnavd.heading.tracking.filters import (
     KEPT_ROWS,
     LANES,
     MAX_SIDE,
+    STRIP,
     BetweenRows,
     QuarterSize,
     Row,
@@ -169,39 +170,41 @@ def split_bands(picture: cython.const_uchar[:, ::1], bands: Bands, half: cython.
 def split_level(picture: cython.p_const_uchar, level: p_u16, index: i32, band: Band, smaller: p_u16) -> f32:
     """Blur `level`, or the picture for the first one, and subtract a much wider blur. That takes away the lighting.
 
-    Only a few rows are held, so that they stay in the nearest cache, and each stage works a row behind the one before,
-    so that it never waits for that one's stores. For the two middle levels, returns the mean square away from the rim.
+    Only a few rows are held, so that they stay in the nearest cache. Each stage does a strip of them before the next
+    begins, which therefore never waits for its stores. For the two middle levels, returns the mean square away from the rim.
     """
     memory = declare(Rows)
     rows = cython.cast(cython.pointer[Row], line_start(memory))
-    narrow = rows + KEPT_ROWS  # two rows, summed down
-    wide = narrow + 2  # and two more
+    sums = rows + KEPT_ROWS
     width, height = band.width, band.height
     power: f32 = 0
-    step: i32
+    strip: i32
+    y: i32
     memset(band.origin - MARGIN * band.stride - MARGIN, 0, (MARGIN * band.stride + MARGIN) * cython.sizeof(i16))
     memset(band.origin + height * band.stride - MARGIN, 0, MARGIN * band.stride * cython.sizeof(i16))
-    for step in range(height + 7):
-        y: i32 = step
-        if y < height:
-            sum_three_rows(picture, level, width, height, y, narrow[y & 1] + LANES)
-        y = step - 1
-        if 0 <= y < height:
-            blur_across(narrow[y & 1] + LANES, width, kept_row(rows, height, y))
-        y = step - 6
-        if 0 <= y < height:
-            sum_five_rows(rows, width, height, y, wide[y & 1] + LANES)
-        y = step - 7
-        if y >= 0:
-            smooth: p_u16 = kept_row(rows, height, y)
-            row: p_i16 = band.origin + y * band.stride
-            keep_detail(smooth, wide[y & 1] + LANES, width, row)
-            if y % 2 == 0 and y + 1 < height:
-                take_every_other(smooth, width // 2, smaller + y // 2 * (width // 2))
-            if y % 2 == 0 and 4 <= y < height - 4 and 1 <= index <= 2:
-                power += sum_of_squares(row + 4, width - 8)
-            if index >= 2:
-                remove_banding(row, smooth, width)
+    for strip in range((height + SIDE_PAD - 1) // STRIP + 1):
+        top: i32 = strip * STRIP
+        bottom: i32 = min(top + STRIP, height)
+        for y in range(top, bottom):
+            sum_three_rows(picture, level, width, height, y, sums[y - top] + LANES)
+        for y in range(top, bottom):
+            extend(sums[y - top] + LANES, width, 1)
+        for y in range(top, bottom):
+            blur_across(sums[y - top] + LANES, width, kept_row(rows, height, y))
+        first: i32 = max(top - SIDE_PAD, 0)
+        bottom = min(top + STRIP - SIDE_PAD, height)
+        for y in range(first, bottom):
+            sum_five_rows(rows, width, height, y, sums[y - first] + LANES)
+        for y in range(first, bottom):
+            extend(sums[y - first] + LANES, width, SIDE_PAD)
+        for y in range(first, bottom):
+            keep_detail(kept_row(rows, height, y), sums[y - first] + LANES, width, band.origin + y * band.stride)
+        for y in range(first, min(bottom, height - 1), 2):
+            take_every_other(kept_row(rows, height, y), width // 2, smaller + y // 2 * (width // 2))
+        for y in range(max(first, 4), min(bottom, height - 4) if 1 <= index <= 2 else 0, 2):
+            power += sum_of_squares(band.origin + y * band.stride + 4, width - 8)
+        for y in range(first, bottom if index >= 2 else 0):
+            remove_banding(band.origin + y * band.stride, kept_row(rows, height, y), width)
     return 2 * power / ((width - 8) * (height - 8))
 
 
@@ -234,7 +237,6 @@ def sum_three_rows(
     else:
         for x in range(count):
             out[x] = cython.cast(u16, picture[above + x] + 2 * picture[middle + x] + picture[below + x]) << 4
-    extend(out, width, 1)
 
 
 @cython.cfunc
@@ -267,7 +269,6 @@ def sum_five_rows(rows: cython.pointer[Row], width: i32, height: i32, y: i32, ou
     x: i32
     for x in range(whole_vectors(width)):
         out[x] = cython.cast(u16, top[x] + 2 * (above[x] + middle[x] + below[x]) + bottom[x] + 2) >> 2
-    extend(out, width, SIDE_PAD)
 
 
 @cython.cfunc
