@@ -3,11 +3,13 @@
 import math
 import time
 import tracemalloc
+from functools import partial
 
 import click
 import numpy as np
 
 from ringnavd import HeadingEstimator
+from ringnavd.heading.vertical import axes
 from ringnavd.simulation.corridors import Corridors
 from ringnavd.simulation.open_ground import OpenGround
 from ringnavd.simulation.rooms import CrookedRoom, Exhibit, Room
@@ -18,6 +20,7 @@ BLOCK = 30  # frames that one estimator takes in a row, so that neither always f
 WINDOW = 4 * FPS
 MISLEADING_DEG = 3.0  # beyond three sigma
 SITES = {"room": Room, "circling": Exhibit, "corridors": Corridors, "crooked": CrookedRoom, "open": OpenGround}
+SITES["wings"] = partial(Corridors, crooked_deg=30)
 
 
 def frames(simulator, first, count):
@@ -56,7 +59,10 @@ def fly(simulator, seconds, settings):
 @click.option("--minutes", default=10, type=click.FloatRange(min=0.1), show_default=True)
 @click.option("--seed", "seeds", multiple=True, default=range(400, 424), type=int, help="[default: 400 to 423]")
 @click.option("--compare/--no-compare", default=True, help="Also fly without drift correction.")
-def main(name, minutes, seeds, compare):
+@click.option("--no-axes", is_flag=True, help="Never find a building's axes.")
+def main(name, minutes, seeds, compare, no_axes):
+    if no_axes:
+        axes.MIN_LEAD = math.inf
     worst_deg, misled = 0.0, 0
     for seed in seeds:
         results = fly(Simulator(seed=seed, site=SITES[name]), round(60 * minutes), [True, False][: 1 + compare])

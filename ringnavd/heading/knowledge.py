@@ -14,6 +14,7 @@ from ringnavd.heading.tracking.fixed_parts import FixedParts
 from ringnavd.heading.tracking.turn_model import TurnModel
 from ringnavd.heading.vertical.axes import Axes
 from ringnavd.heading.vertical.vertical import Vertical
+from ringnavd.heading.vertical.walls import Walls
 from ringnavd.heading.views.view_ring import ViewRing
 from ringnavd.heading.yaw import Yaw
 
@@ -120,9 +121,10 @@ class LearnedKnowledge(GivenKnowledge):
 
     def __init__(self, model: TurnModel, camera: Camera, vehicle_from_camera: Floats, yaw: Yaw, capacity: int) -> None:
         self.ring = ViewRing(model, camera, yaw.filter, capacity)
-        self.fixed = FixedParts(model)
+        self.fixed, self._walls = FixedParts(model), Walls(model)
+        self._by_wall = False
         self._vertical = Vertical(vehicle_from_camera, camera.width, camera.height)
-        self._attitude, self._axes = self._vertical.attitude, Axes(yaw.filter, yaw.axes_slot)
+        self._attitude, self._axes = self._vertical.attitude, Axes(yaw.filter, yaw.axes_slots)
         super().__init__(model, camera, vehicle_from_camera, yaw)
 
     def set_lens(self, camera: Camera) -> None:
@@ -154,6 +156,7 @@ class LearnedKnowledge(GivenKnowledge):
         self._vertical.begin(sight, reported, unseen_tilt_deg)
         self._filter.share_origin[:] = False
         self.ring.begin(sight)
+        self._observe_axes(sight.t)
 
     def interrupt(self, sight: Sight) -> None:
         self.ring.interrupt(sight)
@@ -167,6 +170,11 @@ class LearnedKnowledge(GivenKnowledge):
         self._filter.shift(turn_deg, 0.0)
 
     def refine(self, before: Sight, sight: Sight, turn: Turn, reported: Direction | None) -> Turn:
+        self._axes.follow(turn)
+        wall = None
+        if self._axes.are_near(sight.t):
+            wall = self._walls.reread(before, sight, turn, self._axes.bearing_deg, self._lens.sigma)
+        self._by_wall = wall is not None
         self.fixed.matched(before, sight)
         self._vertical.ignored = self.fixed.grid
         if (change := self._lens.observe(before, sight, turn)) is not None:
@@ -179,22 +187,29 @@ class LearnedKnowledge(GivenKnowledge):
         if abs(attitude.moved_deg) + abs(attitude.first_moved_deg) > LEAST_MOVE_DEG:
             self._filter.shift(attitude.moved_deg, attitude.first_moved_deg)
             attitude.moved_deg = attitude.first_moved_deg = 0.0
-        return Turn(turn_deg, *turn[1:])
+        return Turn(turn_deg + wall.more_deg, wall.sigma_deg, *turn[2:]) if wall else Turn(turn_deg, *turn[1:])
 
     def has_lost_the_vertical(self, t: float, reported: Direction | None) -> bool:
         return self._vertical.is_lost(t, reported)
 
     def correct(self, sight: Sight, turn: Turn) -> None:
-        self.ring.observe(sight, turn)
-        if (vertical := self._vertical).looked:
-            novelty, yaw_deg = vertical.looked
-            self._axes.observe(vertical.lines, yaw_deg, novelty, vertical.sigma_rad, self._lens.sigma)
+        if not self._vertical.looked and self._axes.want_a_look(sight.t):
+            self._vertical.find_lines(sight)
+        held = self._vertical.looked and self._observe_axes(sight.t)
+        self.ring.observe(sight, turn, held or self._by_wall)
         self.fixed.look_back(sight)
 
     def yaw_variance(self) -> float:
         variance: float = self._attitude.yaw_variance()
         return variance + self._lens.doubt_deg**2
 
+    def _observe_axes(self, t: float) -> bool:
+        vertical = self._vertical
+        vertical.looked = False
+        return self._axes.observe(vertical.lines, vertical.lines_yaw_deg, t, vertical.sigma_rad, self._lens.sigma)
+
     def _look_through_lens(self) -> None:
         super()._look_through_lens()
-        self._vertical.edges.set_lens(self._lens.rays(self._vertical.edges.pixels))
+        rays = self._lens.rays(self._vertical.edges.pixels)
+        self._vertical.edges.set_lens(rays)
+        self._walls.fit.set_lens(rays)

@@ -16,8 +16,8 @@ class Yaw:
     """An epoch ends here, and nowhere else: at a gap that is given up, or a correction too large to feed in."""
 
     def __init__(self, view_count: int) -> None:
-        self.filter = YawFilter(view_count + 2)
-        self.north, self.axes_slot = North(self.filter, slot=view_count), view_count + 1
+        self.filter = YawFilter(view_count + 3)
+        self.north, self.axes_slots = North(self.filter, slot=view_count), (view_count + 1, view_count + 2)
         self.yaw_deg, self.epoch = 0.0, 0
         self._north_slot = view_count
         self._circle = Circle()

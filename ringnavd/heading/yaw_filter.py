@@ -121,6 +121,15 @@ class YawFilter:
         self.view_yaws_deg[slot], self.share_origin[slot] = self.yaw_deg, True
         self._through_lens[slot] = True
 
+    def fade(self, slot: int, towards: int, kept: float, sigma_deg: float) -> None:
+        """One slot strays from another by this much. Only the share `kept` of how it strayed so far still holds."""
+        covariance, view, other = self._catch_up(), FIRST_VIEW + slot, FIRST_VIEW + towards
+        covariance[view] = kept * covariance[view] + (1 - kept) * covariance[other]
+        covariance[:, view] = kept * covariance[:, view] + (1 - kept) * covariance[:, other]
+        covariance[view, view] += (1 - kept**2) * sigma_deg**2
+        self.view_yaws_deg[slot] += (1 - kept) * (self.view_yaws_deg[towards] - self.view_yaws_deg[slot])
+        self.share_origin[slot] = self.share_origin[towards]
+
     def variance_from(self, slot: int) -> float:
         """Of the turn from one view to now, with no array work."""
         item, view = self._covariance.item, FIRST_VIEW + slot
@@ -143,6 +152,16 @@ class YawFilter:
         kalman_gain = link / (link[YAW] - link[view] - turn_deg * link[GAIN] + sigma_deg**2)
         covariance -= np.outer(kalman_gain, link)
         return self._move(kalman_gain * innovation_deg)
+
+    def place(self, slots: list[int], innovation_deg: float, sigma_deg: float) -> None:
+        """As `correct` does for the first of these slots, but it moves only them, and so never the yaw."""
+        covariance, views = self._catch_up(), np.add(slots, FIRST_VIEW)
+        link = covariance[YAW] - covariance[views[0]]
+        variance = link[YAW] - link[views[0]] + sigma_deg**2
+        kalman_gain = np.zeros_like(link)
+        kalman_gain[views] = link[views] / variance
+        covariance -= np.outer(kalman_gain, link) + np.outer(link - variance * kalman_gain, kalman_gain)
+        self.view_yaws_deg[slots] += kalman_gain[views] * innovation_deg
 
     def _move(self, change: Floats) -> float:
         self.view_yaws_deg += change[FIRST_VIEW:]

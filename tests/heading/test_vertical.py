@@ -13,7 +13,7 @@ from ringnavd.heading.angles import (
     vehicle_from_camera,
     wrap_deg,
 )
-from ringnavd.heading.sight import Sight
+from ringnavd.heading.sight import Sight, Turn
 from ringnavd.heading.tracking.picture import Picture
 from ringnavd.heading.vertical.attitude import Attitude
 from ringnavd.heading.vertical.axes import Axes, Hold
@@ -74,15 +74,16 @@ def test_one_picture_of_a_corridor_gives_the_vertical(tilt):
 
 def follow_axes(crooked_deg):
     """A yaw that creeps by 0.2° a look, in a corridor that turns by `crooked_deg` half way. Returns the last error."""
-    simulator, yaw, true_deg = Simulator(seed=3, site=Corridors), YawFilter(1), 0.0
-    axes = Axes(yaw, slot=0)
+    simulator, yaw, true_deg = Simulator(seed=3, site=Corridors), YawFilter(2), 0.0
+    axes = Axes(yaw, slots=(0, 1))
     for index in range(40):
         turn_deg = 12 * math.sin(index / 2) - true_deg
         true_deg += turn_deg
         yaw.advance(turn_deg + 0.2, 0.3, 2.0)
+        axes.follow(Turn(turn_deg + 0.2, 0.3, 1.0, parallax_deg=15))  # as from two seconds of flight
         pose = simulator.tour(0)._replace(yaw_deg=true_deg - crooked_deg * (index >= 20))
         vertical = looked_at(simulator, pose, up_of(pose.roll_deg, pose.pitch_deg))
-        axes.observe(vertical.lines, vertical.looked[1], 1.0, math.radians(0.3), 0.007)
+        axes.observe(vertical.lines, vertical.lines_yaw_deg, 2.0 * index, math.radians(0.3), 0.007)
     assert axes.hold is Hold.HELD
     return wrap_deg(yaw.yaw_deg - true_deg)
 

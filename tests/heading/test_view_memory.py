@@ -110,7 +110,7 @@ class Circuit:
     def step(self, turn_deg, bias_deg=0.0):
         self.t, self.yaw_deg = self.t + 1 / 30, self.yaw_deg + turn_deg
         self.filter.advance(turn_deg + bias_deg, 0.05, 1 / 30)
-        self.ring.observe(self.sight(), Turn(turn_deg + bias_deg, 0.05, 1.0, 0.05))
+        self.ring.observe(self.sight(), Turn(turn_deg + bias_deg, 0.05, 1.0, 0.05), held=False)
         return self.ring.mode(self.t)
 
 

@@ -30,10 +30,17 @@ class PlainFilter:
         matrix[2 + slot] = matrix[0]
         self.transform(matrix)
 
-    def measure(self, row, innovation, sigma):
-        kalman_gain = self.covariance @ row / (row @ self.covariance @ row + sigma**2)
+    def fade(self, slot, towards, kept, sigma):
+        matrix = np.eye(2 + VIEWS)
+        matrix[2 + slot] = kept * matrix[2 + slot] + (1 - kept) * matrix[2 + towards]
+        self.transform(matrix)
+        self.covariance[2 + slot, 2 + slot] += (1 - kept**2) * sigma**2
+
+    def measure(self, row, innovation, sigma, movable=1):
+        kalman_gain = movable * (self.covariance @ row) / (row @ self.covariance @ row + sigma**2)
         self.state = self.state + kalman_gain * innovation
-        self.covariance = self.covariance - np.outer(kalman_gain, row @ self.covariance)
+        left = np.eye(2 + VIEWS) - np.outer(kalman_gain, row)
+        self.covariance = left @ self.covariance @ left.T + sigma**2 * np.outer(kalman_gain, kalman_gain)
 
 
 def fly(ours, plain, rng):
@@ -50,6 +57,15 @@ def fly(ours, plain, rng):
             plain.measure(row, innovation_deg, sigma_deg)
 
 
+def use_axes(ours, plain, rng):
+    slot, other = rng.permutation(VIEWS)[:2].tolist()
+    kept, innovation_deg, unit = rng.random(), rng.normal(), np.eye(2 + VIEWS)
+    ours.fade(slot, other, kept, 0.8)
+    plain.fade(slot, other, kept, 0.8)
+    ours.place([slot, other], innovation_deg, 0.5)
+    plain.measure(unit[0] - unit[2 + slot], innovation_deg, 0.5, movable=unit[2 + slot] + unit[2 + other])
+
+
 def assert_same(ours, plain):
     assert [ours.yaw_deg, ours.gain, *ours.view_yaws_deg] == pytest.approx(plain.state, abs=1e-6)
     assert (ours.variance, ours.gain_variance) == pytest.approx(plain.covariance.diagonal()[:2], rel=1e-6)
@@ -58,8 +74,11 @@ def assert_same(ours, plain):
 @pytest.mark.parametrize("seed", range(5))
 def test_it_is_the_plain_kalman_filter(seed):
     ours, plain = YawFilter(VIEWS), PlainFilter(GAIN_SIGMA)
-    fly(ours, plain, np.random.default_rng(seed))
-    assert_same(ours, plain)
+    rng = np.random.default_rng(seed)
+    for _ in range(3):
+        fly(ours, plain, rng)
+        use_axes(ours, plain, rng)
+        assert_same(ours, plain)
 
 
 @pytest.mark.parametrize("seed", range(5))

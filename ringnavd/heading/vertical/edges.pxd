@@ -1,3 +1,5 @@
+from ringnavd.heading.tracking.patches cimport Band
+
 cdef enum:
     BLOCK_PX = 8
     MAX_EDGES = 384
@@ -17,3 +19,4 @@ cdef class EdgeFinder:
     cdef float[:, :, :, ::1] rays
     cdef float[:, ::1] found
     cdef Edges edges
+    cdef int scan(self, Band band, int size, float[:, :] grid, int count) noexcept

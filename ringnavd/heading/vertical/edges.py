@@ -19,6 +19,7 @@ from cython.cimports.ringnavd.heading.vertical.edges import BLOCK_PX, MAX_EDGES,
 MAX_CROSSWISE = cython.declare(cython.const[cython.float], 0.06)  # of the gradient's energy, in a straight edge
 NOISE_ENERGY = cython.declare(cython.const[cython.float], 1e5)  # what rounding alone leaves in a block, each way
 SAMPLES = cython.declare(cython.const[cython.float], 25)  # independent gradients in a block
+FEW_EDGES = cython.declare(cython.const[cython.int], 100)  # then faint ones are sought too, at half size
 MIN_SIGMA_RAD = cython.declare(cython.const[cython.float], 0.015)
 
 
@@ -30,28 +31,50 @@ class EdgeFinder:
         columns, rows = (np.arange(1, side // block_px - 1) * block_px + (block_px - 1) / 2 for side in (width, height))
         middles = np.dstack(np.meshgrid(columns, rows))
         self.pixels = middles[:, :, None] + [(0, 0), (1, 0), (0, 1)]
-        found: Any = np.empty((len(rows) * len(columns), 5), np.float32)
+        found: Any = np.empty((2 * len(rows) * len(columns), 5), np.float32)
         self.found = found
 
     def set_lens(self, rays: Any) -> None:
         """The unit direction of each of `pixels`."""
         self.rays = rays
 
-    def find(self, full_band: cython.short[:, ::1], level_from_camera: cython.double[:, :], ignored: Any) -> int:
+    def find(self, bands: Any, level_from_camera: cython.double[:, :], ignored: Any) -> int:
         """`ignored` is a coarse grid over the picture, which is over 0.5 where edges are not the scene's, or None."""
-        band: Band = band_of(full_band)
+        rays = cython.declare(cython.float[9])
+        i: i32
+        k: i32
+        count: i32 = self.scan(band_of(bands[0]), 1, ignored, 0)
+        if count < FEW_EDGES:
+            count = self.scan(band_of(bands[1]), 2, ignored, count)
+        self.edges.count = min(count, MAX_EDGES)
+        for i in range(self.edges.count):
+            found: p_f32 = cython.address(self.found[i * count // self.edges.count, 0])
+            # A block of the half-size band lies between four of the full one's.
+            before: p_f32 = cython.address(self.rays[cython.cast(i32, found[0]), cython.cast(i32, found[1]), 0, 0])
+            after: p_f32 = cython.address(
+                self.rays[cython.cast(i32, found[0] + 0.5), cython.cast(i32, found[1] + 0.5), 0, 0]
+            )
+            for k in range(9):
+                rays[k] = (before[k] + after[k]) / 2
+            place_edge(rays, found[2], found[3], level_from_camera, self.edges.ray[i], self.edges.normal[i])
+            self.edges.sigma_rad[i] = found[4]
+        return int(self.edges.count)
+
+    @cython.cfunc
+    def scan(self, band: Band, size: i32, grid: cython.float[:, :], count: i32) -> i32:
+        """Adds to the `count` blocks that were found, and returns their new count. `size` is that of a band's pixel."""
         xx = cython.declare(PerColumn)
         xy = cython.declare(PerColumn)
         yy = cython.declare(PerColumn)
-        grid: cython.float[:, :] = ignored
-        width: i32 = self.rays.shape[1] * BLOCK_PX
+        rows: i32 = band.height // BLOCK_PX - 2
+        columns: i32 = band.width // BLOCK_PX - 2
+        width: i32 = columns * BLOCK_PX
         stride: i32 = band.stride
-        count: i32 = 0
         row: i32
         column: i32
         x: i32
         y: i32
-        for row in range(self.rays.shape[0]):
+        for row in range(rows):
             memset(xx, 0, cython.sizeof(xx))
             memset(xy, 0, cython.sizeof(xy))
             memset(yy, 0, cython.sizeof(yy))
@@ -65,7 +88,7 @@ class EdgeFinder:
                     xx[x] += across * across
                     xy[x] += across * down
                     yy[x] += down * down
-            for column in range(self.rays.shape[1]):
+            for column in range(columns):
                 half_gap: f32 = 0
                 skew: f32 = 0
                 mean: f32 = NOISE_ENERGY
@@ -76,22 +99,16 @@ class EdgeFinder:
                 radius: f32 = sqrtf(half_gap * half_gap + skew * skew)
                 if mean - radius > MAX_CROSSWISE * (mean + radius):
                     continue
-                if ignored is not None:
+                if grid is not None:
                     y = (2 * row + 3) * BLOCK_PX * grid.shape[0] // (2 * band.height)
                     if grid[y, (2 * column + 3) * BLOCK_PX * grid.shape[1] // (2 * band.width)] > 0.5:
                         continue
                 found: p_f32 = cython.address(self.found[count, 0])
-                found[0], found[1] = row, column
+                found[0], found[1] = (row + 1.5) * size - 1.5, (column + 1.5) * size - 1.5  # in `rays`
                 found[2], found[3] = (-skew, radius + half_gap) if half_gap > 0 else (half_gap - radius, skew)
                 found[4] = sqrtf((mean - radius) / (mean + radius) / SAMPLES + MIN_SIGMA_RAD * MIN_SIGMA_RAD)
                 count += 1
-        self.edges.count = min(count, MAX_EDGES)
-        for x in range(self.edges.count):
-            found = cython.address(self.found[x * count // self.edges.count, 0])
-            rays: p_f32 = cython.address(self.rays[cython.cast(i32, found[0]), cython.cast(i32, found[1]), 0, 0])
-            place_edge(rays, found[2], found[3], level_from_camera, self.edges.ray[x], self.edges.normal[x])
-            self.edges.sigma_rad[x] = found[4]
-        return int(self.edges.count)
+        return count
 
 
 @cython.cfunc

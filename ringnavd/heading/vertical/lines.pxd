@@ -34,5 +34,6 @@ cdef class Lines:
     cdef Line lines[MAX_LINES]
     cdef Bundle bundles[MAX_BUNDLES]
     cdef Directions directions
+    cdef PerBearing bearing_logs
     cdef void join(self, Edges* edges) noexcept
     cdef bint add_bundle(self) noexcept

@@ -10,7 +10,7 @@ from cython import float as f32
 from cython import int as i32
 from cython import p_float as p_f32
 from cython import pointer
-from cython.cimports.libc.math import M_PI_2, atan2f, logf, sqrtf
+from cython.cimports.libc.math import M_PI_2, atan2f, expf, logf, remainderf, sqrtf
 from cython.cimports.libc.string import memset
 from cython.cimports.ringnavd.heading.vertical.edges import EdgeFinder, Edges
 from cython.cimports.ringnavd.heading.vertical.lines import (
@@ -50,6 +50,8 @@ class Lines:
     def find(self, finder: EdgeFinder) -> None:
         self.join(cython.address(finder.edges))
         self.bundle_count = 0
+
+    def find_bundles(self) -> None:
         while self.bundle_count < MAX_BUNDLES and self.add_bundle():
             self.bundle_count += 1
 
@@ -58,11 +60,11 @@ class Lines:
 
         Also the log of its likelihood over that of the next best bearing.
         """
-        logs = cython.declare(PerBearing)
+        logs: p_f32 = cython.address(self.bearing_logs[0])
         per_rad: f32 = BEARINGS / M_PI_2
         n: i32
         i: i32
-        memset(logs, 0, cython.sizeof(logs))
+        memset(logs, 0, cython.sizeof(PerBearing))
         for n in range(self.count):
             line = self.lines[n]
             flat: f32 = 1 - line.normal[2] * line.normal[2] + 1e-6
@@ -89,6 +91,29 @@ class Lines:
         sharpness: f32 = 2 * logs[best] - before - after + 1e-6
         step_deg: f32 = 90.0 / BEARINGS
         return (best + (after - before) / (2 * sharpness)) * step_deg, step_deg / sqrtf(sharpness), logs[best] - rival
+
+    def axes_near(self, expected_deg: f32, sigma_deg: f32) -> tuple[float, float]:
+        """After `square_axes`: the mean offset from a bearing that was expected, given the lines, and its variance."""
+        weights = cython.declare(PerBearing)
+        offsets_deg = cython.declare(PerBearing)
+        step_deg: f32 = 90.0 / BEARINGS
+        top: f32 = -1e30
+        i: i32
+        expected_deg = remainderf(expected_deg - 45, 90) + 45
+        for i in range(BEARINGS):
+            off_deg: f32 = i * step_deg - expected_deg
+            offsets_deg[i] = off_deg + 90 * ((off_deg < -45) - (off_deg > 45))
+            weights[i] = self.bearing_logs[i] - offsets_deg[i] * offsets_deg[i] / (2 * sigma_deg * sigma_deg)
+            top = max(top, weights[i])
+        total: f32 = 0
+        first: f32 = 0
+        second: f32 = 0
+        for i in range(BEARINGS):
+            weight: f32 = expf(max(weights[i] - top, -60))
+            total += weight
+            first += weight * offsets_deg[i]
+            second += weight * offsets_deg[i] * offsets_deg[i]
+        return first / total, (second - first * first / total) / total + step_deg * step_deg / 12
 
     @cython.cfunc
     def join(self, edges: pointer[Edges]) -> cython.void:

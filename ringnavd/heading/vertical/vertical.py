@@ -53,8 +53,8 @@ class Vertical:
         self._search_lasts_deg = 0.0
         self._moved = self._expected = 1.0
         self._last_axis, self._turns_astray = (0.0, 0.0), 0
-        # The novelty of `lines` and our yaw in their axes, if they are of the present frame.
-        self.looked: tuple[float, float] | None = None
+        self.looked = False  # whether `lines` are of the present frame, and the axes have yet to take them
+        self.lines_yaw_deg = 0.0  # ours, in their axes
 
     def believed(self, reported: Direction | None) -> Direction | None:
         return None if self.agreement.verdict is False else reported
@@ -91,7 +91,7 @@ class Vertical:
         self, turn: Turn, elapsed_s: float, sight: Sight, reported: Direction | None, lens_sigma: float
     ) -> float:
         """Returns the turn about the vertical, and puts the vertical in `sight`. Corrections collect in `attitude`."""
-        attitude, was, self.looked = self.attitude, self.origin, None
+        attitude, was, self.looked = self.attitude, self.origin, False
         sigma_deg = math.sqrt(self._errors.added_variance(turn.sigma_deg, elapsed_s))
         turn_deg: float = attitude.advance(
             turn.rotation, sigma_deg, lens_sigma + STEEP_LENS_SIGMA * self._steep, elapsed_s
@@ -125,6 +125,12 @@ class Vertical:
             self._look(sight, min(novelty, 1.0))
         self._finish(sight, reported)
         return turn_deg
+
+    def find_lines(self, sight: Sight) -> None:
+        """In the attitude's world axes."""
+        self.edges.find(sight.picture.bands, self.attitude.world_from_camera(), self.ignored)
+        self.lines.find(self.edges)
+        self.looked, self.lines_yaw_deg = True, self.attitude.yaw_deg()
 
     def is_lost(self, t: float, reported: Direction | None) -> bool:
         """Whether our vertical is too wrong to mend, so that the turns summed with it cannot be trusted."""
@@ -164,9 +170,8 @@ class Vertical:
 
     def _look(self, sight: Sight, novelty: float) -> None:
         self._rotated_deg, self._frames, self._looked_t = 0.0, 0, sight.t
-        self.edges.find(sight.picture.bands[0], self.attitude.world_from_camera(), self.ignored)
-        self.lines.find(self.edges)
-        self.looked = novelty, self.attitude.yaw_deg()
+        self.find_lines(sight)
+        self.lines.find_bundles()
         # Where trunks lean and roofs slope, lines move the vertical further than they should, and count for less.
         weight = novelty * min(self._expected / self._moved, 1.0)
         before = self.attitude.lean_covariance()

@@ -22,6 +22,9 @@ MIN_FRAMES = 6
 MIN_SLIDING_FRAMES = 3  # where parallax ends it
 UNSURE_PAIR_DEG, MIN_UNSURE_FRAMES = 0.25, 2  # where the pairs' mean sigma is over that
 KEPT_WITHIN = 0.4  # of the limits; a keyframe that is still this near is kept, so that a hover gathers no error
+# While matches differ from the pairs by under this share of their own sigma, every other one is left out.
+QUIET_SIGMAS, ROUGH_DEG = 0.5, 0.6  # a rougher match counts as having this sigma
+ROUGH_PAIR_DEG = 0.1  # but not among surer pairs, whose whole error is a bias too small to show in one match
 
 
 @dataclass(slots=True)
@@ -33,22 +36,25 @@ class _Stretch:
     parallax_deg: float = 0.0
     sigmas_deg: float = 0.0
     frames: int = 0
+    held: bool = False  # by a building's axes, which tell more than a match would, for less
 
 
 class Keyframes:
     def __init__(self, matcher: Matcher, yaw: YawFilter, slot: int) -> None:
         self._matcher, self._yaw, self._slot = matcher, yaw, slot
         self._max_angle_deg = MAX_REACHES * matcher.reach_deg
+        self._found, self._resting = 1.0, False
 
     def begin(self, sight: Sight) -> None:
         """The present frame becomes the keyframe."""
         self._yaw.remember(self._slot)
         self._keyframe, self._up, self._stretch = sight, sight.level_from_camera[2].tolist(), _Stretch(sight.t)
 
-    def follow(self, sight: Sight, turn: Turn) -> bool:
+    def follow(self, sight: Sight, turn: Turn, held: bool) -> bool:
         """Call for each tracked frame. Returns whether it ended a stretch."""
         stretch = self._stretch
         stretch.frames += 1
+        stretch.held |= held
         stretch.turned_deg += turn.turn_deg
         stretch.parallax_deg += turn.parallax_deg
         stretch.sigmas_deg += turn.sigma_deg
@@ -58,18 +64,34 @@ class Keyframes:
         hovers = angle_deg < HOVER_DEG * stretch.frames
         most_deg, least_s = (HOVER_SIGMAS_DEG, HOVER_S) if hovers else (MAX_SIGMAS_DEG, USUAL_S)
         aged = stretch.sigmas_deg > most_deg and stretch.frames >= MIN_FRAMES and sight.t - stretch.start_t > least_s
-        if not (slid or aged or angle_deg + abs(turn.turn_deg) > self._max_angle_deg):
+        turned = angle_deg + abs(turn.turn_deg) > self._max_angle_deg
+        if not (slid or aged or turned):
             return False
         unsure = stretch.sigmas_deg > UNSURE_PAIR_DEG * stretch.frames
         if unsure and stretch.frames < MIN_UNSURE_FRAMES and angle_deg < self._max_angle_deg:
             return False
         least_frames = MIN_UNSURE_FRAMES if unsure else MIN_SLIDING_FRAMES if slid else MIN_FRAMES
-        if stretch.frames >= least_frames:
-            match = self._matcher.match(self._slot, self._keyframe, sight)
-            if match and abs(match.innovation_deg) < match.gate_deg:
-                self._matcher.apply(match)
-                if max(match.turn.parallax_deg / MAX_PARALLAX_DEG, angle_deg / self._max_angle_deg) < KEPT_WITHIN:
-                    self._stretch = _Stretch(sight.t, stretch.turned_deg, match.turn.parallax_deg)
-                    return True
-        self.begin(sight)
+        if stretch.frames < least_frames or stretch.held:
+            self.begin(sight)
+        elif not self._resting:
+            self._match(sight, angle_deg)
+        elif slid or turned:
+            self._resting = False
+            self.begin(sight)
+        else:
+            self._resting, self._stretch = False, _Stretch(sight.t, stretch.turned_deg, stretch.parallax_deg)
         return True
+
+    def _match(self, sight: Sight, angle_deg: float) -> None:
+        match = self._matcher.match(self._slot, self._keyframe, sight)
+        if match and abs(match.innovation_deg) < match.gate_deg:
+            self._matcher.apply(match)
+            found = abs(match.innovation_deg) / min(match.turn.sigma_deg, ROUGH_DEG)
+            self._found = max(found, (self._found + found) / 2)
+            self._resting = (
+                self._found < QUIET_SIGMAS and self._stretch.sigmas_deg > ROUGH_PAIR_DEG * self._stretch.frames
+            )
+            if max(match.turn.parallax_deg / MAX_PARALLAX_DEG, angle_deg / self._max_angle_deg) < KEPT_WITHIN:
+                self._stretch = _Stretch(sight.t, self._stretch.turned_deg, match.turn.parallax_deg)
+                return
+        self.begin(sight)

@@ -17,7 +17,8 @@ SIGMA_FLOOR_DEG = 0.05  # matches with one frame share errors that the model can
 ADRIFT_SIGMA_DEG = 12.0  # a frame whose direction is less sure than this has to be searched for
 MAX_UNEXPECTED_DEG = 20.0  # a lens a few percent off gives this after one circle; a look-alike wall gives more
 SECOND_OPINION_SIGMAS = 1.5
-SLIDE_DOUBT = 0.3  # of a guided match's innovation: the larger that is, the likelier a slide has a part in it
+# Of a guided match's innovation, for a sharp match and a rough one: the larger that is, the likelier a slide is in it.
+SLIDE_DOUBT, ROUGH_SLIDE_DOUBT, ROUGH_DEG = 0.3, 1.0, 0.8
 # While the filter knows the turn this well, and the match agrees with it, it rules out both a look-alike and the second
 # reading of a flat wall. Otherwise the pictures alone must.
 GUIDING_SIGMA_DEG = 3.5
@@ -70,7 +71,8 @@ class Matcher:
         # A rough match repeats its error each time, so it is taken only where it improves much on what is known.
         if turn.sigma_deg > max(MAX_SIGMA_DEG, ROUGH_SHARE * min(prior_sigma_deg, ADRIFT_SIGMA_DEG)):
             return None
-        sigma_deg = math.hypot(turn.sigma_deg, SIGMA_FLOOR_DEG, SLIDE_DOUBT * innovation_deg() * guided)
+        doubt = SLIDE_DOUBT if turn.sigma_deg < ROUGH_DEG else ROUGH_SLIDE_DOUBT
+        sigma_deg = math.hypot(turn.sigma_deg, SIGMA_FLOOR_DEG, doubt * innovation_deg() * guided)
         return Match(slot, turn, innovation_deg(), sigma_deg, math.hypot(prior_sigma_deg, sigma_deg))
 
     def apply(self, match: Match) -> None:

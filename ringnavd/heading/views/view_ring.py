@@ -28,7 +28,7 @@ BLAMED_WITHIN_REACHES = 0.7  # a view that fails from further off may only have 
 
 # After a gap every view is searched, at an interval that starts at this and doubles. Later it is a few at a time.
 SEARCH_S, SEARCH_INTERVAL_S = 2.0, 0.12
-VIEWS_A_SLOW_SEARCH = 6
+VIEWS_A_SLOW_SEARCH, SEARCH_AGAIN_S = 6, 6.0
 MATCHES_A_SEARCH = 2  # the view that looks most alike is not always the one that can be matched
 
 MAX_GATES = 3.0  # an innovation outside so many gates is a false match, however many frames agree
@@ -70,7 +70,8 @@ class ViewRing:
         self._rest_s = REVISIT_INTERVAL_S
         self._next_match_t = self._begun_t = -math.inf
         self._covered = -math.inf, 0.0  # the time and the yaw at which a view was last kept or matched
-        self._slow_searches = self._frames = 0
+        self._searched = -math.inf, 0.0  # the time of the last slow search, and the yaw of the first one near it
+        self._slow_searches = self._tried_here = self._frames = 0
         self._looked_deg = 0.0
         self._trusts_lens = camera.sigmas is None
         self.closed_circle = False
@@ -82,7 +83,7 @@ class ViewRing:
 
     def begin(self, sight: Sight) -> None:
         """Tracking starts at this frame, for the first time or after a gap."""
-        self._suspicion, self._rest_s = None, REVISIT_INTERVAL_S
+        self._suspicion, self._rest_s, self._tried_here = None, REVISIT_INTERVAL_S, 0
         self._next_match_t = self._begun_t = sight.t
         self._keyframes.begin(sight)
         self._keep(sight)
@@ -92,10 +93,10 @@ class ViewRing:
         if all(view.t != sight.t for view in self.store.views):
             self._keep(sight)
 
-    def observe(self, sight: Sight, turn: Turn) -> None:
-        """Call for each tracked frame, once the filter has its turn."""
+    def observe(self, sight: Sight, turn: Turn, held: bool) -> None:
+        """Call for each tracked frame, once the filter has its turn. `held` says that a building's axes checked it."""
         self._frames += 1
-        if self._keyframes.follow(sight, turn):
+        if self._keyframes.follow(sight, turn, held):
             covered_t, covered_deg = self._covered
             turned_reaches = abs(self._yaw.yaw_deg - covered_deg) / self._matcher.reach_deg
             if sight.t - covered_t > VIEW_SPACING_S or turned_reaches > VIEW_SPACING_REACHES:
@@ -126,10 +127,7 @@ class ViewRing:
             self._search(sight, adrift.tolist())
         elif adrift.size:
             self._next_match_t = sight.t + REVISIT_INTERVAL_S
-            self._slow_searches += 1
-            self._search(
-                sight, np.roll(adrift, -self._slow_searches * VIEWS_A_SLOW_SEARCH)[:VIEWS_A_SLOW_SEARCH].tolist()
-            )
+            self._search_slowly(sight, adrift)
             if not self._suspicion:
                 self._revisit(sight)
         else:
@@ -147,6 +145,17 @@ class ViewRing:
             self._rest_s = min(2 * self._rest_s, LONGEST_REST_S)
             if reaches < BLAMED_WITHIN_REACHES:
                 self.store.note(slot, sight.t, matched=False)
+
+    def _search_slowly(self, sight: Sight, slots: NDArray[np.intp]) -> None:
+        """A few views in turn. Once all have been tried in this direction, they are tried again only now and then."""
+        searched_t, searched_deg = self._searched
+        if abs(self._yaw.yaw_deg - searched_deg) > VIEW_SPACING_REACHES * self._matcher.reach_deg:
+            self._tried_here, searched_deg = 0, self._yaw.yaw_deg
+        if self._tried_here < len(slots) or sight.t - searched_t > SEARCH_AGAIN_S:
+            self._searched, self._tried_here = (sight.t, searched_deg), self._tried_here + VIEWS_A_SLOW_SEARCH
+            self._slow_searches += 1
+            turns = np.roll(slots, -self._slow_searches * VIEWS_A_SLOW_SEARCH)
+            self._search(sight, turns[:VIEWS_A_SLOW_SEARCH].tolist())
 
     def _search(self, sight: Sight, slots: list[int]) -> None:
         alike = self.store.most_alike(sight, slots)[:MATCHES_A_SEARCH]

@@ -1,0 +1,86 @@
+"""Corridors' corners, where the camera faces one wall and a pair of frames has two readings."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from heading.flying import Flight, sight_of
+
+from ringnavd.heading.angles import attitude_matrix, vehicle_from_camera
+from ringnavd.heading.lens.camera import Camera
+from ringnavd.heading.vertical.edges import EdgeFinder
+from ringnavd.heading.vertical.lines import Lines
+from ringnavd.heading.vertical.wall_fit import WallFit
+from ringnavd.simulation.corridors import Corridors
+from ringnavd.simulation.simulator import Simulator
+
+CAMERA = Camera.from_fov(320, 240, 70)
+CELLS_PX = np.dstack(np.meshgrid(np.arange(10.0, 320, 20), np.arange(10.0, 240, 20))).reshape(-1, 2)
+
+
+def fit_to(depth_of, rng):
+    """Exact matches of a scene, given to the fit with a turn that is wrong. Returns that error and the fit."""
+    level = attitude_matrix(*rng.normal(0, 5, 2)) @ vehicle_from_camera((0, 0, 0))
+    bearing_deg, error_deg = rng.uniform(-40, 40), rng.uniform(-0.6, 0.6)
+    translation = np.array([-0.015, rng.normal(0, 0.005), rng.normal(0, 0.001)])
+    first = CAMERA.rays(CELLS_PX)
+    nearness = depth_of(first @ level.T @ attitude_matrix(0, 0, bearing_deg))
+    second = first + np.outer(nearness, translation @ level)
+    second /= np.linalg.norm(second, axis=1, keepdims=True)
+    flows_px = CAMERA.fx * (second[:, :2] / second[:, 2:] - first[:, :2] / first[:, 2:])
+    matches = np.c_[CELLS_PX, flows_px, np.tile([50, 0, 50, 1], (len(first), 1))].T
+    fit = WallFit()
+    fit.set_lens(CAMERA.rays(EdgeFinder(320, 240).pixels).astype(np.float32))
+    arrays = (np.ascontiguousarray(one, np.float32) for one in (matches, [first.T, second.T]))
+    fit.take(*arrays, level.T @ attitude_matrix(0, 0, -error_deg) @ level, translation @ level, level)
+    return error_deg, fit.fit(bearing_deg + 90 * rng.integers(-4, 4))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_wall_of_known_bearing_gives_the_turn(seed):
+    error_deg, (more_deg, _, _, off_share) = fit_to(lambda rays: rays[:, 0], np.random.default_rng(seed))
+    assert error_deg + more_deg == pytest.approx(0, abs=0.02)
+    assert off_share < 0.02
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_clutter_is_not_taken_for_a_wall(seed):
+    rng = np.random.default_rng(seed)
+    _, (*_, off_share) = fit_to(lambda rays: rng.uniform(0.2, 2, len(rays)), rng)
+    assert off_share > 0.42
+
+
+def test_the_faint_edges_of_a_notice_board_say_where_the_axes_are():
+    simulator = Simulator(seed=400, site=Corridors)
+    pose = simulator.tour(429.8)
+    edges, lines = EdgeFinder(320, 240), Lines()
+    edges.set_lens(simulator.camera.rays(edges.pixels).astype(np.float32))
+    edges.find(
+        sight_of(simulator, 0, pose).picture.bands, attitude_matrix(*pose[3:]) @ vehicle_from_camera((0, 0, 0)), None
+    )
+    lines.find(edges)
+    lines.square_axes(0.005**2)
+    for expected_deg in (-4, 94):
+        offset_deg, _ = lines.axes_near(expected_deg, 4)
+        assert abs(np.remainder(expected_deg + offset_deg + 45, 90) - 45) < 2.5
+
+
+def errors_between(simulator, start_s, end_s):
+    """The yaw's error and sigma in each frame."""
+    flight = Flight(simulator)
+    flight.t = start_s
+    sigmas_deg = [estimate.sigma_deg for estimate in flight.tour(end_s - start_s)]
+    return np.abs(np.unwrap(flight.errors_deg, period=360) - flight.errors_deg[0]), np.array(sigmas_deg)
+
+
+@pytest.mark.parametrize(("seed", "corner_s"), [(400, 51), (401, 528), (401, 598)])
+def test_a_corner_that_faces_one_wall_costs_under_two_degrees(seed, corner_s):
+    errors_deg, _ = errors_between(Simulator(seed=seed, site=Corridors), corner_s - 12, corner_s + 2)
+    assert errors_deg.max() < 2
+
+
+def test_the_axes_of_a_crooked_wing_are_not_taken_for_ours():
+    """This one is 12° off square, and its first wall is taken for a square one until its lines show."""
+    errors_deg, sigmas_deg = errors_between(Simulator(seed=404, site=partial(Corridors, crooked_deg=30)), 54, 67)
+    assert errors_deg.max() < 8
+    assert (errors_deg < 3 * sigmas_deg + 1).all()
