@@ -4,8 +4,7 @@ import csv
 import math
 import tempfile
 import time
-import tracemalloc
-from collections import Counter
+from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +15,7 @@ import numpy as np
 from ringnavd import Camera, HeadingEstimator
 from ringnavd.config import load_config
 from ringnavd.heading.angles import wrap_deg
+from ringnavd.places.jpegs import encoded
 from ringnavd.places.keeper import PlaceKeeper
 from ringnavd.places.known_place import KnownPlace
 from ringnavd.places.search import Search
@@ -28,6 +28,7 @@ from ringnavd.sources import open_footage
 FIRST_FLIGHT_S, START_S = 25, 3
 CLEAR_M = 1.6  # furniture stands outside this circle
 LIGHTS = (0.4, 0.7, 1.0, 1.3)
+OTHER_FOVS_DEG = (58, 64, 76, 82)  # in place of 70, with the options unchanged
 OTHER = 100_000  # added to a seed, for another room
 
 
@@ -42,11 +43,12 @@ def same_room(seed):
     return seed, partial(Room, moved_share=0.25, relit=0.4)
 
 
+HARDEST = "both, with other furniture"
 LOOK_ALIKES = {
     "another room": lambda seed: (seed + OTHER, Room),
     "the same floor plan": lambda seed: (seed, partial(Room, wallpaper_seed=seed + OTHER)),
     "the same wallpaper": lambda seed: (seed + OTHER, partial(Room, wallpaper_seed=seed)),
-    "both, with other furniture": lambda seed: (seed, OtherFurniture),
+    HARDEST: lambda seed: (seed, OtherFurniture),
 }
 
 
@@ -90,7 +92,11 @@ def filmed(simulator, path, seconds, fps, bare, light=1.0):
 
 def start_near(tour, rng, rate_dps):
     """Up to a metre from some point of the first flight, facing any way."""
-    there, away_m, bearing = tour(rng.uniform(0, FIRST_FLIGHT_S)), math.sqrt(rng.random()), rng.uniform(0, 2 * math.pi)
+    there, away_m, bearing = (
+        tour(rng.uniform(0, FIRST_FLIGHT_S)),
+        math.sqrt(rng.random()),
+        rng.uniform(0, 2 * math.pi),
+    )
     spot_m = np.array([there.x_m + away_m * math.cos(bearing), there.y_m + away_m * math.sin(bearing)])
     spot_m *= min(1, CLEAR_M / np.linalg.norm(spot_m))
     z_m, tilt_deg, yaw_deg = there.z_m + rng.uniform(-0.3, 0.3), rng.normal(0, 3, 2), rng.uniform(0, 360)
@@ -113,38 +119,45 @@ def main():
 
 
 @main.command()
-@click.option("--rooms", default=25, help="Each has 4 turning restarts, 4 still ones, and 4 kinds of look-alike.")
-@click.option("--elsewhere", default=14, help="Starts in each look-alike. Every other one is turning.")
-@click.option("--first-seed", default=8000)
+@click.option(
+    "--rooms", default=25, help="Each has 4 turning restarts, 4 still ones, 4 with another lens, and look-alikes."
+)
+@click.option("--elsewhere", default=4, help="Starts in each look-alike, but ten times as many in the hardest.")
+@click.option("--first-seed", default=9000)
 @click.option("--fps", default=10.0)
 @click.option("--bare", is_flag=True, help="No tilt, and a field of view that is 6% off.")
 def rooms(rooms, elsewhere, first_seed, fps, bare):
     """Restarts of 3 s, in other light and with a quarter of the furniture moved; and starts in other rooms."""
-    results, wrong = {"turning at 20 to 60°/s": [], "standing still": []}, Counter()
+    results, wrong = {"turning at 20 to 60°/s": [], "standing still": [], "another lens": []}, defaultdict(list)
     for seed in range(first_seed, first_seed + rooms):
         tour, camera, place = room_and_place(seed, bare)
         rng = np.random.default_rng(seed)
 
-        def starts(kind, count, tour=tour, camera=camera, place=place, rng=rng, seed=seed):
+        def starts(kind, count, tour=tour, camera=camera, place=place, rng=rng, seed=seed, lens=None):
             seed, site = kind(seed)
-            simulator = Simulator(seed=seed, site=site)
+            simulator = Simulator(lens, seed=seed, site=site)
             for index in range(count):
                 path = start_near(tour, rng, 0 if index % 2 else rng.uniform(20, 60))
                 yield restart(place, filmed(simulator, path, START_S, fps, bare, rng.choice(LIGHTS)), camera)
 
         for index, result in enumerate(starts(same_room, 8)):
             list(results.values())[index % 2].append(result)
+        for fov_deg in rng.choice(OTHER_FOVS_DEG, 2, replace=False):
+            results["another lens"] += starts(same_room, 2, lens=Camera.from_fov(320, 240, fov_deg))
         for name, kind in LOOK_ALIKES.items():
-            wrong[name] += sum(map(bool, starts(kind, elsewhere)))
+            wrong[name] += map(bool, starts(kind, elsewhere * (10 if name == HARDEST else 1)))
     for name, tried in results.items():
+        if not any(tried):
+            print(f"{name}: north came back in none of {len(tried)}")
+            continue
         seconds, errors_deg, sigmas_deg = np.array(list(filter(None, tried))).T
         print(
             f"{name}: north came back in {len(seconds)} of {len(tried)}, after {np.median(seconds):.1f} s; "
             f"error {np.median(errors_deg):.2f}° at the median and {errors_deg.max():.2f}° at worst; "
             f"sigma {np.median(sigmas_deg):.2f}°, and {(errors_deg > 3 * sigmas_deg).sum()} beyond three sigma"
         )
-    for name, count in wrong.items():
-        print(f"{name}: north was restored in {count} of {rooms * elsewhere}")
+    for name, restored in wrong.items():
+        print(f"{name}: north was restored in {sum(restored)} of {len(restored)}")
 
 
 def keeper_cost_ms(simulator, set_north):
@@ -169,11 +182,10 @@ def cost(seed):
     """Processor time that searching adds to a frame, over 30 s at 30 Hz in rooms that are never recognised."""
     _, camera, place = room_and_place(seed, bare=False)
     simulator = Simulator(seed=seed)
-    pictures = [simulator.render(simulator.tour(t)) for t in range(MAX_VIEWS)]
-    tracemalloc.start()
+    pictures = [encoded(simulator.render(simulator.tour(t))) for t in range(MAX_VIEWS)]
     full = KnownPlace(replace(place.survey, views=(place.survey.views * MAX_VIEWS)[:MAX_VIEWS]), pictures)
-    print(f"a place of {len(full.features)} views holds {tracemalloc.get_traced_memory()[0] / 1e6:.1f} MB")
-    tracemalloc.stop()
+    held_mb = sum(column.nbytes for features in full.features for column in features) / 1e6
+    print(f"the corners of {len(full.features)} views take {held_mb:.1f} MB")
     for set_north in (False, True):
         print(f"{'remembering' if set_north else 'no place'}: {keeper_cost_ms(simulator, set_north):.3f} ms")
     for name, kind in LOOK_ALIKES.items():

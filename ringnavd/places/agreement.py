@@ -7,55 +7,67 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ringnavd.common.arrays import Singles
-from ringnavd.places.matching import descriptors
-from ringnavd.places.matching.pose import Pose, Sighted
+from ringnavd.places.matching.pose import Pose, Sighted, close_pairs
+from ringnavd.places.pausing import Steps
 
-NEAR_PX = 12.0  # a feature this close to a matched one is explained: only about half are found twice
+CELL_PX = 6  # a feature a cell or so from a matched one is explained: only about half are found twice
+SAME_CORNER_PX = 12
+GUIDES = 48
 RIM_PX = 10
-SAME_LOOK = 1300  # a distance between descriptors
+SAME_LOOK = 550  # a distance between descriptors
 MIN_SHARED = 0.4  # of a picture's features. A smaller overlap counts as this large, and the rest as unexplained
 
 
 class Agreement(NamedTuple):
-    matches: int
     seen_share: float  # of the seen features that the stored views should show too
-    stored_share: float  # the same the other way round, for the stored view that agrees best
+    stored_shares: list[float]  # the same the other way round, for each stored view
 
 
-def repeating(seen: Sighted) -> NDArray[np.bool_]:
-    """The features that have a double in their own picture. Tiles and bricks match anywhere, and prove nothing."""
-    table = descriptors.distances(seen.descriptors, seen.descriptors)
-    first, second = np.divmod(np.flatnonzero(table < SAME_LOOK), len(table))
-    apart = np.abs(seen.pixels[first] - seen.pixels[second]).sum(axis=1) > NEAR_PX
-    return np.bincount(first[apart], minlength=len(table)) > 0
+def unrepeated(seen: Sighted) -> Steps[NDArray[np.bool_]]:
+    """The features with no double in their own picture. Tiles and bricks match anywhere, and prove nothing."""
+    first, second, _ = (yield from close_pairs(seen, seen, SAME_LOOK)).T
+    apart = np.abs(seen.pixels[first] - seen.pixels[second]).sum(axis=1) > SAME_CORNER_PX
+    single = np.zeros(len(seen.pixels), bool)
+    single[first] = True  # one with very many doubles has no pairs at all, not even with itself
+    single[first[apart]] = False
+    return single
 
 
-def agreement(seen: Sighted, poses: Sequence[Pose], usable: NDArray[np.bool_], size_px: tuple[int, int]) -> Agreement:
+def agreement(
+    seen: Sighted, poses: Sequence[Pose], usable: NDArray[np.bool_], size_px: tuple[int, int]
+) -> Steps[Agreement]:
     matched, shared = np.zeros((2, len(usable)), bool)
     stored_shares = []
-    for pose in poses:
+    for index, pose in enumerate(poses):
         here, there = seen.pixels[pose.seen_ids], pose.stored.pixels[pose.stored_ids]
         matched[pose.seen_ids] = True
-        shared |= _carried(seen.pixels, here, there, size_px)[1]
-        stored_shares.append(_share(*_carried(pose.stored.pixels, there, here, size_px)))
-    if not (matched := matched & usable).any():
-        return Agreement(0, 0.0, 0.0)
-    explained, _ = _carried(seen.pixels[usable], seen.pixels[matched], seen.pixels[matched], size_px)
-    return Agreement(int(matched.sum()), _share(explained, shared[usable]), max(stored_shares))
+        shared |= _in_both(seen.pixels, here, there, size_px)
+        explained = _near(pose.stored.pixels, there, size_px)
+        stored_shares.append(_share(explained, _in_both(pose.stored.pixels, there, here, size_px)))
+        if index % 2:
+            yield
+    explained = _near(seen.pixels[usable], seen.pixels[matched & usable], size_px)
+    return Agreement(_share(explained, shared[usable]), stored_shares)
 
 
-def _carried(
-    pixels: Singles, here: Singles, there: Singles, size_px: tuple[int, int]
-) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Whether each pixel is near a match, and whether moving as its nearest match did keeps it in the picture."""
+def _near(pixels: Singles, matches: Singles, size_px: tuple[int, int]) -> NDArray[np.bool_]:
+    """Whether a match lies in each pixel's cell, or in one of the eight round it."""
+    cells = np.zeros((size_px[0] // CELL_PX + 3, size_px[1] // CELL_PX + 3), bool)
+    cells[*(matches // CELL_PX + 1).astype(int).T] = True
+    cells = cells[:-2] | cells[1:-1] | cells[2:]
+    cells = cells[:, :-2] | cells[:, 1:-1] | cells[:, 2:]
+    return np.asarray(cells[*(pixels // CELL_PX).astype(int).T])
+
+
+def _in_both(pixels: Singles, here: Singles, there: Singles, size_px: tuple[int, int]) -> NDArray[np.bool_]:
+    """Whether each pixel stays in the picture, if it moves as a match near it did."""
+    some = slice(None, None, len(here) // GUIDES + 1)
+    here, there = here[some], there[some]
     squares = pixels @ (-2 * here.T)
     squares += (here * here).sum(axis=1)
-    nearest = squares.argmin(axis=1)
-    offset = pixels - here[nearest]
-    x, y = (offset + there[nearest]).T
-    inside = (np.minimum(x, size_px[0] - x) > RIM_PX) & (np.minimum(y, size_px[1] - y) > RIM_PX)
-    return np.hypot(*offset.T) < NEAR_PX, inside
+    x, y = (pixels + (there - here)[squares.argmin(axis=1)]).T
+    return np.asarray((np.minimum(x, size_px[0] - x) > RIM_PX) & (np.minimum(y, size_px[1] - y) > RIM_PX))
 
 
 def _share(explained: NDArray[np.bool_], shared: NDArray[np.bool_]) -> float:
-    return float((explained & shared).sum() / max(shared.sum(), MIN_SHARED * len(shared)))
+    return float((explained & shared).sum() / max(shared.sum(), MIN_SHARED * len(shared), 1))

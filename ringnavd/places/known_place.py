@@ -1,16 +1,20 @@
 """A stored place made ready for searching: the features of its views, and an index of them."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ringnavd.common.arrays import Pixels, Singles
+from ringnavd.common.arrays import Singles
+from ringnavd.places.jpegs import decoded
+from ringnavd.places.matching.corners import DESCRIPTOR_BYTES
 from ringnavd.places.matching.feature_index import FeatureIndex
-from ringnavd.places.matching.keypoints import Features, find_features
+from ringnavd.places.matching.keypoints import STORED_CELLS_PX, Features, find_features
+from ringnavd.places.matching.own_pages import own_pages
 from ringnavd.places.pausing import finished
 from ringnavd.places.survey import Survey
 
+AREA_A_CORNER_PX = 32  # at least, over all the scales
 SECTOR_DEG = 20.0
 FIXED_SECTORS, FIXED_SHARE = 4, 0.35  # a corner at one spot of the picture in this many directions is on the camera
 SPOT_PX, FIXED_REACH_SPOTS = 2, 4
@@ -19,26 +23,38 @@ SPOT_PX, FIXED_REACH_SPOTS = 2, 4
 class KnownPlace:
     """Making one takes about 2 ms a view, so do it off the frame loop."""
 
-    def __init__(self, survey: Survey, pictures: Iterable[Pixels]) -> None:
+    def __init__(self, survey: Survey, jpegs: Sequence[bytes]) -> None:
         self.survey = survey
-        pairs = zip(pictures, survey.views, strict=True)
-        found = [finished(find_features(grey, view.level_from_camera)) for grey, view in pairs]
-        self._fixed = self._fixed_spots(found)
-        found = [self.in_the_scene(features) for features in found]
-        self.index = FeatureIndex([features.descriptors for features in found])
-        self.features = [Features(one.pixels, kept) for one, kept in zip(found, self.index.descriptors, strict=True)]
+        sectors = {view.heading_deg // SECTOR_DEG: slot for slot, view in enumerate(survey.views)}
+        self._fixed = self._fixed_spots([self._found(slot, jpegs[slot]).pixels for slot in sectors.values()])
+        room = len(jpegs) * survey.camera.width * survey.camera.height // AREA_A_CORNER_PX
+        pixels, sizes = own_pages((room, 2), np.float32), own_pages((room,), np.float32)
+        descriptors = own_pages((room, DESCRIPTOR_BYTES), np.uint8)
+        self.features: list[Features] = []
+        end = 0
+        for slot, jpeg in enumerate(jpegs):
+            found = self.in_the_scene(self._found(slot, jpeg))
+            own = slice(end, end + len(found.pixels))
+            pixels[own], descriptors[own], sizes[own] = found
+            self.features.append(Features(pixels[own], descriptors[own], sizes[own]))
+            end = own.stop
+        self.index = FeatureIndex(descriptors[:end], [len(one.pixels) for one in self.features])
 
     def in_the_scene(self, features: Features) -> Features:
         """Without the propeller guards, overlaid text and dirt, which would match in any place and any direction."""
         kept = ~self._fixed[_spots(features.pixels)]
-        return Features(features.pixels[kept], features.descriptors[kept])
+        return Features(features.pixels[kept], features.descriptors[kept], features.sizes[kept])
 
-    def _fixed_spots(self, found: list[Features]) -> NDArray[np.bool_]:
+    def _found(self, slot: int, jpeg: bytes) -> Features:
+        grey = decoded(jpeg, self.survey.camera.width, self.survey.camera.height)
+        return finished(find_features(grey, self.survey.views[slot].level_from_camera, STORED_CELLS_PX))
+
+    def _fixed_spots(self, sectors: list[Singles]) -> NDArray[np.bool_]:
+        """From the corners of one view in each direction."""
         camera = self.survey.camera
-        sectors = {view.heading_deg // SECTOR_DEG: one for view, one in zip(self.survey.views, found, strict=True)}
-        counts = np.zeros((camera.height // SPOT_PX + 1, camera.width // SPOT_PX + 1), int)
-        for features in sectors.values():
-            counts[_spots(features.pixels)] += 1
+        counts = np.zeros((camera.height // SPOT_PX + 1, camera.width // SPOT_PX + 1), np.uint8)
+        for pixels in sectors:
+            counts[_spots(pixels)] += 1
         fixed, reach = np.zeros(counts.shape, bool), FIXED_REACH_SPOTS
         for y, x in np.argwhere(counts >= max(FIXED_SECTORS, FIXED_SHARE * len(sectors))):
             fixed[max(y - reach, 0) : y + reach + 1, max(x - reach, 0) : x + reach + 1] = True

@@ -1,7 +1,7 @@
 """One look: compares one frame with a known place, and says which way it faces and on what evidence."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +10,10 @@ from ringnavd.common.arrays import Floats
 from ringnavd.heading.angles import wrap_deg, wrapped_deg
 from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.sight import Sight
-from ringnavd.places.agreement import Agreement, agreement, repeating
+from ringnavd.places.agreement import agreement, unrepeated
 from ringnavd.places.known_place import KnownPlace
-from ringnavd.places.matching.keypoints import Features, find_features
+from ringnavd.places.matching.bundle_adjustment import Bundle, Doubts
+from ringnavd.places.matching.keypoints import SEEN_CELLS_PX, Features, find_features
 from ringnavd.places.matching.pose import Pose, Sighted, find_pose
 from ringnavd.places.pausing import Steps
 from ringnavd.places.relief import relief
@@ -25,8 +26,11 @@ MIN_MATCHES = 50  # in the best view
 KNOWN_TILT_SIGMA_DEG, GUESSED_TILT_SIGMA_DEG = 2.0, 10.0
 MIN_MAJORITY = 0.6  # of the matches, in the views that agree about the heading
 RIVAL_SHARE = 0.5  # a view that faces elsewhere, with this share of the best one's matches, makes a look ambiguous
+LEAST_SHARE = 0.5  # of the picture agrees, for it to be worth a closer look
 LEAST_SIGMA_DEG = 0.3
-SPOT_PARALLAX_PX = 5.0  # too little to tell furniture from the wall behind it
+LEAST_BEND_SIGMA, BEND_AT_RIM = 0.03, 0.4  # the second turns a lens's sigma of bend into one of focal length
+SPOT_PARALLAX_PX = 14.0  # about 20 cm, in a room
+LEAST_PARALLAX_PX = 5.0  # with less there is no depth to find, and a rotation fits, which no other lens would allow
 
 
 class Fix(NamedTuple):
@@ -49,11 +53,13 @@ class Look:
     heading_deg: float
     sigma_deg: float
     match_sigma_deg: float  # the part of it that the stored headings did not bring
-    agreement: Agreement
+    seen_share: float  # of the picture agrees with the stored views
+    stored_share: float  # of a stored view agrees with the picture, at best
+    on_the_spot: bool  # most stored views were taken from nearly here, so furniture may not stand out
     relief: float
-    on_the_spot: bool  # no stored view was taken from anywhere else, so there can be no relief
-    features: Features
-    sight: Sight
+    zoom: float  # the logarithm of the focal length now over that of the stored views
+    zoom_sigma: float
+    level_from_camera: Floats
     fixes: list[Fix]  # best first
 
 
@@ -68,7 +74,8 @@ class Looker:
 
     def look(self, sight: Sight) -> Steps[Look | None]:
         """None if the frame matches nothing, or matches in more than one direction."""
-        features = self._place.in_the_scene((yield from find_features(sight.picture.grey, sight.level_from_camera)))
+        features = yield from find_features(sight.picture.grey, sight.level_from_camera, SEEN_CELLS_PX)
+        features = self._place.in_the_scene(features)
         if len(features.pixels) < MIN_MATCHES or not (shortlist := self._shortlist(features)):
             return None
         yield
@@ -80,17 +87,28 @@ class Looker:
                 return None
         if not (fixes := self._agreeing(fixes)):
             return None
-        yield
-        usable, poses = ~repeating(seen), [fix.pose for fix in fixes]
-        yield
-        agreed = agreement(seen, poses, usable, (self.camera.width, self.camera.height))
-        yield
-        standing = relief(seen.rays, poses, usable, self.pixel_rad)
-        on_the_spot = all(map(self.is_on_the_spot, poses))
-        return Look(*self._heading(fixes), agreed, standing, on_the_spot, features, sight, fixes)
+        usable, poses = (yield from unrepeated(seen)), [fix.pose for fix in fixes]
+        seen_share, shares = yield from agreement(seen, poses, usable, (self.camera.width, self.camera.height))
+        if seen_share < LEAST_SHARE:
+            return None
+        parallaxes_px = np.array([pose.usual_parallax_rad / self.pixel_rad for pose in poses])
+        agreed = seen_share, max(shares), bool(np.median(parallaxes_px) < SPOT_PARALLAX_PX)
+        standing, zoom = 0.0, (0.0, 0.0)
+        if parallaxes_px.max() > LEAST_PARALLAX_PX:
+            yield
+            bundle = Bundle(seen, poses, self.pixel_rad, self._doubts(fixes[0].view, sight))
+            yield from bundle.fit()
+            fitted = zip(fixes, bundle.rotations.astype(float), bundle.turn_sigmas_deg, strict=True)
+            fixes = [
+                Fix(view, replace(pose, rotation=turn, turn_sigma_deg=sigma)) for (view, pose), turn, sigma in fitted
+            ]
+            zoom = bundle.zoom
+            standing = yield from relief(bundle, usable)
+        return Look(*self._heading(fixes), *agreed, standing, *zoom, sight.level_from_camera, fixes)
 
-    def is_on_the_spot(self, pose: Pose) -> bool:
-        return pose.travel is None or bool(np.quantile(pose.parallax_rad, 0.8) < SPOT_PARALLAX_PX * self.pixel_rad)
+    def _doubts(self, view: PlaceView, sight: Sight) -> Doubts:
+        bend = LEAST_BEND_SIGMA + (BEND_AT_RIM * self.camera.sigmas.bend if self.camera.sigmas else 0)
+        return Doubts(math.radians(tilt_sigma_deg(view, sight)), scale_sigma(self.camera), bend)
 
     def _shortlist(self, features: Features) -> list[int]:
         """The views that share most features, and the best that faces elsewhere, in case the place repeats itself."""
@@ -151,4 +169,5 @@ def tilt_sigma_deg(view: PlaceView, sight: Sight) -> float:
 
 
 def sighted(features: Features, camera: Camera, level_from_camera: Floats) -> Sighted:
-    return Sighted(*features, (camera.rays(features.pixels.astype(float)) @ level_from_camera.T).astype(np.float32))
+    rays = camera.rays(features.pixels.astype(float)) @ level_from_camera.T
+    return Sighted(*features, rays.astype(np.float32), level_from_camera)

@@ -1,9 +1,12 @@
 """The place in use: whether it is being searched for or added to, and the disk work that follows from that."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 from ringnavd.common.arrays import Pixels
 from ringnavd.daemon.feed import Level
@@ -12,11 +15,13 @@ from ringnavd.heading.angles import wrap_deg
 from ringnavd.heading.estimate import Estimate, State
 from ringnavd.heading.estimator import HeadingEstimator
 from ringnavd.heading.north import NorthFix
-from ringnavd.places.known_place import KnownPlace
 from ringnavd.places.same_camera import reported_up
-from ringnavd.places.search import Search
 from ringnavd.places.store import PlaceStore
 from ringnavd.places.survey import PlaceView, Survey, Surveyor
+
+if TYPE_CHECKING:
+    from ringnavd.places.known_place import KnownPlace
+    from ringnavd.places.search import Search
 
 SAVE_EVERY_S, RETRY_AFTER_S = 2.0, 30.0
 SAME_NORTH_DEG = 2.0  # setting the heading within this of what it was keeps the views
@@ -92,6 +97,8 @@ class OpenPlace:
         if self._known is None:
             return
         if self._search is None or not self._search.is_for(estimator):
+            from ringnavd.places.search import Search
+
             self._search, self.phase, self.problem = Search(self._known, self.name, estimator), Phase.SEARCHING, None
         self._search.name = self.name
         self._search.advance()
@@ -167,8 +174,12 @@ class OpenPlace:
         self._report(f'North will not be restored from the place "{self.name}": {problem}.', "warning")
 
     def _load(self) -> KnownPlace | None:
-        loaded = self._store.load(self.name)
-        return KnownPlace(*loaded) if loaded else None
+        if (loaded := self._store.load(self.name)) is None:
+            return None
+        # The matching code is loaded only once there is a place, and here, where the frame loop does not wait for it.
+        from ringnavd.places import known_place, search  # noqa: F401
+
+        return known_place.KnownPlace(*loaded)
 
     def _clear(self, keep: bool) -> None:
         try:

@@ -8,16 +8,15 @@ from ringnavd.heading.estimator import HeadingEstimator
 from ringnavd.heading.sight import Sight
 from ringnavd.places.camera_check import CameraCheck
 from ringnavd.places.known_place import KnownPlace
-from ringnavd.places.look import Looker
+from ringnavd.places.look import Look, Looker
 from ringnavd.places.pausing import Steps
 from ringnavd.places.same_camera import reported_up, what_changed
 from ringnavd.places.verdict import Verdict
 
-# A step takes about half a millisecond. A look at a strange place takes 5, and one at a known place 35 to 50.
-STEPS_PER_S, MOST_STEPS_A_FRAME = 90, 6
+# A step takes about half a millisecond. A look at a strange place takes 6, and one at a known place about 65.
+STEPS_PER_S, MOST_STEPS_A_FRAME = 90, 9
 EAGER_FOR_S, EAGER_REST_S = 10.0, 0.2
 PATIENT_STEPS_PER_S = 6  # on average, after that
-PROMISING_SHARE = 0.4  # of the picture agrees
 NEW_VIEW_DEG = 30.0  # a turn that cuts the rest between looks to a third
 MAX_DRIFT_DEG = 3.0  # of the yaw's sigma, while a look is worked out
 
@@ -31,8 +30,9 @@ class Search:
         camera = estimator.beliefs.lens.picture_camera
         self.change = what_changed(place.survey, camera, estimator.mount)  # which ends the search
         self._looker = Looker(place, camera)
-        self._camera, self._verdict, self._epoch = CameraCheck(self._looker), Verdict(), -1
+        self._camera, self._verdict, self._epoch = CameraCheck(), Verdict(), -1
         self._work: Steps[None] | None = None
+        self._proof: tuple[Look, Estimate] | None = None  # the last look, if it proved the place
         self._started_t: float | None = None
         self._last_t = self._rest_from_t = -math.inf
         self._steps, self._is_promising = 0, False  # of the last look
@@ -46,7 +46,7 @@ class Search:
         if self.change or not estimate or not sight or estimate.state is not State.TRACKING:
             return
         if estimate.epoch != self._epoch:
-            self._verdict, self._epoch, self._work = Verdict(), estimate.epoch, None
+            self._verdict, self._epoch, self._work, self._proof = Verdict(), estimate.epoch, None, None
         elapsed_s, self._last_t = min(estimate.t - self._last_t, 1.0), estimate.t
         if self._work is None:
             if not self._is_rested(estimate):
@@ -62,7 +62,7 @@ class Search:
     def _is_rested(self, estimate: Estimate) -> bool:
         self._started_t = estimate.t if self._started_t is None else self._started_t
         rest_s = self._steps / PATIENT_STEPS_PER_S
-        if estimate.t - self._started_t < EAGER_FOR_S:
+        if (self._proof and self._is_promising) or estimate.t - self._started_t < EAGER_FOR_S:
             rest_s = 0.0 if self._is_promising else EAGER_REST_S
         turned = abs(wrap_deg(estimate.yaw_deg - self._looked_yaw_deg)) > NEW_VIEW_DEG
         return estimate.t - self._rest_from_t >= (rest_s / 3 if turned else rest_s)
@@ -70,14 +70,16 @@ class Search:
     def _look(self, sight: Sight, then: Estimate) -> Steps[None]:
         up = reported_up(self.estimator)
         look = yield from self._looker.look(sight)
-        self._is_promising = look is not None and look.agreement.seen_share >= PROMISING_SHARE
+        self._is_promising = look is not None
         if look is None:
             return
-        proved = self._verdict.is_proved(look, then.yaw_deg)
-        if proved or (self._is_promising and not self._camera.has_passed):
-            yield from self._camera.check(look, up)
-            self.change = self._camera.change
-        if proved and self._camera.has_passed and (now := self.estimator.estimate):
+        same = self._camera.check(look, up)
+        self.change = self._camera.change
+        before = self._proof
+        self._proof = (look, then) if self._verdict.is_proved(look, then.yaw_deg) and same else None
+        # The camera passes only after two looks, and either may be the one that proves the place.
+        if (proof := self._proof or before) and self._camera.has_passed and (now := self.estimator.estimate):
+            look, then = proof
             drift_deg = math.sqrt(max(now.sigma_deg**2 - then.sigma_deg**2, 0))
             if drift_deg < MAX_DRIFT_DEG:
                 heading_deg = look.heading_deg - (now.yaw_deg - then.yaw_deg)

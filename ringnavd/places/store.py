@@ -3,7 +3,6 @@
 Pictures are written first and place.json is replaced last, so a power cut leaves the old place or the new one.
 """
 
-import io
 import re
 import shutil
 from collections.abc import Mapping
@@ -22,6 +21,7 @@ from ringnavd.errors import InputError
 from ringnavd.heading.angles import Mount
 from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.tracking.picture import MAX_SIDE_PX, MIN_SIDE_PX
+from ringnavd.places.jpegs import decoded, encoded
 from ringnavd.places.survey import MAX_SIGMA_DEG, MAX_VIEWS, PlaceView, Survey, thumbnail
 
 FORMAT_VERSION = 1
@@ -29,7 +29,6 @@ INDEX = "place.json"
 NAME = re.compile(r"\w([\w .-]{0,48}\w)?")
 SET_ASIDE = ".old"
 CAP_MB = 100  # of all the places together
-JPEG_QUALITY = 90
 
 Row = Annotated[list[Annotated[float, Field(ge=-1.001, le=1.001)]], Field(min_length=3, max_length=3)]
 
@@ -56,7 +55,7 @@ class _StoredPlace(Section):
 
 class Loaded(NamedTuple):
     survey: Survey
-    pictures: list[Pixels]
+    jpegs: list[bytes]
 
 
 class Listed(NamedTuple):
@@ -96,22 +95,24 @@ class PlaceStore:
         if not self.has(name):
             return None
         path = self._path(name) / INDEX
-        stored, views, pictures = _read_index(path), [], []
+        stored, views, jpegs = _read_index(path), [], []
         for one in stored.views:
-            if (grey := _read_picture(path.with_name(one.picture), stored.camera)) is not None:
+            with suppress(InputError, ValueError):
+                jpeg = read_small_file(path.with_name(one.picture), "a view's picture", max_mb=1)
+                grey = decoded(jpeg, stored.camera.width, stored.camera.height)
                 level, checksum = np.array(one.level_from_camera), int(one.picture[:8], 16)
                 known = one.heading_deg, one.sigma_deg, level, np.array(one.reported_up) if one.reported_up else None
                 views.append(PlaceView(one.number, checksum, *known, thumbnail(grey)))
-                pictures.append(grey)
+                jpegs.append(jpeg)
         if not views:
             raise InputError(f"none of the pictures in {path.parent} can be read")
-        return Loaded(Survey(stored.camera, stored.mount, tuple(views)), pictures)
+        return Loaded(Survey(stored.camera, stored.mount, tuple(views)), jpegs)
 
     def save(self, name: str, survey: Survey, new_pictures: Mapping[PlaceView, Pixels]) -> None:
         """Raises InputError, and changes nothing, if the places would then be over their cap."""
         path = self._path(name)
         wanted = {_file_name(view) for view in survey.views}
-        jpegs = {_file_name(view): _jpeg(grey) for view, grey in new_pictures.items() if view in survey.views}
+        jpegs = {_file_name(view): encoded(grey) for view, grey in new_pictures.items() if view in survey.views}
         dropped = [file for file in path.glob("*.jpg") if file.name not in wanted]
         growth_bytes = sum(map(len, jpegs.values())) - sum(file.lstat().st_size for file in dropped)
         if sum(place.size_bytes for place in self.listing()) + growth_bytes > CAP_MB * 1e6:
@@ -191,19 +192,3 @@ def _read_index(path: Path) -> _StoredPlace:
     if not all(MIN_SIDE_PX <= side <= MAX_SIDE_PX for side in (stored.camera.width, stored.camera.height)):
         raise InputError(f"{path} is damaged (no picture has its camera's size)")
     return stored
-
-
-def _jpeg(grey: Pixels) -> bytes:
-    from PIL import Image
-
-    Image.fromarray(grey).save(file := io.BytesIO(), "JPEG", quality=JPEG_QUALITY)
-    return file.getvalue()
-
-
-def _read_picture(path: Path, camera: Camera) -> Pixels | None:
-    from PIL import Image
-
-    with suppress(OSError, Image.DecompressionBombError), Image.open(path, formats=["JPEG"]) as image:
-        if image.size == (camera.width, camera.height):
-            return np.asarray(image.convert("L"))
-    return None

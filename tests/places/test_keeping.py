@@ -17,6 +17,7 @@ from ringnavd.errors import InputError
 from ringnavd.heading.sight import Sight
 from ringnavd.heading.tracking.picture import Picture
 from ringnavd.places import store
+from ringnavd.places.jpegs import decoded
 from ringnavd.places.keeper import PlaceKeeper
 from ringnavd.places.store import PlaceStore
 from ringnavd.places.survey import MAX_VIEWS, Survey, Surveyor
@@ -38,8 +39,8 @@ def files(data_dir):
     return {path: path.read_bytes() for path in data_dir.rglob("*") if path.is_file()}
 
 
-def restart(seconds=1.5, **options):
-    return film(simulator(), seconds, 0.4, 0.1, rate_dps=30, **options)
+def restart(seconds=2.5, **options):
+    return film(simulator(), seconds, 0.4, 0.1, rate_dps=18, **options)
 
 
 def test_a_restored_north_adds_views_only_once_it_is_confirmed(data_dir):
@@ -51,7 +52,7 @@ def test_a_restored_north_adds_views_only_once_it_is_confirmed(data_dir):
     with Keeper(data_dir) as keeper:
         estimator, _ = fly(keeper.observe, restart())
         estimator.confirm_north()
-        fly(keeper.observe, restart(0.5, yaw_deg=45, from_t=1.5), estimator)
+        fly(keeper.observe, restart(0.5, yaw_deg=45, from_t=2.5), estimator)
     assert headings(data_dir)[: len(stored)] == stored != headings(data_dir)
 
 
@@ -59,7 +60,7 @@ def test_a_new_north_starts_afresh_and_keeps_the_old_place_however_often_it_is_s
     stored = headings(data_dir)
     with Keeper(data_dir) as keeper:
         estimator, _ = fly(keeper.observe, restart())
-        for second, heading_deg in ((2, 200), (3, 300)):
+        for second, heading_deg in ((3, 200), (4, 300)):
             estimator.set_heading(heading_deg)
             fly(keeper.observe, restart(0.3, yaw_deg=42, from_t=second - 0.5), estimator)
     assert headings(data_dir, "hall.old") == stored
@@ -71,7 +72,7 @@ def test_setting_the_heading_that_was_restored_keeps_the_views(data_dir):
     with Keeper(data_dir) as keeper:
         estimator, _ = fly(keeper.observe, restart())
         estimator.set_heading(estimator.estimate.heading_deg + 1)
-        fly(keeper.observe, restart(0.3, yaw_deg=45, from_t=1.5), estimator)
+        fly(keeper.observe, restart(0.3, yaw_deg=45, from_t=2.5), estimator)
     assert headings(data_dir)[: len(stored)] == stored
 
 
@@ -93,16 +94,16 @@ def test_a_deleted_place_stays_deleted(data_dir):
     with Keeper(data_dir) as keeper:
         estimator, _ = fly(keeper.observe, restart())
         estimator.confirm_north()
-        fly(keeper.observe, restart(0.5, yaw_deg=45, from_t=1.5), estimator)
+        fly(keeper.observe, restart(0.5, yaw_deg=45, from_t=2.5), estimator)
         keeper.delete("hall")
-        fly(keeper.observe, restart(0.5, yaw_deg=60, from_t=2), estimator)
+        fly(keeper.observe, restart(0.5, yaw_deg=60, from_t=3), estimator)
     assert files(data_dir) == {}
 
 
 def test_north_comes_back_after_the_camera_starts_over(tmp_path):
     with Keeper(tmp_path) as keeper:
         fly(keeper.observe, restart(speed_mps=0.3), set_north=True)
-        estimator, error_deg = fly(keeper.observe, film(simulator(), 1.5, yaw_deg=20))
+        estimator, error_deg = fly(keeper.observe, film(simulator(), 2.5, yaw_deg=20))
     assert estimator.north.place == "hall"
     assert error_deg < 2
 
@@ -126,9 +127,9 @@ def test_a_long_flight_keeps_every_direction_and_its_first_and_last_views():
 @pytest.mark.parametrize("cut_at", range(7))
 def test_a_power_cut_while_saving_leaves_the_old_place_or_the_new(data_dir, monkeypatch, cut_at):
     shelf = PlaceStore(data_dir / "places")
-    old, pictures = shelf.load("hall")
+    old, jpegs = shelf.load("hall")
     surveyor, new_pictures = Surveyor(old.views[5:]), {}
-    for index, grey in enumerate(pictures[:2]):
+    for index, grey in enumerate(decoded(jpeg, 320, 240) for jpeg in jpegs[:2]):
         sight = Sight(9.0 * index, Picture(255 - grey), np.eye(3), True)
         new_pictures[surveyor.offer(sight, 7.0, 1.0, None)] = sight.picture.grey
     syncs = iter(range(99))
@@ -150,7 +151,7 @@ def test_a_damaged_index_is_refused_with_its_cause_and_a_lost_picture_costs_one_
     shelf, index = PlaceStore(data_dir / "places"), data_dir / "places/hall/place.json"
     count, stored = len(headings(data_dir)), json.loads(index.read_text())
     next(index.parent.glob("*.jpg")).write_bytes(b"\xff\xd8")
-    assert len(shelf.load("hall").pictures) == count - 1
+    assert len(shelf.load("hall").jpegs) == count - 1
     rng, text = random.Random(0), json.dumps(stored | {"views": stored["views"][:1]})
     for _ in range(200):
         at = rng.randrange(len(text))

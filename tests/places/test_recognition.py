@@ -9,18 +9,24 @@ import pytest
 from places.visits import CAMERA, REARRANGED, SEED, circle, film, fly, simulator
 
 from ringnavd import Camera, HeadingEstimator
-from ringnavd.heading.angles import attitude_matrix, wrap_deg
+from ringnavd.heading.angles import attitude_matrix, vehicle_from_camera, wrap_deg
 from ringnavd.heading.lens.intrinsics import LensSigmas
 from ringnavd.places.keeper import PlaceKeeper
 from ringnavd.places.known_place import KnownPlace
+from ringnavd.places.matching.bundle_adjustment import Bundle, Doubts
 from ringnavd.places.matching.pose import Sighted, find_pose
 from ringnavd.places.pausing import finished
-from ringnavd.places.relief import Depths, standing_out
+from ringnavd.places.relief import Points, standing
 from ringnavd.places.same_camera import what_changed
 from ringnavd.places.search import Search
 from ringnavd.places.store import PlaceStore
 from ringnavd.places.survey import Survey
 from ringnavd.simulation.rooms import Room, TwinWalls
+
+
+class Unfurnished(Room):
+    def _furniture(self, *_):
+        pass
 
 
 def known(data_dir):
@@ -77,19 +83,49 @@ def test_a_room_that_only_looks_alike_gets_no_north(hall, room):
     assert (north, change) == (None, None)
 
 
-def test_a_box_stands_out_from_a_wall_but_a_wall_does_not_from_tiles_that_matched_one_along():
-    across, rise = np.random.default_rng(0).uniform([-0.6, -0.35], [0.6, 0.3], (200, 2)).T
-    tiles, box = np.arange(200) < 30, (np.abs(across) < 0.15) & (rise < 0)
-    rays = np.c_[np.ones(200), across, np.where(tiles, 0.35, rise)]
-    lengths = np.linalg.norm(rays, axis=1)
+def standing_at(points_m, sure=True):
+    """Seen from the origin, and from half a metre to its left."""
+    distances_m, noise = np.linalg.norm(points_m, axis=1), np.full(len(points_m), 0.002)
+    inverse_depths = 1 / distances_m + np.random.default_rng(0).normal(0, noise)
+    points = Points(points_m / distances_m[:, None], inverse_depths, noise, noise, (noise > 0) & sure)
+    return finished(standing(points, np.array([[0, 0, 0], [0, 0.5, 0]])))
 
-    def found(depths_m):
-        return standing_out(rays / lengths[:, None], Depths(1 / depths_m / lengths, np.full(200, 0.004), lengths > 0))
 
-    assert len(found(np.where(tiles, 40.0, 4.0))) == 0
-    on_the_box = found(np.where(tiles, 40, np.where(box, 2.5, 4.0)))
-    assert len(on_the_box) > 10
-    assert box[on_the_box].all()
+def bare_room(rng):
+    """Points on a wall 4 m ahead, a wall to the left, the floor and the ceiling."""
+    rays = np.c_[np.ones(500), rng.uniform([-0.7, -0.5], [0.7, 0.5], (500, 2))]
+    return rays / (rays @ [[1 / 4, 0, 0, 0], [0, 1 / 2, 0, 0], [0, 0, -1 / 1.2, 1 / 1.6]]).max(axis=1)[:, None]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_box_stands_in_a_room_and_its_walls_floor_and_ceiling_do_not(seed):
+    rng = np.random.default_rng(seed)
+    box_m = rng.uniform([2.5, -0.3, -1], [2.5, 0.3, -0.2], (40, 3)) + np.array([0, rng.uniform(-1, 1), 0])
+    points_m = np.r_[box_m, bare_room(rng)]
+    found = standing_at(points_m)
+    assert found[:40].sum() > 30
+    assert np.abs(points_m[found] - box_m.mean(axis=0)).max() < 0.8  # the floor at its foot goes with it
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_bare_room_has_no_furniture_though_it_leans_or_its_pattern_matched_one_repeat_along(seed):
+    room_m = bare_room(np.random.default_rng(seed))
+    wall_m = room_m[np.isclose(room_m[:, 0], 4)]
+    assert not standing_at(wall_m @ attitude_matrix(0, 15, 0)).any()
+    repeats = room_m[:, 2] > 0.9
+    assert standing_at(room_m * np.where(repeats, 2, 1)[:, None], sure=~repeats).sum() < 3
+
+
+@pytest.mark.parametrize("yaw_deg", range(0, 360, 90))
+def test_one_view_of_the_very_same_walls_gets_no_north_however_well_they_match(hall, yaw_deg):
+    assert search(hall, film(simulator(site=Unfurnished), 1.5, 0.8, 0.3, yaw_deg))[0] is None
+
+
+def test_an_empty_room_is_known_once_half_a_circle_of_it_agrees(tmp_path):
+    place = remember(tmp_path, circle(simulator(site=Unfurnished)))
+    north, error_deg, _ = search(place, film(simulator(site=Unfurnished), 8, 0.6, rate_dps=45))
+    assert north
+    assert error_deg < 2
 
 
 def test_a_room_whose_walls_are_all_the_same_gets_no_north(tmp_path):
@@ -128,10 +164,11 @@ def test_it_keeps_looking_until_something_known_is_in_view(tmp_path):
         ({"mount": (0, 12, 0)}, "tilted by 12°"),
         ({"camera": Camera.from_fov(320, 240, 58)}, "narrower"),
         ({"camera": Camera.from_fov(320, 240, 82)}, "wider"),
+        ({"camera": Camera.from_fov(320, 240, 77)}, "wider"),
     ],
 )
 def test_a_change_that_the_options_do_not_show_is_seen_in_the_pictures(hall, swapped, words):
-    north, _, change = search(hall, film(simulator(**swapped), 5, 0.3, yaw_deg=10, rate_dps=20))
+    north, _, change = search(hall, film(simulator(**swapped), 8, 0.3, yaw_deg=10, rate_dps=20))
     assert north is None
     assert words in change
 
@@ -149,19 +186,25 @@ def test_other_options_are_another_camera_but_a_refined_lens_is_not():
     assert "now 80°" in change(guess, Camera.from_fov(320, 240, 80))
 
 
+def scenery(rng, count=300):
+    """Points on two surfaces, and a function that sights such points."""
+    y, z = rng.uniform(-0.6, 0.6, (2, count))
+    descriptors, level = rng.integers(0, 90, (count, 64), np.uint8), vehicle_from_camera((0, 0, 0))
+
+    def sighted(points_m, zoom=1.0):
+        rays = points_m * [1, zoom, zoom]
+        rays = rays / np.linalg.norm(rays, axis=1, keepdims=True) + rng.normal(0, 0.001, rays.shape)
+        rays = (rays / np.linalg.norm(rays, axis=1, keepdims=True)).astype(np.float32)
+        return Sighted(-230 * rays[:, 1:] / rays[:, :1], descriptors, np.ones(count, np.float32), rays, level)
+
+    return np.c_[np.ones(count), y, z] * np.where(y > 0, 3, 5 + z)[:, None], sighted
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_the_pose_is_found_among_false_matches(seed):
     rng = np.random.default_rng(seed)
-    count, turn_deg, travel_m = 300, rng.uniform(-20, 20), rng.uniform(-0.7, 0.7, 3) * [1, 1, 0.3]
-    y, z = rng.uniform(-0.6, 0.6, (2, count))
-    points_m = np.c_[np.ones(count), y, z] * np.where(y > 0, 3, 5 + z)[:, None]
-    descriptors = rng.integers(0, 90, (count, 128), np.uint8)
-
-    def sighted(rays):
-        rays = rays / np.linalg.norm(rays, axis=1, keepdims=True) + rng.normal(0, 0.001, rays.shape)
-        rays /= np.linalg.norm(rays, axis=1, keepdims=True)
-        return Sighted((-230 * rays[:, 1:] / rays[:, :1]).astype(np.float32), descriptors, rays.astype(np.float32))
-
+    turn_deg, travel_m = rng.uniform(-20, 20), rng.uniform(-0.7, 0.7, 3) * [1, 1, 0.3]
+    points_m, sighted = scenery(rng)
     moved_m = points_m - travel_m
     moved_m[:60] = moved_m[rng.permutation(60)]
     seen = sighted(moved_m @ attitude_matrix(*rng.normal(0, 1, 2), turn_deg))
@@ -169,3 +212,18 @@ def test_the_pose_is_found_among_false_matches(seed):
     assert abs(wrap_deg(pose.turn_deg - turn_deg)) < min(3 * pose.turn_sigma_deg, 1)
     assert pose.travel @ travel_m > 0.98 * np.linalg.norm(travel_m)
     assert (pose.seen_ids < 60).sum() < 6
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_bundle_finds_the_depths_the_turns_and_a_change_of_focal_length(seed):
+    rng = np.random.default_rng(seed)
+    (points_m, sighted), zoom, turns_deg = scenery(rng), rng.uniform(0.85, 1.15), rng.uniform(-15, 15, 4)
+    seen = sighted(points_m, zoom)
+    stored = [(points_m - rng.uniform(-0.7, 0.7, 3) * [1, 1, 0.3]) @ attitude_matrix(0, 0, -turn) for turn in turns_deg]
+    poses = [finished(find_pose(seen, sighted(one), 1 / 230, 2)) for one in stored]
+    bundle = Bundle(seen, poses, 1 / 230, Doubts(0.035, 0.01, 0.03))
+    finished(bundle.fit())
+    assert abs(bundle.zoom[0] - np.log(zoom)) < min(3 * bundle.zoom[1], 0.02)
+    assert np.degrees(np.arcsin(bundle.rotations[:, 1, 0])) == pytest.approx(turns_deg, abs=0.5)
+    units = bundle.inverse_depths * np.linalg.norm(points_m[bundle.seen_ids], axis=1)
+    assert units.std() < 0.03 * units.mean()

@@ -12,10 +12,12 @@ from cython.cimports.libc.math import cosf, fabsf, sinf, sqrtf
 
 RIM_PX = cython.declare(cython.const[cython.int], 8)
 DIRECTIONS = cython.declare(cython.const[cython.int], 8)
-GRID = cython.declare(cython.const[cython.int], 4)  # a descriptor has this many histograms across, and down
-GRID_STEP_PX = cython.declare(cython.const[cython.float], 4.5)
+SPOTS = cython.declare(
+    cython.const[cython.int], 8
+)  # a descriptor has a histogram at each, in a square round its corner
+SPOT_STEP_PX = cython.declare(cython.const[cython.float], 4.5)  # a wider square would not fit on narrow furniture
 EDGE_PENALTY = cython.declare(cython.const[cython.float], 0.04)  # the steps of a slanting edge are no corners
-DESCRIPTOR_BYTES = 128
+DESCRIPTOR_BYTES = 64
 
 
 def shrunk(image: cython.float[:, ::1], factor: f32) -> Any:
@@ -112,21 +114,22 @@ def find_corners(image: cython.float[:, ::1], cell_px: i32, weakest: f32) -> Any
 
 
 def describe(image: cython.float[:, ::1], corners: cython.float[:, ::1], roll_rad: f32) -> Any:
-    """A descriptor a corner: the square roots of a grid of gradient histograms, turned upright and of unit length."""
+    """A descriptor a corner: the square roots of a ring of gradient histograms, turned upright and of unit length."""
     cos: f32 = cosf(roll_rad)
     sin: f32 = sinf(roll_rad)
     maps: cython.float[:, :, ::1] = gradient_maps(image, cos, sin)
     result = np.empty((corners.shape[0], DESCRIPTOR_BYTES), np.uint8)
     out: cython.uchar[:, ::1] = result
-    histograms = cython.declare(cython.float[128])
+    histograms = cython.declare(cython.float[64])
     width: i32 = maps.shape[2]
     corner: i32
     spot: i32
     k: i32
     for corner in range(corners.shape[0]):
-        for spot in range(GRID * GRID):
-            right: f32 = (spot % GRID - 1.5) * GRID_STEP_PX
-            down: f32 = (spot // GRID - 1.5) * GRID_STEP_PX
+        for spot in range(SPOTS):
+            place: i32 = spot + spot // 4  # of nine, without the middle one
+            right: f32 = (place % 3 - 1) * SPOT_STEP_PX
+            down: f32 = (place // 3 - 1) * SPOT_STEP_PX
             x: f32 = min(max((corners[corner, 0] + cos * right - sin * down - 1.5) / 2, 0), width - 1.01)
             y: f32 = min(max((corners[corner, 1] + sin * right + cos * down - 1.5) / 2, 0), maps.shape[1] - 1.01)
             left = cython.cast(i32, x)
@@ -137,10 +140,10 @@ def describe(image: cython.float[:, ::1], corners: cython.float[:, ::1], roll_ra
                 lower: f32 = near[width] + (near[width + 1] - near[width]) * (x - left)
                 histograms[spot * DIRECTIONS + k] = upper + (lower - upper) * (y - top)
         total: f32 = 1e-6
-        for k in range(128):
+        for k in range(SPOTS * DIRECTIONS):
             total += histograms[k]
-        for k in range(128):
-            out[corner, k] = cython.cast(i32, min(512 * sqrtf(max(histograms[k], 0) / total), 255))
+        for k in range(SPOTS * DIRECTIONS):
+            out[corner, k] = cython.cast(i32, min(362 * sqrtf(max(histograms[k], 0) / total), 255))
     return result
 
 

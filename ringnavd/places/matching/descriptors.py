@@ -9,12 +9,12 @@ from cython import float as f32
 from cython import int as i32
 from cython.cimports.libc.stdlib import abs as whole_abs
 
-# Distances are sums of absolute differences. Unrelated descriptors are about 3,500 apart.
-CLOSE = cython.declare(cython.const[cython.int], 1500)
-FARTHEST = cython.declare(cython.const[cython.int], 2000)
+# Distances are sums of absolute differences. Unrelated descriptors are about 1,700 apart.
+CLOSE = cython.declare(cython.const[cython.int], 700)
 RIVAL_RATIO = cython.declare(cython.const[cython.float], 0.85)
 SAME_SPOT_PX = cython.declare(cython.const[cython.float], 6)  # one corner is often found at several scales
 NEIGHBOUR_PX = cython.declare(cython.const[cython.float], 40)
+MOST_PAIRS = cython.declare(cython.const[cython.int], 40)  # a feature that is close to more says nothing
 LONGEST_BUCKET = cython.declare(cython.const[cython.int], 48)  # a longer one holds features that say little
 
 
@@ -23,7 +23,7 @@ LONGEST_BUCKET = cython.declare(cython.const[cython.int], 48)  # a longer one ho
 def distance(a: cython.p_uchar, b: cython.p_uchar) -> i32:
     total: i32 = 0
     k: i32
-    for k in range(128):
+    for k in range(64):
         total += whole_abs(cython.cast(i32, a[k]) - cython.cast(i32, b[k]))
     return total
 
@@ -33,7 +33,7 @@ def count_votes(
     buckets: cython.int[:, :, ::1],
     members: cython.int[::1],
     stored: cython.uchar[:, ::1],
-    view_of: cython.int[::1],
+    view_of: cython.uchar[::1],
     view_count: i32,
 ) -> Any:
     """For each view, how many seen features have a close one in it.
@@ -60,44 +60,48 @@ def count_votes(
     return result
 
 
-def distances(seen: cython.uchar[:, ::1], stored: cython.uchar[:, ::1]) -> Any:
-    result = np.empty((seen.shape[0], stored.shape[0]), np.int16)
-    out: cython.short[:, ::1] = result
+def close_pairs(seen: cython.uchar[:, ::1], stored: cython.uchar[:, ::1], farthest: i32) -> Any:
+    """The seen feature, the stored one and their distance, for each pair that is close. In the seen ones' order."""
+    result = np.empty((seen.shape[0] * MOST_PAIRS + stored.shape[0], 3), np.int32)
+    out: cython.int[:, ::1] = result
+    count: i32 = 0
     i: i32
     k: i32
     for i in range(seen.shape[0]):
+        first: i32 = count
         for k in range(stored.shape[0]):
-            out[i, k] = distance(cython.address(seen[i, 0]), cython.address(stored[k, 0]))
-    return result
+            apart: i32 = distance(cython.address(seen[i, 0]), cython.address(stored[k, 0]))
+            if apart < farthest:
+                out[count, 0], out[count, 1], out[count, 2] = i, k, apart
+                count += 1
+        if count - first > MOST_PAIRS:
+            count = first
+    return result[:count].copy()
 
 
-def close_pairs(table: cython.short[:, ::1]) -> Any:
-    """The row and the column of each distance that could be a match, in the order of the rows."""
-    return np.stack(np.divmod(np.flatnonzero(np.asarray(table) < FARTHEST), table.shape[1]), axis=1).astype(np.int32)
-
-
-def distinct_pairs(pairs: cython.int[:, ::1], table: cython.short[:, ::1], stored_px: cython.float[:, ::1]) -> Any:
+def distinct_pairs(pairs: cython.int[:, ::1], stored_px: cython.float[:, ::1]) -> Any:
     """Of each seen feature's pairs, the closest, unless one elsewhere in the stored picture is nearly as close."""
-    result = np.empty((table.shape[0], 2), np.int32)
+    result = np.empty((pairs.shape[0], 2), np.int32)
     out: cython.int[:, ::1] = result
     count: i32 = 0
     first: i32 = 0
     k: i32
     while first < pairs.shape[0]:
         seen: i32 = pairs[first, 0]
-        best: i32 = pairs[first, 1]
+        closest: i32 = first
         end: i32 = first
         while end < pairs.shape[0] and pairs[end, 0] == seen:
-            if table[seen, pairs[end, 1]] < table[seen, best]:
-                best = pairs[end, 1]
+            if pairs[end, 2] < pairs[closest, 2]:
+                closest = end
             end += 1
+        best: i32 = pairs[closest, 1]
         rivalled: cython.bint = False
         for k in range(first, end):
             other: i32 = pairs[k, 1]
             apart_px: f32 = abs(stored_px[other, 0] - stored_px[best, 0]) + abs(
                 stored_px[other, 1] - stored_px[best, 1]
             )
-            rivalled |= apart_px > SAME_SPOT_PX and RIVAL_RATIO * table[seen, other] < table[seen, best]
+            rivalled |= apart_px > SAME_SPOT_PX and RIVAL_RATIO * pairs[k, 2] < pairs[closest, 2]
         if not rivalled:
             out[count, 0], out[count, 1] = seen, best
             count += 1

@@ -12,7 +12,9 @@ from ringnavd.places.matching import descriptors, epipolar
 from ringnavd.places.pausing import Steps
 
 MIN_MATCHES = 14
-LOOSE_STRETCH, TIGHT_STRETCH = 0.5, 0.4
+FARTHEST = 1050  # between descriptors that may match
+PAIRS_A_STEP = 600_000
+LOOSE_STRETCH, TIGHT_STRETCH = 0.5, 0.9
 TOLERANCE_PX = 1.6
 SEARCH_TOLERANCES = np.array([8, 6, 4, 3, 2, 1.5, 1, 1], np.float32)
 POLISH_TOLERANCES = np.ones(3, np.float32)
@@ -29,7 +31,9 @@ class Sighted(NamedTuple):
 
     pixels: Singles
     descriptors: Pixels
+    sizes: Singles
     rays: Singles
+    level_from_camera: Floats
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,10 @@ class Pose:
     stored_ids: NDArray[np.int32]
     parallax_rad: Singles
     distinct: NDArray[np.bool_]  # whether each has no rival anywhere in the picture, as a repeating pattern has
-    candidates: NDArray[np.int32]  # (n, 2): the seen and stored features that matched by their looks alone
+
+    @property
+    def usual_parallax_rad(self) -> float:
+        return 0.0 if self.travel is None else float(np.sort(self.parallax_rad)[len(self.parallax_rad) * 4 // 5])
 
     @property
     def turn_deg(self) -> float:
@@ -50,24 +57,33 @@ class Pose:
         return math.degrees(math.atan2(yx - xy, xx + yy))
 
 
+def close_pairs(seen: Sighted, stored: Sighted, farthest: int) -> Steps[NDArray[np.int32]]:
+    """The seen feature, the stored one and their distance, for each pair that looks alike."""
+    blocks, rows = [], PAIRS_A_STEP // max(len(stored.rays), 1)
+    for first in range(0, len(seen.rays), rows):
+        blocks.append(descriptors.close_pairs(seen.descriptors[first : first + rows], stored.descriptors, farthest))
+        blocks[-1][:, 0] += first
+        yield
+    return np.concatenate(blocks)
+
+
 def find_pose(seen: Sighted, stored: Sighted, pixel_rad: float, tilt_sigma_deg: float) -> Steps[Pose | None]:
     """`pixel_rad` is the angle of one pixel, and `tilt_sigma_deg` how far the two verticals may differ."""
-    table = descriptors.distances(seen.descriptors, stored.descriptors)
-    close = descriptors.close_pairs(table)
+    close = yield from close_pairs(seen, stored, FARTHEST)
 
     def matches(pairs: NDArray[np.int32], stretch: float) -> NDArray[np.int32]:
-        pairs = descriptors.distinct_pairs(pairs, table, stored.pixels)
+        pairs = descriptors.distinct_pairs(pairs, stored.pixels)
         ends = seen.pixels[pairs[:, 0]], stored.pixels[pairs[:, 1]]
         return np.asarray(pairs[descriptors.supported(*ends, stretch)])
 
     def rays(pairs: NDArray[np.int32]) -> tuple[Singles, Singles]:
         return stored.rays.take(pairs[:, 1], axis=0), seen.rays.take(pairs[:, 0], axis=0)
 
-    pairs = candidates = matches(close, LOOSE_STRETCH)
+    pairs = matches(close, LOOSE_STRETCH)
     yield
     if len(pairs) < MIN_MATCHES:
         return None
-    partners = np.full(len(table), -1)
+    partners = np.full(len(seen.rays), -1)
     partners[pairs[:, 0]] = pairs[:, 1]
     tolerance_rad, tilt_sigma_rad = TOLERANCE_PX * pixel_rad, math.radians(tilt_sigma_deg)
     rotation, travel = _best_motion(*rays(pairs), tolerance_rad, tilt_sigma_rad)
@@ -97,18 +113,7 @@ def find_pose(seen: Sighted, stored: Sighted, pixel_rad: float, tilt_sigma_deg: 
         stored_ids=pairs[:, 1],
         parallax_rad=parallax_rad,
         distinct=partners[pairs[:, 0]] == pairs[:, 1],
-        candidates=candidates,
     )
-
-
-def closeness(pose: Pose, seen_rays: Singles, pixel_rad: float, tilt_sigma_deg: float) -> float:
-    """About how many of a pose's candidates some motion fits to half a pixel, if these are the seen rays."""
-    stored, seen = pose.stored.rays[pose.candidates[:, 1]], seen_rays[pose.candidates[:, 0]]
-    motion = _best_motion(stored, seen, TOLERANCE_PX * pixel_rad, math.radians(tilt_sigma_deg))
-    errors_rad, parallax_rad = epipolar.errors(stored, seen, *motion)
-    # Only the error across the epipolar line counts. Noise along it would favour any lens that invents parallax.
-    squares = np.maximum(errors_rad**2 - np.minimum(parallax_rad, 0) ** 2, 0)
-    return float((1 / (1 + 4 * squares / pixel_rad**2)).sum())
 
 
 def _best_motion(

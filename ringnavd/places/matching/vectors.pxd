@@ -22,3 +22,6 @@ cdef inline Vector at(float* rows, int i) noexcept:
 
 cdef inline Vector rotated(float* rotation, Vector a) noexcept:
     return Vector(dot(at(rotation, 0), a), dot(at(rotation, 1), a), dot(at(rotation, 2), a))
+
+cdef inline Vector unrotated(float* rotation, Vector a) noexcept:
+    return plus(plus(plus(Vector(0, 0, 0), a.x, at(rotation, 0)), a.y, at(rotation, 1)), a.z, at(rotation, 2))

@@ -1,0 +1,165 @@
+"""Fits the matched points, the stored views and the lens all together. One pair of pictures leaves too much free."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ringnavd.common.arrays import Floats, Singles
+from ringnavd.places.matching import reprojection
+from ringnavd.places.matching.pose import Pose, Sighted
+from ringnavd.places.pausing import Steps
+
+CORNER_SIGMA_PX = 0.4  # at the finest scale
+FIRST_TOLERANCES, LAST_TOLERANCES = (8, 5, 3, 2), (2,)  # in sigmas, one for each step
+USUAL_ERROR = 0.6  # the median, in sigmas
+LEAST_OVERLAP = 0.1
+PICKED_WEIGHT = 0.01
+POINTS_AT_ONCE = 128
+ZOOM_SIGMA = 0.2
+TURN_STEP_RAD, TRAVEL_STEP = 0.1, 0.5  # these only damp a step
+MOST_GROWTH = 0.45  # the logarithm of how much larger or smaller a corner may be than its distance makes it
+DEPTH_PULL = 0.02  # of each inverse depth towards 1, to set the unit. More would flatten the scene, and turn the views
+HELD, RAY_WEIGHT = 1e10, 1e5  # these keep the seen picture's axes, and the length of a ray, as they are
+
+
+class Doubts(NamedTuple):
+    """Sigmas. Those of the lens are of the logarithm of the focal length, and of its change towards the rim."""
+
+    tilt_rad: float
+    focal: float
+    bend: float
+
+
+class Bundle:
+    """In the seen picture's level axes. The unit of length is about the distance of a typical point."""
+
+    def __init__(self, seen: Sighted, poses: Sequence[Pose], pixel_rad: float, doubts: Doubts) -> None:
+        self.seen_ids = np.unique(np.concatenate([pose.seen_ids for pose in poses]))  # one for each point
+        pictures = [
+            (seen, self.seen_ids, self.seen_ids),
+            *((one.stored, one.stored_ids, one.seen_ids) for one in poses),
+        ]
+        ids, sightings = [], []
+        for view, (picture, own_ids, seen_ids) in enumerate(pictures):
+            sigmas_rad = CORNER_SIGMA_PX * pixel_rad * np.sqrt(picture.sizes[own_ids])
+            ids.append(np.c_[np.searchsorted(self.seen_ids, seen_ids), np.full(len(own_ids), view)])
+            sightings.append(np.c_[picture.rays[own_ids] @ picture.level_from_camera, sigmas_rad])
+        distinct = np.bincount(
+            np.concatenate([pose.seen_ids[pose.distinct] for pose in poses]), minlength=len(seen.rays)
+        )
+        # Points without a rival in two views, or in one where the stored views hardly overlap.
+        self.unmistakable = distinct[self.seen_ids] > ((distinct > 1).sum() >= LEAST_OVERLAP * (distinct > 0).sum())
+        self._ids, self._sightings = np.concatenate(ids, dtype=np.int32), np.concatenate(sightings, dtype=np.float32)
+        travels, inverse_depths = _first_guess(poses, len(seen.rays))
+        motions = [(np.eye(3), np.zeros(3)), *zip([pose.rotation for pose in poses], travels, strict=True)]
+        views = [np.vstack([*motion, one[0].level_from_camera]) for motion, one in zip(motions, pictures, strict=True)]
+        self._views = np.array(views, np.float32)
+        self._points = np.c_[seen.rays, inverse_depths].astype(np.float32)[self.seen_ids]
+        self._lens = np.zeros(3, np.float32)  # the seen picture's own zoom, then the focal length and bend of all
+        # The views share the seen picture's error of tilt, so together they may only count it once.
+        of_a_view = [doubts.tilt_rad * math.sqrt(len(poses))] * 2 + [TURN_STEP_RAD] + [TRAVEL_STEP] * 3
+        sigmas = np.r_[np.tile(of_a_view, len(poses)), ZOOM_SIGMA, doubts.focal, doubts.bend]
+        self._prior = np.r_[[HELD] * 6, sigmas**-2]
+
+    def fit(self) -> Steps[None]:
+        yield from self.adjust(FIRST_TOLERANCES)
+        # Blur and a rolling shutter move the corners of a real camera by more.
+        self._sightings[:, 3] *= max(np.median(self._errors) / USUAL_ERROR, 1)
+        yield from self.adjust(LAST_TOLERANCES)
+
+    def adjust(self, tolerances: Sequence[float], weights: Floats | float = 1.0) -> Steps[None]:
+        """Robust Gauss-Newton steps. `weights` scale each point's pull on the views and the lens."""
+        # Any other point was picked for fitting the first estimate, and would hold the fit there, right or wrong.
+        pulls = weights * np.where(self.unmistakable, 1, PICKED_WEIGHT)
+        for tolerance in tolerances:
+            yield from self._step(pulls, tolerance)
+            yield
+
+    def _step(self, pulls: Floats, tolerance: float) -> Steps[None]:
+        state = self._ids, self._sightings, self._views, self._points, self._lens
+        self._errors, of_views, of_points = reprojection.linearise(*state, pulls, tolerance)
+        own, links = of_points[:, :, :4], of_points[:, :, 4:]
+        rays = self.rays.astype(float)
+        own[:, :3, :3] += np.eye(3) + RAY_WEIGHT * rays[:, :, None] * rays[:, None]
+        own[:, 3, 3] += DEPTH_PULL
+        links[:, 3, -1] += DEPTH_PULL * (1 - self.inverse_depths)
+        own_covariance = np.linalg.inv(own)
+        yield
+        # Eliminate the points. Their links become how each follows the views, a few at a time to save memory.
+        for first in range(0, len(links), POINTS_AT_ONCE):
+            part = slice(first, first + POINTS_AT_ONCE)
+            pulling = (links[part] * pulls[part, None, None]).reshape(-1, len(of_views))
+            links[part] = own_covariance[part] @ links[part]
+            of_views -= pulling.T @ links[part].reshape(-1, len(of_views))
+        offsets = np.zeros((len(self._views), 6))
+        offsets[:, :2] = self._views[:, 1::-1, 2] * [-1, 1]
+        self._covariance = np.linalg.inv(of_views[:-1, :-1] + np.diag(self._prior))
+        step = self._covariance @ (of_views[:-1, -1] - self._prior * np.r_[offsets.ravel(), self._lens])
+        self._points += links[:, :, -1] - links[:, :, :-1] @ step
+        self._lens += step[-3:]
+        turns, travels = step[:-3].reshape(-1, 2, 3).transpose(1, 0, 2)
+        half = np.cross(np.eye(3), turns[:, None] / 2)
+        self._views[:, :3] = np.linalg.solve(np.eye(3) - half, (np.eye(3) + half) @ self._views[:, :3])
+        self._views[:, 3] += travels
+        self._depth_variances, self._depth_followers = own_covariance[:, 3, 3], links[:, 3, :-1].copy()
+
+    @property
+    def rays(self) -> Singles:
+        return np.asarray(self._points[:, :3])
+
+    @property
+    def inverse_depths(self) -> Singles:
+        return np.asarray(self._points[:, 3])
+
+    @property
+    def rotations(self) -> Singles:
+        """From the seen picture's level axes to each stored view's."""
+        return np.asarray(self._views[1:, :3])
+
+    @property
+    def positions(self) -> Singles:
+        """Of the seen picture, and then of each stored view."""
+        return np.asarray(-(self._views[:, 3:4] @ self._views[:, :3])[:, 0])
+
+    @property
+    def zoom(self) -> tuple[float, float]:
+        """The logarithm of the seen picture's focal length over the stored ones', and its sigma."""
+        return float(self._lens[0]), math.sqrt(self._covariance[-3, -3])
+
+    @property
+    def turn_sigmas_deg(self) -> Floats:
+        return np.asarray(np.degrees(np.sqrt(self._covariance.diagonal()[8:-3:6])))
+
+    def depth_sigmas(self) -> tuple[Floats, Floats]:
+        """Of each inverse depth: its own, and what the views and the lens add, apart from a change of unit."""
+        of_the_unit = self._depth_followers.sum(axis=0) / self.inverse_depths.sum()
+        followers = self._depth_followers - np.outer(self.inverse_depths, of_the_unit)
+        return np.sqrt(self._depth_variances), np.sqrt(np.abs((followers @ self._covariance * followers).sum(axis=1)))
+
+    def confirmations(self, tolerance: float) -> NDArray[np.intp]:
+        """How many stored views show each point, if within this many sigmas and at the right size; else 0."""
+        points, motions = self._ids[:, 0], self._views[self._ids[:, 1]]
+        from_view = (motions[:, :3] @ self.rays[points, :, None])[..., 0]
+        from_view += self.inverse_depths[points, None] * motions[:, 3]
+        sizes = self._sightings[:, 3] ** 2  # the first sightings are the seen picture's, one for each point
+        growth = np.bincount(points, np.log(np.linalg.norm(from_view, axis=1) * sizes / sizes[points]))
+        counts = np.bincount(points) - 1
+        close = np.bincount(points, self._errors**2) < tolerance**2 * (2 * counts - 1)
+        return np.asarray(counts * (close & (np.abs(growth) < MOST_GROWTH * counts)))
+
+
+def _first_guess(poses: Sequence[Pose], count: int) -> tuple[Floats, Floats]:
+    """Each view's travel and each seen feature's inverse depth, in one unit. A pose has them in its own baseline's."""
+    travels, inverse_depths = np.zeros((len(poses), 3)), np.full(count, np.nan)
+    for index in np.argsort([-np.minimum(pose.parallax_rad, 0.1).sum() for pose in poses]):
+        if (pose := poses[index]).travel is None:
+            continue
+        baseline = np.sqrt(np.maximum(1 - (pose.stored.rays[pose.stored_ids] @ pose.travel) ** 2, 0.01))
+        own, known = np.maximum(np.sin(pose.parallax_rad) / baseline, 1e-3), inverse_depths[pose.seen_ids]
+        new = np.isnan(known)
+        length = np.median((own / known)[~new] if (~new).sum() > 4 else own)
+        travels[index], inverse_depths[pose.seen_ids[new]] = length * pose.travel, own[new] / length
+    return travels, np.nan_to_num(inverse_depths, nan=1)
