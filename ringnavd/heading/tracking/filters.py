@@ -171,7 +171,9 @@ def split_level(picture: cython.p_const_uchar, level: p_u16, index: i32, band: B
     """Blur `level`, or the picture for the first one, and subtract a much wider blur. That takes away the lighting.
 
     Only a few rows are held, so that they stay in the nearest cache. Each stage does a strip of them before the next
-    begins, which therefore never waits for its stores. For the two middle levels, returns the mean square away from the rim.
+    begins, which therefore never waits for its stores.
+
+    For the two middle levels, returns the mean square away from the rim.
     """
     memory = declare(Rows)
     rows = cython.cast(cython.pointer[Row], line_start(memory))
