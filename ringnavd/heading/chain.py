@@ -67,7 +67,12 @@ class Chain:
 
     def _link(self, before: Sight, after: Sight) -> Link | None:
         model, from_end = self._model, before is self.end
-        turn, gap_s = model.turn(before, after), after.t - before.t
+        gap_s = after.t - before.t
+        unbroken = from_end and self.phase is Phase.LINKED and gap_s <= LONG_GAP_S
+        if unbroken and self._ring and isinstance(model, TurnModel):
+            turn = model.next_turn(before, after)
+        else:
+            turn = model.turn(before, after)
         if from_end and self.phase is Phase.LINKED and (self._pace.stalled or abs(turn.turn_deg) > JUMP_DEG):
             gap_s = max(gap_s, after.t - self._pace.moved_t)
         motion_deg = motion_deg_of(turn)

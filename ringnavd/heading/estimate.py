@@ -1,8 +1,9 @@
 """What the estimator says about one frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import StrEnum
 from operator import attrgetter
+from typing import Any
 
 UNKNOWN_SIGMA_DEG = 180.0
 
@@ -34,10 +35,11 @@ class Estimate:
 
     def in_epoch(self, epoch: int) -> "Estimate":
         """As `dataclasses.replace` would give it, in a third of the time. The daemon does this for every frame."""
-        return Estimate(*_before_epoch(self), epoch, self.north_set)
+        values: list[Any] = [*_before_epoch(self), epoch, self.north_set]
+        return Estimate(*values)
 
 
-_before_epoch = attrgetter(*Estimate.__match_args__[:-2])
+_before_epoch = attrgetter(*(field.name for field in fields(Estimate)[:-2]))
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,7 @@ def test_the_fine_bands_are_a_blur_less_a_wider_one_at_any_size(seed):
     rng = np.random.default_rng(seed)
     grey = rng.integers(0, 256, rng.integers(MIN_SIDE_PX, MAX_SIDE_PX + 1, 2), np.uint8)
     picture, level, wide_taps = Picture(grey), 16 * grey.astype(int), [1, 0, 2, 0, 2, 0, 2, 0, 1]
-    for index, band in enumerate(picture.bands):
+    for index, band in enumerate([picture.full_band, *(picture.bands[level] for level in (1, 2, 3))]):
         smooth = (summed(summed(level, [1, 2, 1], 0), [1, 2, 1], 1) + 8) // 16
         wide = (summed((summed(smooth, wide_taps, 0) + 2) // 4, wide_taps, 1) + 6) // 16
         inside = smooth - wide if index < 2 else band[MARGIN:-MARGIN, MARGIN:-MARGIN]  # the coarse ones are evened out

@@ -55,9 +55,7 @@ def test_the_faint_edges_of_a_notice_board_say_where_the_axes_are():
     pose = simulator.tour(429.8)
     edges, lines = EdgeFinder(320, 240), Lines()
     edges.set_lens(simulator.camera.rays(edges.pixels).astype(np.float32))
-    edges.find(
-        sight_of(simulator, 0, pose).picture.bands, attitude_matrix(*pose[3:]) @ vehicle_from_camera((0, 0, 0)), None
-    )
+    edges.find(sight_of(simulator, 0, pose).picture, attitude_matrix(*pose[3:]) @ vehicle_from_camera((0, 0, 0)), None)
     lines.find(edges)
     lines.square_axes(0.005**2)
     for expected_deg in (-4, 94):

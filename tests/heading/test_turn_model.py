@@ -1,6 +1,7 @@
 """What the default model says about one pair, against the simulator's truth."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -86,3 +87,19 @@ def test_weights_for_other_inputs_are_refused_with_the_way_out(simulator, tmp_pa
     (tmp_path / "stale.onnx").write_bytes(stale)
     with pytest.raises(InputError, match="train it again with `ringnavd train`"):
         HeadingEstimator(simulator.camera, tmp_path / "stale.onnx")
+
+
+def test_a_camera_that_turns_skips_the_full_band_and_reads_the_same_turn(simulator, model):
+    sights = [sight(simulator, Pose(0, 0, 1.2, 0, 0, 10 + 4 * index)) for index in range(12)]
+    turns, skipped = [], []
+    for before, after in pairwise(sights):
+        turns.append(model.next_turn(before, after))
+        skipped.append(model.geometry.fine_share is None)
+    assert not skipped[0] and sum(skipped) > 5
+    assert [turn.turn_deg for turn in turns] == pytest.approx([4] * 11, abs=0.1)
+
+
+def test_a_creep_is_tracked_on_the_full_band_even_when_quick(simulator, model):
+    turn = model.turn(*(sight(simulator, Pose(0, 0, 1.2, 0, 0, yaw_deg)) for yaw_deg in (10, 10.1)), quick=True)
+    assert model.geometry.fine_share > 0
+    assert turn.turn_deg == pytest.approx(0.1, abs=0.01)

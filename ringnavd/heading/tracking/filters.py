@@ -14,7 +14,7 @@ from cython import short as i16
 from cython import ushort as u16
 from cython.cimports.libc.math import sqrtf
 from cython.cimports.libc.string import memcpy, memset
-from cython.cimports.ringnavd.heading.tracking.bands import BANDS, MARGIN, Band, Bands, line_start
+from cython.cimports.ringnavd.heading.tracking.bands import BANDS, MARGIN, Band, Bands, band_of, first_value, line_start
 from cython.cimports.ringnavd.heading.tracking.filters import (
     KEPT_ROWS,
     LANES,
@@ -25,6 +25,8 @@ from cython.cimports.ringnavd.heading.tracking.filters import (
     Row,
     Rows,
 )
+
+from ringnavd.heading.tracking.bands import empty_band
 
 MAX_SIDE_PX = MAX_SIDE
 SIDE_PAD = declare(const_int, 4)  # the reach of the wide blur
@@ -142,28 +144,56 @@ def bridge_rows(picture: cython.uchar[:, ::1], top: i32, bottom: i32) -> cython.
 
 
 def split_bands(picture: cython.const_uchar[:, ::1], bands: Bands, half: cython.ushort[:, ::1]) -> tuple[float, float]:
-    """Fill each band at half the size of the one before. `half` gets the picture at half size.
+    """Fill `half` with the picture at half size, and the bands from that.
 
     The arrays hold sixteenths of a grey level, to keep dim detail. Returns the grey level of the brightest region,
     and the strength of the quarter-size band over the half-size one's.
     """
     refuse_if_too_large(picture.shape[1], picture.shape[0])
     small = declare(QuarterSize)  # each level after `half` overwrites the one before, behind where that is read
-    level: p_u16 = cython.NULL
+    level: p_u16 = cython.address(half[0, 0])
     brightest: u16 = 0
     power = declare(f32[BANDS])
     x: i32
     index: i32
-    for index in range(BANDS):
+    halve(cython.address(picture[0, 0]), picture.shape[1], picture.shape[0], level)
+    for index in range(1, BANDS):
         band: Band = bands.levels[index]
-        smaller: p_u16 = cython.address(small[0]) if index else cython.address(half[0, 0])
-        power[index] = split_level(cython.address(picture[0, 0]), level, index, band, smaller)
+        power[index] = split_level(cython.NULL, level, index, band, small)
         if index >= 2:
             even_out(band)
-        level = smaller
+        level = small
         for x in range((band.width // 2) * (band.height // 2) if index == 2 else 0):
             brightest = max(brightest, level[x])
     return float(brightest) / 16, float(sqrtf(power[2] / (power[1] + 1)))
+
+
+def full_band(picture: cython.const_uchar[:, ::1]) -> Any:
+    """The band of detail at the picture's own size, with its margin."""
+    refuse_if_too_large(picture.shape[1], picture.shape[0])
+    padded = empty_band(picture.shape[1], picture.shape[0])
+    split_level(cython.address(picture[0, 0]), cython.NULL, 0, band_of(padded), cython.NULL)
+    return padded
+
+
+@cython.cfunc
+def halve(picture: cython.p_const_uchar, width: i32, height: i32, half: p_u16) -> cython.void:
+    """Every other pixel of every other row, after a 3x3 binomial filter."""
+    memory = declare(Rows)
+    sums = cython.cast(cython.pointer[Row], line_start(memory))
+    blurred = sums + STRIP
+    y: i32
+    for strip in range((height // 2 - 1) // STRIP + 1):
+        top: i32 = strip * STRIP
+        count: i32 = min(STRIP, height // 2 - top)
+        for y in range(count):
+            sum_three_rows(picture, cython.NULL, width, height, 2 * (top + y), sums[y] + LANES)
+        for y in range(count):
+            extend(sums[y] + LANES, width, 1)
+        for y in range(count):
+            blur_across(sums[y] + LANES, width, blurred[y])
+        for y in range(count):
+            take_every_other(blurred[y], width // 2, half + (top + y) * (width // 2))
 
 
 @cython.cfunc
@@ -182,7 +212,7 @@ def split_level(picture: cython.p_const_uchar, level: p_u16, index: i32, band: B
     power: f32 = 0
     strip: i32
     y: i32
-    memset(band.origin - MARGIN * band.stride - MARGIN, 0, (MARGIN * band.stride + MARGIN) * cython.sizeof(i16))
+    memset(first_value(cython.address(band)), 0, (MARGIN * band.stride + MARGIN) * cython.sizeof(i16))
     memset(band.origin + height * band.stride - MARGIN, 0, MARGIN * band.stride * cython.sizeof(i16))
     for strip in range((height + SIDE_PAD - 1) // STRIP + 1):
         top: i32 = strip * STRIP
@@ -201,7 +231,7 @@ def split_level(picture: cython.p_const_uchar, level: p_u16, index: i32, band: B
             extend(sums[y - first] + LANES, width, SIDE_PAD)
         for y in range(first, bottom):
             keep_detail(kept_row(rows, height, y), sums[y - first] + LANES, width, band.origin + y * band.stride)
-        for y in range(first, min(bottom, height - 1), 2):
+        for y in range(first, min(bottom, height - 1) if smaller else 0, 2):
             take_every_other(kept_row(rows, height, y), width // 2, smaller + y // 2 * (width // 2))
         for y in range(max(first, 4), min(bottom, height - 4) if 1 <= index <= 2 else 0, 2):
             power += sum_of_squares(band.origin + y * band.stride + 4, width - 8)

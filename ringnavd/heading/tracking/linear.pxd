@@ -15,3 +15,6 @@ cdef inline float norm(float* vector) noexcept:
 
 cdef inline float dot(PerCell* vectors, int cell, float* other) noexcept:
     return vectors[0][cell] * other[0] + vectors[1][cell] * other[1] + vectors[2][cell] * other[2]
+
+cdef inline float cross(PerCell* a, PerCell* b, int axis, int cell) noexcept:
+    return a[(axis + 1) % 3][cell] * b[(axis + 2) % 3][cell] - a[(axis + 2) % 3][cell] * b[(axis + 1) % 3][cell]

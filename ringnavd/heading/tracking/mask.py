@@ -35,14 +35,13 @@ class Mask:
         squares = still_edges.inside(self.keep)[: rows * GRID_STEP, : columns * GRID_STEP]
         self.grid: Singles = 1 - squares.reshape(rows, GRID_STEP, columns, GRID_STEP).mean(axis=1).mean(axis=2)
         # For the full and the half-size band, 1 where nothing that is hidden reaches.
-        self.clear = Bands(like.grey.shape[1], like.grey.shape[0])
-        far, margin = ~still_edges.inside(_grown(hidden)), (len(like.bands[0]) - len(like.grey)) // 2
-        for level, inner in enumerate((far.repeat(2, 1).repeat(2, 0), far)):
-            self.clear[level].fill(1)
-            self.clear[level][margin:, margin:][: inner.shape[0], : inner.shape[1]] = inner
+        self.clear = [np.ones_like(band) for band in (like.full_band, like.bands[1])]
+        far, margin = ~still_edges.inside(_grown(hidden)), (len(like.full_band) - len(like.grey)) // 2
+        for clear, inner in zip(self.clear, (far.repeat(2, 1).repeat(2, 0), far), strict=True):
+            clear[margin:, margin:][: inner.shape[0], : inner.shape[1]] = inner
 
     def bands(self, picture: Picture) -> Bands:
-        """All but the full-size one, which is narrow enough for `clear` to steer round what is in it."""
+        """The full-size band is narrow enough to be left as it is, and `clear` steers round what is in it."""
         if picture.cleared is None or picture.cleared[0] is not self:
             picture.cleared = self, still_edges.without_edges(picture.half, self.keep)
         return picture.cleared[1]

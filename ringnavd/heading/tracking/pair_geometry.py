@@ -22,7 +22,7 @@ from cython.cimports.ringnavd.heading.tracking.features import (
     describe,
     visible_square,
 )
-from cython.cimports.ringnavd.heading.tracking.linear import PerCell, Vectors, norm, rotate_further
+from cython.cimports.ringnavd.heading.tracking.linear import PerCell, Vectors, cross, norm, rotate_further
 from cython.cimports.ringnavd.heading.tracking.motion import (
     EQUATIONS,
     ROTATION_UNKNOWNS,
@@ -74,6 +74,7 @@ class PairGeometry:
     packed = declare(object, visibility="readonly")
     inputs = declare(dict, visibility="readonly")  # views of `packed`
     unit_rad = declare(f32, visibility="readonly")  # of the network's correction
+    fine_share = declare(object, visibility="readonly")  # of the cells' information, or None without the full band
     lens_grid_px = declare(object, visibility="readonly")
     memory: f32[::1]
     lens: f32[:, :, ::1]
@@ -127,10 +128,12 @@ class PairGeometry:
         tilt_known: cython.bint,
         expected_deg: Any = None,
         mask: Any = None,
+        quick: cython.bint = False,
     ) -> None:
         """Each level matrix takes that frame's axes to level ones. Unless `tilt_known`, they are only a guess.
 
         The search starts from the turn that is expected, if there is one, and leaves out what the mask hides.
+        A `quick` pair may be tracked at half size alone.
         """
         pair = self.pair
         expected = declare(f32[3][3])
@@ -148,7 +151,10 @@ class PairGeometry:
             start = model
             flow_model_of(expected, pair.focal_px, model)
         a, b = search(picture_a, picture_b, mask, start, cython.address(pair.coarse))
-        track(picture_a.bands, picture_b.bands, a, b, mask, cython.address(pair.coarse), cython.address(pair.cells))
+        share: f32 = track(
+            picture_a, picture_b, a, b, mask, quick, cython.address(pair.coarse), cython.address(pair.cells)
+        )
+        self.fine_share = share if share >= 0 else None
         self.look_up_rays()
         self.weigh_cells()
         field, pure = cython.address(pair.field), cython.address(pair.pure)
@@ -407,12 +413,6 @@ def cell_motion(matches: const_float[:, ::1], trust: const_float[:, ::1], in_rev
     for i in range(count):
         out[i, 4] = min(out[i, 4] / most, 1)
     return rows[:count]
-
-
-@cython.cfunc
-@cython.inline
-def cross(a: pointer[PerCell], b: pointer[PerCell], k: i32, i: i32) -> f32:
-    return a[(k + 1) % 3][i] * b[(k + 2) % 3][i] - a[(k + 2) % 3][i] * b[(k + 1) % 3][i]
 
 
 @cython.cfunc

@@ -2,8 +2,10 @@
 
 import math
 import zlib
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ringnavd.common.arrays import Pixels
 from ringnavd.heading.lens.camera import Camera
@@ -26,12 +28,20 @@ class Picture:
         self.bands = Bands(width, height)
         self.half = np.empty((height // 2, width // 2), np.uint16)
         self.cleared: tuple[object, Bands] | None = None  # the last mask, and the bands under it
-        self.brightest, coarseness = filters.split_bands(filters.without_snow(grey), self.bands, self.half)
-        if coarseness < DOTTED_COARSENESS and (plain := without_dots(grey, self.bands[0])) is not None:
+        self._mended = filters.without_snow(grey)
+        self.brightest, coarseness = filters.split_bands(self._mended, self.bands, self.half)
+        if coarseness < DOTTED_COARSENESS and (plain := without_dots(grey, self.full_band)) is not None:
+            self._mended, self.full_band = plain, filters.full_band(plain)
             self.brightest, coarseness = filters.split_bands(plain, self.bands, self.half)
         # Noise gives 0.5 and most scenes over 1. Thin lines give 0.7, and so do a sensor's columns in the dark.
         self.looks_like_noise = coarseness < (0.8 if self.brightest < HIGH_GAIN_GREY else 0.62)
         self._checksum = zlib.crc32(grey[height // 2].data)
+
+    @cached_property
+    def full_band(self) -> NDArray[np.int16]:
+        """It costs as much as all the others, and most frames of a flight never need it."""
+        band: NDArray[np.int16] = filters.full_band(self._mended)
+        return band
 
     def same_as(self, other: "Picture") -> bool:
         return self._checksum == other._checksum and np.array_equal(self.grey, other.grey)

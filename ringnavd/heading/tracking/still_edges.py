@@ -18,7 +18,7 @@ from cython import p_short as p_i16
 from cython import short as i16
 from cython import ushort as u16
 from cython.cimports.libc.string import memcpy, memset
-from cython.cimports.ringnavd.heading.tracking.bands import BANDS, MARGIN, Band, Bands
+from cython.cimports.ringnavd.heading.tracking.bands import BANDS, Band, Bands, first_value, padded_size
 from cython.cimports.ringnavd.heading.tracking.filters import even_out
 from cython.cimports.ringnavd.heading.tracking.patches import COLUMNS, ROWS, nearest
 from cython.cimports.ringnavd.heading.tracking.still_edges import PAD, Gradient, Grid
@@ -42,7 +42,7 @@ def inside(plane: Any) -> Any:
 
 
 def without_still_edges(half_a: u16[:, ::1], half_b: u16[:, ::1], known: Any) -> tuple[Any, Any]:
-    """The bands of both frames but the first. `known` is None, or a plane that is 0 at edges known to be fixed."""
+    """The bands of both frames. `known` is None, or a plane that is 0 at edges known to be fixed."""
     planes: f32[:, :, ::1] = new_planes(9, half_a)
     grid: Grid = grid_of(half_a)
     keep, spare = plane_at(planes, 6), plane_at(planes, 7)
@@ -63,7 +63,7 @@ def without_still_edges(half_a: u16[:, ::1], half_b: u16[:, ::1], known: Any) ->
 
 
 def without_edges(half: u16[:, ::1], keep: f32[:, ::1]) -> Any:
-    """The bands of one frame but the first, without its edges where the plane `keep` is 0."""
+    """The bands of one frame, without its edges where the plane `keep` is 0."""
     planes: f32[:, :, ::1] = new_planes(5, half)
     gradient: Gradient = gradient_of(half, planes, 0, cython.NULL)
     kept: p_f32 = cython.address(keep[cython.cast(i32, PAD), 0])
@@ -180,7 +180,7 @@ def bands_of(gradient: Gradient, keep: p_f32, grid: Grid, spare: p_f32, other: p
     across, down, plane = gradient.across, gradient.down, gradient.energy
     width, height, stride = grid.width, grid.height, grid.stride
     gain: f32 = 1
-    bands = Bands(2 * width, 2 * height, first=1)
+    bands = Bands(2 * width, 2 * height)
     i: i32
     x: i32
     y: i32
@@ -194,7 +194,7 @@ def bands_of(gradient: Gradient, keep: p_f32, grid: Grid, spare: p_f32, other: p
         soften(plane, stride, height * stride, spare)
         soften(plane, stride, height * stride, spare)
         band: Band = bands.levels[level]
-        memset(band.origin - MARGIN * band.stride - MARGIN, 0, (height + 2 * MARGIN) * band.stride * cython.sizeof(i16))
+        memset(first_value(cython.address(band)), 0, padded_size(cython.address(band)) * cython.sizeof(i16))
         for y in range(height):
             row: p_i16 = band.origin + y * band.stride
             for x in range(width):

@@ -9,7 +9,8 @@ from cython import float as f32
 from cython import int as i32
 from cython import p_float as p_f32
 from cython.cimports.libc.math import sqrtf
-from cython.cimports.ringnavd.heading.tracking.bands import Band, Bands
+from cython.cimports.libc.string import memset
+from cython.cimports.ringnavd.heading.tracking.bands import Band, Bands, band_of
 from cython.cimports.ringnavd.heading.tracking.lucas_kanade import Patches, Steps, step_patches
 from cython.cimports.ringnavd.heading.tracking.patches import (
     BEND_X,
@@ -40,6 +41,10 @@ SHEARED = declare(const_float, 0.05)  # beyond this, a patch is resampled to und
 CLOSE_ENOUGH = declare(const_float, 0.88)  # a likeness from which Lucas-Kanade finds the rest
 # The wide patch's pixels are twice the size, and it counts half since it sees other depths too.
 WIDE_SHARE = declare(const_float, 0.125)
+QUICK_WIDE_SHARE = declare(const_float, 0.25)
+# The full band adds little to a clear movement. It is needed to tell creeping from rest, and where detail is scarce.
+CLEAR_MOVE_PX = declare(const_float, 2)
+MIN_QUICK_CELLS = declare(const_float, 120)
 MAX_WARP = declare(const_float, 0.45)  # a patch that is warped further would reach past its band's margin
 MIN_LIKENESS = declare(const_float, 0.3)  # a worse match is not worth refining
 DOUBTFUL_LIKENESS = declare(const_float, 0.67)  # below this, the coarse cells' own shifts are tried too
@@ -47,34 +52,51 @@ MIN_WIDE_INFORMATION = declare(const_float, 4)  # with less, the fine step would
 
 
 @cython.cfunc
-@cython.exceptval(-1, check=True)
+@cython.exceptval(-2, check=True)
 def track(
-    whole_a: Bands, whole_b: Bands, a: Bands, b: Bands, mask: Any, coarse: pointer[Coarse], cells: pointer[Cells]
-) -> i32:
+    picture_a: Any,
+    picture_b: Any,
+    a: Bands,
+    b: Bands,
+    mask: Any,
+    quick: cython.bint,
+    coarse: pointer[Coarse],
+    cells: pointer[Cells],
+) -> f32:
     """Match to a whole pixel on the half-size band, then to a fraction of one there and on the full band.
 
-    `a` and `b` are the bands that the coarse search used. They may have been cleared, and then lack the full one.
+    `a` and `b` are the bands that the coarse search used. If `quick`, cells that clearly moved skip the full band.
+    Returns that band's share of what is known of a usable cell, on average, or -1 if it was skipped.
     """
-    clear: pointer[Band] = cython.cast(Bands, mask.clear).levels if mask is not None else cython.NULL
     patches = declare(Patches)
     wide = declare(Steps)
     fine = declare(Steps)
     i: i32
     match_cells(a.levels + 1, b.levels + 1, coarse, cython.address(patches), cells)
-    step_patches(
-        a.levels + 1, b.levels + 1, clear + 1 if clear else clear, cython.address(patches), cython.address(wide)
-    )
+    step_on(a.levels[1], b.levels[1], mask and mask.clear[1], cython.address(patches), cython.address(wide))
+    moved: i32 = 0
+    usable: i32 = 0
     for i in range(CELLS):
         patches.x[i] *= 2
         patches.y[i] *= 2
         patches.dx[i] = 2 * (patches.dx[i] + wide.dx[i])
         patches.dy[i] = 2 * (patches.dy[i] + wide.dy[i])
         patches.wanted[i] = wide.xx[i] + wide.yy[i] > MIN_WIDE_INFORMATION
-    step_patches(whole_a.levels, whole_b.levels, clear, cython.address(patches), cython.address(fine))
+        usable += patches.wanted[i]
+        moved += patches.wanted[i] * (patches.dx[i] ** 2 + patches.dy[i] ** 2 > CLEAR_MOVE_PX * CLEAR_MOVE_PX)
+    quick = quick and usable >= MIN_QUICK_CELLS and 2 * moved > usable
+    if quick:
+        memset(cython.address(fine), 0, cython.sizeof(Steps))
+        fine.misfit, fine.contrast = wide.misfit, wide.contrast
+    else:
+        full_a, full_b = band_of(picture_a.full_band), band_of(picture_b.full_band)
+        step_on(full_a, full_b, mask and mask.clear[0], cython.address(patches), cython.address(fine))
+    fine_shares: f32 = 0
+    wide_share: f32 = QUICK_WIDE_SHARE if quick else WIDE_SHARE
     for i in range(CELLS):
-        xx: f32 = fine.xx[i] + WIDE_SHARE * wide.xx[i]
-        xy: f32 = fine.xy[i] + WIDE_SHARE * wide.xy[i]
-        yy: f32 = fine.yy[i] + WIDE_SHARE * wide.yy[i]
+        xx: f32 = fine.xx[i] + wide_share * wide.xx[i]
+        xy: f32 = fine.xy[i] + wide_share * wide.xy[i]
+        yy: f32 = fine.yy[i] + wide_share * wide.yy[i]
         pull_x: f32 = fine.xx[i] * fine.dx[i] + fine.xy[i] * fine.dy[i]
         pull_y: f32 = fine.xy[i] * fine.dx[i] + fine.yy[i] * fine.dy[i]
         slack: f32 = 1e-3 * (xx + yy) + 1e-3
@@ -82,6 +104,7 @@ def track(
         step_x: f32 = ((yy + slack) * pull_x - xy * pull_y) * share
         step_y: f32 = ((xx + slack) * pull_y - xy * pull_x) * share
         fine_share: f32 = (fine.xx[i] + fine.yy[i]) / (xx + yy + 1e-6)
+        fine_shares += fine_share
         centre_x: f32 = fine_share * fine.centre_x[i] + (1 - fine_share) * 2 * wide.centre_x[i]
         centre_y: f32 = fine_share * fine.centre_y[i] + (1 - fine_share) * 2 * wide.centre_y[i]
         cells.x[i] = patches.x[i] + centre_x
@@ -97,6 +120,16 @@ def track(
         cells.contrast[i] = fine.contrast[i]
         cells.wide_contrast[i] = wide.contrast[i]
         cells.last_step[i] = sqrtf(step_x * step_x + step_y * step_y + 1e-9)
+    return -1 if quick else fine_shares / max(usable, 1)
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=True)
+def step_on(a: Band, b: Band, clear: Any, patches: pointer[Patches], steps: pointer[Steps]) -> i32:
+    """`clear` is None, or an array of the mask's."""
+    band: Band = a if clear is None else band_of(clear)
+    masked: pointer[Band] = cython.NULL if clear is None else cython.address(band)
+    step_patches(cython.address(a), cython.address(b), masked, patches, steps)
     return 0
 
 

@@ -12,6 +12,7 @@ from ringnavd.heading.tracking.inputs import CALIBRATED_LENS_SIGMA, EQUATIONS, S
 from ringnavd.heading.tracking.mask import Mask
 from ringnavd.heading.tracking.pair_geometry import PairGeometry
 from ringnavd.heading.tracking.picture import Picture
+from ringnavd.heading.tracking.shortcut import Shortcut
 
 KIND_KEY, KIND = "ringnavd.kind", "cells"
 INPUTS_KEY = "ringnavd.inputs"
@@ -39,7 +40,7 @@ class TurnModel:
         self.lens_grid_px: Floats = self.geometry.lens_grid_px  # the pixels (rows, columns, 2) for `set_lens`
         self.mask: Mask | None = None  # what to leave out of every picture
         self._focal_px, self._lens_sigma = camera.fx, CALIBRATED_LENS_SIGMA
-        self._session = session
+        self._session, self._shortcut = session, Shortcut()
         self._solution, self._verdict = np.zeros((1, len(SOLUTION)), np.float32), np.zeros((2, 1), np.float32)
         self._trust = np.zeros((1, EQUATIONS), np.float32)
         self.measured_in_reverse = False
@@ -62,7 +63,14 @@ class TurnModel:
     def prepare(self, frame: Pixels) -> None:
         """The picture's bands are all that this model needs."""
 
-    def turn(self, before: Sight, after: Sight, expected_deg: float | None = None) -> Turn:
+    def next_turn(self, before: Sight, after: Sight) -> Turn:
+        """As `turn`, for each pair of an unbroken stretch that is measured again. It may be a little less exact."""
+        quick = self._shortcut.is_open and self.mask is None and self._lens_sigma < UNSURE_LENS_SIGMA
+        turn = self.turn(before, after, quick=quick)
+        self._shortcut.follow(turn, self.geometry.fine_share)
+        return turn
+
+    def turn(self, before: Sight, after: Sight, expected_deg: float | None = None, quick: bool = False) -> Turn:
         """The frames are always measured in one fixed order, so swapping them negates the turn bit for bit."""
         self.measured_in_reverse = not before.picture.precedes(after.picture)
         a, b = (after, before) if self.measured_in_reverse else (before, after)
@@ -71,7 +79,7 @@ class TurnModel:
         if expected_deg is not None and self.measured_in_reverse:
             expected_deg = -expected_deg
         tilt_known = a.tilt_known and b.tilt_known
-        self.geometry.measure(a.picture, b.picture, level_a, level_b, tilt_known, expected_deg, self.mask)
+        self.geometry.measure(a.picture, b.picture, level_a, level_b, tilt_known, expected_deg, self.mask, quick)
         return self._judge(a.picture, b.picture)
 
     def second_opinion(self, by_deg: float) -> Turn:

@@ -38,14 +38,14 @@ class EdgeFinder:
         """The unit direction of each of `pixels`."""
         self.rays = rays
 
-    def find(self, bands: Any, level_from_camera: cython.double[:, :], ignored: Any) -> int:
+    def find(self, picture: Any, level_from_camera: cython.double[:, :], ignored: Any) -> int:
         """`ignored` is a coarse grid over the picture, which is over 0.5 where edges are not the scene's, or None."""
         rays = cython.declare(cython.float[9])
         i: i32
         k: i32
-        count: i32 = self.scan(band_of(bands[0]), 1, ignored, 0)
+        count: i32 = self.scan(band_of(picture.full_band), 1, ignored, 0)
         if count < FEW_EDGES:
-            count = self.scan(band_of(bands[1]), 2, ignored, count)
+            count = self.scan(band_of(picture.bands[1]), 2, ignored, count)
         self.edges.count = min(count, MAX_EDGES)
         for i in range(self.edges.count):
             found: p_f32 = cython.address(self.found[i * count // self.edges.count, 0])

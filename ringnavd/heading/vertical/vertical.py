@@ -128,7 +128,7 @@ class Vertical:
 
     def find_lines(self, sight: Sight) -> None:
         """In the attitude's world axes."""
-        self.edges.find(sight.picture.bands, self.attitude.world_from_camera(), self.ignored)
+        self.edges.find(sight.picture, self.attitude.world_from_camera(), self.ignored)
         self.lines.find(self.edges)
         self.looked, self.lines_yaw_deg = True, self.attitude.yaw_deg()
 

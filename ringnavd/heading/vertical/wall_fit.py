@@ -12,7 +12,7 @@ from cython import int as i32
 from cython import p_float as p_f32
 from cython.cimports.libc.math import M_PI, cosf, sinf, sqrtf
 from cython.cimports.libc.string import memcpy, memset
-from cython.cimports.ringnavd.heading.tracking.linear import PerCell, Vectors, dot, normal_equations, solve
+from cython.cimports.ringnavd.heading.tracking.linear import PerCell, Vectors, cross, dot, normal_equations, solve
 from cython.cimports.ringnavd.heading.tracking.motion import (
     EQUATIONS,
     UNKNOWNS,
@@ -231,9 +231,3 @@ def judge(flows: pointer[Flows], depths: p_f32, parts: pointer[Parts], fit: poin
 @cython.inline
 def missed(square: f32) -> f32:
     return square / (square + OUTLIER)
-
-
-@cython.cfunc
-@cython.inline
-def cross(a: pointer[PerCell], b: pointer[PerCell], k: i32, i: i32) -> f32:
-    return a[(k + 1) % 3][i] * b[(k + 2) % 3][i] - a[(k + 2) % 3][i] * b[(k + 1) % 3][i]
