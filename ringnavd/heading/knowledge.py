@@ -6,6 +6,7 @@ from collections.abc import Callable
 from ringnavd.common.arrays import Floats
 from ringnavd.heading.angles import LEVEL, Direction, attitude_matrix, from_upright_deg, rotation_angle_deg, tilt_deg
 from ringnavd.heading.beliefs import LensOrigin, TiltBelief, TiltOrigin
+from ringnavd.heading.estimate import UNKNOWN_SIGMA_DEG
 from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.lens.learner import LensInUse, LensLearner
 from ringnavd.heading.models import PaperTurnModel
@@ -190,13 +191,19 @@ class LearnedKnowledge(GivenKnowledge):
         return Turn(turn_deg + wall.more_deg, wall.sigma_deg, *turn[2:]) if wall else Turn(turn_deg, *turn[1:])
 
     def has_lost_the_vertical(self, t: float, reported: Direction | None) -> bool:
-        return self._vertical.is_lost(t, reported)
+        lost = self._vertical.is_lost(t, reported)
+        if lost and self._vertical.is_unproven:  # it may have been wrong all along, and with it every view's yaw
+            self._filter.doubt_views(2 * UNKNOWN_SIGMA_DEG)
+        return lost
 
     def correct(self, sight: Sight, turn: Turn) -> None:
         if not self._vertical.looked and self._axes.want_a_look(sight.t):
             self._vertical.find_lines(sight)
         held = self._vertical.looked and self._observe_axes(sight.t)
         self.ring.observe(sight, turn, held or self._by_wall)
+        if self.ring.relocked:  # the yaw now counts from here, so the tilt at the gap's end no longer bears on it
+            self._attitude.count_from_here()
+            self._filter.share_origin[:] = False
         self.fixed.look_back(sight)
 
     def yaw_variance(self) -> float:

@@ -72,6 +72,11 @@ TRAPS = {
     "a pitch flip with no tilt": Trap(
         motion=lambda t: (0, 360 * ramp(t, 1, 2), 0), seconds=3.5, report=no_report, limit_deg=None
     ),
+    "a pitch flip that is blind at the pole": Trap(
+        motion=lambda t: (0, 360 * ramp(t, 1.024, 2.024), 0),
+        seconds=4,
+        spoil=lambda t, frame, last: frame * (not 1.22 < t < 1.32),
+    ),
     "a roll flip with no tilt": Trap(motion=lambda t: (360 * ramp(t, 1, 1.7), 0, 0), seconds=3.5, report=no_report),
     "a stall with fresh noise": Trap(shown_t=stalling, limit_deg=None),
     "a stall with no tilt": Trap(shown_t=stalling, report=no_report, limit_deg=None),
@@ -114,6 +119,14 @@ def test_no_trap_misleads(name):
     assert last.state == "tracking"
     if trap.limit_deg:
         assert max(error_deg, last.sigma_deg) < trap.limit_deg
+
+
+def test_views_that_were_kept_under_a_wrong_vertical_give_no_lock():
+    """The camera looks up so steeply that a level direction is nearer to its mount's vertical than the true one."""
+    trap = Trap(motion=lambda t: (0, -60, 200 * ramp(t, 0.5, 3.5)), seconds=8, report=no_report)
+    _, flown = fly(trap, seed=305)
+    last, error_deg = flown[-1]
+    assert last.epoch > 0 and error_deg < 3 * last.sigma_deg
 
 
 def test_a_stall_is_frozen_once_the_reported_tilt_has_moved():

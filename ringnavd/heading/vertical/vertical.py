@@ -35,6 +35,7 @@ UNPROVEN_RAD, UNPROVEN_SHARE = math.radians(10), 0.5
 STEEP_SINE, STEEP_LENS_SIGMA = 0.85, 0.25
 NEAR_LEVEL_RAD, NEAR_LEVEL_FOR_S = math.radians(8), 2.0
 UPSIDE_DOWN_FOR_S = 3.0  # no flip lasts this long, so the vertical must have been lost in one
+UNPROVEN_UPSIDE_DOWN_FOR_S = 0.8  # turning about an axis that was taken for a level one also seems to roll it over
 
 
 class Vertical:
@@ -139,7 +140,13 @@ class Vertical:
             return math.dist(up, reported) > FAR_FROM_REPORT
         if up[2] > 0:
             self._upright_t = t
-        return t - self._upright_t > UPSIDE_DOWN_FOR_S
+        return t - self._upright_t > (UNPROVEN_UPSIDE_DOWN_FOR_S if self.is_unproven else UPSIDE_DOWN_FOR_S)
+
+    @property
+    def is_unproven(self) -> bool:
+        """Whether it rests on lines alone, which cannot say which of a building's three axes is up."""
+        unproven: bool = self.attitude.unproven_rad >= UNPROVEN_RAD
+        return unproven
 
     @property
     def sigma_rad(self) -> float:

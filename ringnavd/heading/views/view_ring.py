@@ -75,6 +75,7 @@ class ViewRing:
         self._looked_deg = 0.0
         self._trusts_lens = camera.sigmas is None
         self.closed_circle = False
+        self.relocked = False  # whether the present frame has found a yaw that was adrift
 
     def mode(self, t: float) -> Mode:
         return (
@@ -95,7 +96,7 @@ class ViewRing:
 
     def observe(self, sight: Sight, turn: Turn, held: bool) -> None:
         """Call for each tracked frame, once the filter has its turn. `held` says that a building's axes checked it."""
-        self._frames += 1
+        self._frames, self.relocked = self._frames + 1, False
         if self._keyframes.follow(sight, turn, held):
             covered_t, covered_deg = self._covered
             turned_reaches = abs(self._yaw.yaw_deg - covered_deg) / self._matcher.reach_deg
@@ -229,6 +230,7 @@ class ViewRing:
         if self._trusts_lens and abs(self._yaw.gain) > GAIN_SIGMA and self._has_circled(match.slot):
             self._doubt_lens()  # small corrections, all one way, show a wrong calibration as a large one does
         self._matcher.apply(match)
+        self.relocked = match.innovation_sigma_deg > ADRIFT_SIGMA_DEG
         self._covered = sight.t, self._yaw.yaw_deg
 
 
