@@ -57,7 +57,7 @@ def fly(simulator, seconds, settings):
 @click.command()
 @click.option("--site", "name", type=click.Choice(list(SITES)), default="room", show_default=True)
 @click.option("--minutes", default=10, type=click.FloatRange(min=0.1), show_default=True)
-@click.option("--seed", "seeds", multiple=True, default=range(400, 424), type=int, help="[default: 400 to 423]")
+@click.option("--seed", "seeds", multiple=True, default=range(700, 724), type=int, help="[default: 700 to 723]")
 @click.option("--compare/--no-compare", default=True, help="Also fly without drift correction.")
 @click.option("--no-axes", is_flag=True, help="Never find a building's axes.")
 def main(name, minutes, seeds, compare, no_axes):

@@ -9,6 +9,7 @@ from ringnavd.heading.beliefs import LensOrigin, TiltBelief, TiltOrigin
 from ringnavd.heading.estimate import UNKNOWN_SIGMA_DEG
 from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.lens.learner import LensInUse, LensLearner
+from ringnavd.heading.limits import LONG_GAP_S
 from ringnavd.heading.models import PaperTurnModel
 from ringnavd.heading.sight import Sight, Turn
 from ringnavd.heading.tracking.fixed_parts import FixedParts
@@ -173,7 +174,7 @@ class LearnedKnowledge(GivenKnowledge):
     def refine(self, before: Sight, sight: Sight, turn: Turn, reported: Direction | None) -> Turn:
         self._axes.follow(turn)
         wall = None
-        if self._axes.are_near(sight.t):
+        if self._axes.are_near(sight.t) and sight.t - before.t < LONG_GAP_S:  # the fit is for a short baseline
             wall = self._walls.reread(before, sight, turn, self._axes.bearing_deg, self._lens.sigma)
         self._by_wall = wall is not None
         self.fixed.matched(before, sight)

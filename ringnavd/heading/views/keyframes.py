@@ -23,7 +23,7 @@ MIN_SLIDING_FRAMES = 3  # where parallax ends it
 UNSURE_PAIR_DEG, MIN_UNSURE_FRAMES = 0.25, 2  # where the pairs' mean sigma is over that
 KEPT_WITHIN = 0.4  # of the limits; a keyframe that is still this near is kept, so that a hover gathers no error
 # While matches differ from the pairs by under this share of their own sigma, every other one is left out.
-QUIET_SIGMAS, ROUGH_DEG = 0.5, 0.6  # a rougher match counts as having this sigma
+QUIET_SIGMAS, MOST_MATCH_SIGMA_DEG = 0.5, 0.6  # a rougher match counts as having this sigma
 ROUGH_PAIR_DEG = 0.1  # but not among surer pairs, whose whole error is a bias too small to show in one match
 
 
@@ -86,7 +86,7 @@ class Keyframes:
         match = self._matcher.match(self._slot, self._keyframe, sight)
         if match and abs(match.innovation_deg) < match.gate_deg:
             self._matcher.apply(match)
-            found = abs(match.innovation_deg) / min(match.turn.sigma_deg, ROUGH_DEG)
+            found = abs(match.innovation_deg) / min(match.turn.sigma_deg, MOST_MATCH_SIGMA_DEG)
             self._found = max(found, (self._found + found) / 2)
             self._resting = (
                 self._found < QUIET_SIGMAS and self._stretch.sigmas_deg > ROUGH_PAIR_DEG * self._stretch.frames
