@@ -89,7 +89,7 @@ class GivenKnowledge:
     def coast(self, turn_deg: float) -> None:
         """The likeliest turn in a gap that was given up."""
 
-    def refine(self, before: Sight, sight: Sight, turn: Turn, reported: Direction | None) -> Turn:
+    def refine(self, before: Sight, sight: Sight, turn: Turn, gap_s: float, reported: Direction | None) -> Turn:
         """Takes the pair that the model has just measured, and returns its turn by the best lens and vertical."""
         self._reported = reported
         if before.tilt_known or sight.tilt_known or turn.rotation is None:
@@ -171,18 +171,18 @@ class LearnedKnowledge(GivenKnowledge):
     def coast(self, turn_deg: float) -> None:
         self._filter.shift(turn_deg, 0.0)
 
-    def refine(self, before: Sight, sight: Sight, turn: Turn, reported: Direction | None) -> Turn:
+    def refine(self, before: Sight, sight: Sight, turn: Turn, gap_s: float, reported: Direction | None) -> Turn:
         self._axes.follow(turn)
         wall = None
-        if self._axes.are_near(sight.t) and sight.t - before.t < LONG_GAP_S:  # the fit is for a short baseline
+        if self._axes.are_near(sight.t) and gap_s < LONG_GAP_S:  # the fit is for a short baseline
             wall = self._walls.reread(before, sight, turn, self._axes.bearing_deg, self._lens.sigma)
-        self._by_wall = wall is not None
         self.fixed.matched(before, sight)
         self._vertical.ignored = self.fixed.grid
         if (change := self._lens.observe(before, sight, turn)) is not None:
             self._look_through_lens()
             if change > REMEASURE_GAIN and (again := self._model.turn(before, sight)).confidence > turn.confidence / 2:
-                turn = again
+                turn, wall = again, None
+        self._by_wall = wall is not None
         turn_deg = self._vertical.advance(turn, max(sight.t - before.t, 1e-6), sight, reported, self._lens.sigma)
         self.reports_follow_camera = self._vertical.agreement.verdict is True
         attitude = self._attitude
@@ -194,7 +194,7 @@ class LearnedKnowledge(GivenKnowledge):
     def has_lost_the_vertical(self, t: float, reported: Direction | None) -> bool:
         lost = self._vertical.is_lost(t, reported)
         if lost and self._vertical.is_unproven:  # it may have been wrong all along, and with it every view's yaw
-            self._filter.doubt_views(2 * UNKNOWN_SIGMA_DEG)
+            self._filter.doubt_views(len(self.ring.store.views), 2 * UNKNOWN_SIGMA_DEG)
         return lost
 
     def correct(self, sight: Sight, turn: Turn) -> None:

@@ -130,7 +130,7 @@ class Reckoning:
         elif self._gap and link.motion_deg < CLEAR_SIGMAS * link.turn.sigma_deg:
             # Across a gap, a match that shows no clear motion may be of something that is fixed to the camera.
             yaw.filter.doubt(pace.rate_dps * elapsed_s - link.turn.turn_deg)
-        turn = knowledge.refine(link.before, sight, link.turn, reported)
+        turn = knowledge.refine(link.before, sight, link.turn, link.gap_s, reported)
         self.chain.extend(sight)
         pace.follow(turn.turn_deg, link.motion_deg, t, elapsed_s)
         self._gap, self._last_reported = None, reported

@@ -79,10 +79,10 @@ class YawFilter:
         """The vehicle may have turned by this much, unseen."""
         self._added += sigma_deg**2
 
-    def doubt_views(self, sigma_deg: float) -> None:
-        """Each view that shares our origin may be this far out, and so may all of them together."""
-        views = FIRST_VIEW + np.flatnonzero(self.share_origin)
-        self._catch_up()[np.ix_(views, views)] += sigma_deg**2 * (1 + np.eye(len(views)))
+    def doubt_views(self, count: int, sigma_deg: float) -> None:
+        """Each view in the first `count` slots may be this far out, and so may all of them together."""
+        views = slice(FIRST_VIEW, FIRST_VIEW + count)
+        self._catch_up()[views, views] += sigma_deg**2 * (1 + np.eye(count))
 
     def shift(self, present_deg: float, origin_deg: float) -> None:
         """The present frame faces this much further round than we had it, and so does the one that yaw counts from."""

@@ -136,7 +136,8 @@ def _clear_of_the_main_wall(points: Points) -> NDArray[np.bool_]:
     planes = np.linalg.solve(rays[triples] + 1e-6 * np.eye(3), inverse_depths[triples, None])[..., 0]
     on_planes = np.abs(inverse_depths - planes @ rays.T) < slack
     on = on_planes[on_planes.sum(axis=1).argmax()]
-    nearer = inverse_depths - rays @ np.linalg.lstsq(rays[on] / slack[on, None], inverse_depths[on] / slack[on])[0]
+    plane = np.linalg.lstsq(rays[on] / slack[on, None], inverse_depths[on] / slack[on], rcond=None)[0]
+    nearer = inverse_depths - rays @ plane
     behind = (nearer < -slack - 0.08 * inverse_depths)[points.sure].sum()
     return np.asarray(
         (behind >= max(MAIN_WITNESSES, MAIN_WITNESS_SHARE * on[points.sure].sum()))

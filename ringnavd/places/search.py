@@ -72,6 +72,7 @@ class Search:
         look = yield from self._looker.look(sight)
         self._is_promising = look is not None
         if look is None:
+            self._proof = None
             return
         same = self._camera.check(look, up)
         self.change = self._camera.change

@@ -17,6 +17,7 @@ from ringnavd.heading.sight import Sight, Turn
 from ringnavd.heading.tracking.picture import Picture
 from ringnavd.heading.vertical.attitude import Attitude
 from ringnavd.heading.vertical.axes import Axes, Hold
+from ringnavd.heading.vertical.lines import Lines
 from ringnavd.heading.vertical.vertical import Vertical
 from ringnavd.heading.yaw_filter import YawFilter
 from ringnavd.simulation.corridors import Corridors
@@ -94,3 +95,13 @@ def test_square_axes_stop_a_creep_of_eight_degrees():
 
 def test_a_wing_with_other_axes_does_not_pull_the_yaw_round():
     assert abs(follow_axes(15)) < 3
+
+
+def test_axes_are_given_up_after_a_gap_even_while_the_vertical_is_too_unsure_to_look():
+    yaw = YawFilter(2)
+    axes = Axes(yaw, slots=(0, 1))
+    axes.hold = Hold.HELD
+    assert axes.are_near(0.0)
+    yaw.doubt(60)
+    axes.observe(Lines(), 0.0, 0.0, math.radians(5), 0.007)
+    assert not axes.are_near(0.0)

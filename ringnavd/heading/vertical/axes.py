@@ -115,14 +115,14 @@ class Axes:
         """
         stretch, self._stretch = self._stretch, _Stretch()
         self._moved_deg += stretch.moved_deg
+        most_deg = MAX_DRIFT_DEG if self._is_square or self.hold is Hold.TRIAL else MAX_CROOKED_DRIFT_DEG
+        if self._yaw.variance_from(self._slot) > most_deg**2:
+            self.hold = Hold.NONE
         if lean_rad > MAX_LEAN_RAD:
             return False
         bearing_deg, peak_deg, lead = lines.square_axes(lean_rad**2)
         scene_deg = math.hypot(FLOOR_DEG, LENS_LEVER_DEG * lens_sigma, LEAN_LEVER * math.degrees(lean_rad))
         look = _Look(t, bearing_deg - yaw_deg, math.hypot(peak_deg, NOISE_DEG), scene_deg)
-        most_deg = MAX_DRIFT_DEG if self._is_square or self.hold is Hold.TRIAL else MAX_CROOKED_DRIFT_DEG
-        if self._yaw.variance_from(self._slot) > most_deg**2:
-            self.hold = Hold.NONE
         if self.hold is Hold.NONE:
             if lead >= MIN_LEAD:
                 self._try(look)
