@@ -54,11 +54,11 @@ class Playback:
     def _read_ahead(self) -> bool:
         """False once the footage has ended. A fault waits for its turn, behind the good frames."""
         assert self._captures is not None
-        end_s = time.monotonic() + READ_AHEAD_S
+        end_s = time.thread_time() + READ_AHEAD_S  # not the clock's time, which a viewer's thread would use up
         try:
             for capture in self._captures:
                 self._ahead.append(capture)
-                if len(self._ahead) == READ_AHEAD_FRAMES or time.monotonic() > end_s:
+                if len(self._ahead) == READ_AHEAD_FRAMES or time.thread_time() > end_s:
                     break
         except InputError as fault:
             self._ahead.append(fault)
