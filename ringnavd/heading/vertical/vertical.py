@@ -22,6 +22,7 @@ MIN_AXIS_COSINE = 0.55  # an axis that is further from the vehicle's usual up is
 # Edges are looked at about once a second. With no reports, also after this much motion, or while we are unsure.
 LOOK_EVERY_S, USUAL_FRAMES = 1.0, 10
 LOOK_EVERY_DEG, LEAST_FRAMES = 12.0, 3
+EAGER_LOOKS = 20  # a scene that has left us unsure after so many will not tell more for being looked at oftener
 NEW_SCENE_DEG, NEW_SCENE_S = 20.0, 10.0
 SURE_RAD, LOST_RAD = math.radians(4), math.radians(12)
 NEARBY_RAD, LOG_ODDS_OF_A_MISTAKE = math.radians(12), -6.0
@@ -50,7 +51,7 @@ class Vertical:
         self.origin = TiltOrigin.PICTURES
         self._offset: Direction = (0.0, 0.0, 0.0)  # of our vertical from the reported one
         self._upright_t = self._looked_t = 0.0
-        self._rotated_deg, self._frames = 0.0, 0
+        self._rotated_deg, self._frames, self._eager_looks = 0.0, 0, EAGER_LOOKS
         self._search_lasts_deg = 0.0
         self._moved = self._expected = 1.0
         self._last_axis, self._turns_astray = (0.0, 0.0), 0
@@ -166,17 +167,19 @@ class Vertical:
         if t - self._looked_t >= LOOK_EVERY_S and self._frames >= USUAL_FRAMES:
             return True
         eager = not (reported or self._steep) and self._frames >= LEAST_FRAMES
-        return eager and (self._rotated_deg > LOOK_EVERY_DEG or self.sigma_rad > SURE_RAD)
+        unsure = self.sigma_rad > SURE_RAD and (self._eager_looks > 0 or self._frames >= USUAL_FRAMES)
+        return eager and (self._rotated_deg > LOOK_EVERY_DEG or unsure)
 
     def _search(self) -> None:
         """Nothing is known yet. The cues will add up on one wide grid, since several directions may fit at first."""
         self._far.spread(UNKNOWN_SIGMA_RAD**2, 0.0, UNKNOWN_SIGMA_RAD**2)
-        self._search_lasts_deg = SEARCH_LASTS_DEG
+        self._search_lasts_deg, self._eager_looks = SEARCH_LASTS_DEG, EAGER_LOOKS
         self.attitude.reopen(UNKNOWN_SIGMA_RAD)
         self.attitude.unproven_rad = UNPROVEN_RAD
 
     def _look(self, sight: Sight, novelty: float) -> None:
         self._rotated_deg, self._frames, self._looked_t = 0.0, 0, sight.t
+        self._eager_looks -= 1
         self.find_lines(sight)
         self.lines.find_bundles()
         # Where trunks lean and roofs slope, lines move the vertical further than they should, and count for less.
