@@ -22,7 +22,7 @@ MIN_AXIS_COSINE = 0.55  # an axis that is further from the vehicle's usual up is
 # Edges are looked at about once a second. With no reports, also after this much motion, or while we are unsure.
 LOOK_EVERY_S, USUAL_FRAMES = 1.0, 10
 LOOK_EVERY_DEG, LEAST_FRAMES = 12.0, 3
-EAGER_LOOKS = 20  # a scene that has left us unsure after so many will not tell more for being looked at oftener
+EAGER_LOOKS = 50  # a scene that has left us unsure after so many will not tell more for being looked at oftener
 NEW_SCENE_DEG, NEW_SCENE_S = 20.0, 10.0
 SURE_RAD, LOST_RAD = math.radians(4), math.radians(12)
 NEARBY_RAD, LOG_ODDS_OF_A_MISTAKE = math.radians(12), -6.0
