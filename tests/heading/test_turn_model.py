@@ -90,13 +90,13 @@ def test_weights_for_other_inputs_are_refused_with_the_way_out(simulator, tmp_pa
 
 
 def test_a_camera_that_turns_skips_the_full_band_and_reads_the_same_turn(simulator, model):
-    sights = [sight(simulator, Pose(0, 0, 1.2, 0, 0, 10 + 4 * index)) for index in range(12)]
+    sights = [sight(simulator, Pose(0, 0, 1.2, 0, 0, 10 + 9 * index)) for index in range(12)]
     turns, skipped = [], []
     for before, after in pairwise(sights):
         turns.append(model.next_turn(before, after))
         skipped.append(model.geometry.fine_share is None)
     assert not skipped[0] and sum(skipped) > 5
-    assert [turn.turn_deg for turn in turns] == pytest.approx([4] * 11, abs=0.1)
+    assert [turn.turn_deg for turn in turns] == pytest.approx([9] * 11, abs=0.1)
 
 
 def test_a_creep_is_tracked_on_the_full_band_even_when_quick(simulator, model):
