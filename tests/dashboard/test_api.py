@@ -9,9 +9,11 @@ import sys
 import tarfile
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 from urllib.parse import urljoin
 
 import pytest
+import simplejpeg
 from harness import DEADLINE_S, free_udp_port, wait_until
 from openapi_spec_validator import validate
 from PIL import Image
@@ -149,8 +151,8 @@ def test_history_puts_the_truth_and_the_vehicle_on_our_compass(rig):
 
 
 def test_pictures_are_encoded_only_on_demand_and_only_the_newest(rig, monkeypatch):
-    saves, save = [], Image.Image.save
-    monkeypatch.setattr(Image.Image, "save", lambda *args, **options: saves.append(save(*args, **options)))
+    encode = Mock(wraps=simplejpeg.encode_jpeg)
+    monkeypatch.setattr(simplejpeg, "encode_jpeg", encode)
     with (
         connect(f"{rig.ws_url}/ws", proxy=None, max_queue=None),
         connect(f"{rig.ws_url}/ws/picture", proxy=None) as websocket,
@@ -158,7 +160,7 @@ def test_pictures_are_encoded_only_on_demand_and_only_the_newest(rig, monkeypatc
         for count in (0, 1):
             later_seq = rig.feed.newest.seq + 5
             assert rig.feed.wait(later_seq, DEADLINE_S)
-            assert len(saves) == count
+            assert encode.call_count == count
             websocket.send("next")
             described = json.loads(websocket.recv(DEADLINE_S))
             assert described["seq"] > later_seq
