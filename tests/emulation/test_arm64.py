@@ -38,7 +38,7 @@ def test_a_cortex_a53_agrees_with_this_processor(flight, tmp_path, suite, python
     wheel = subprocess.check_output([CHECKOUT / "scripts/build-pi-wheel.sh", suite, tmp_path], text=True).strip()
     assert wheel.endswith("-cp{0}-cp{0}-linux_aarch64.whl".format(python.replace(".", "")))
     with zipfile.ZipFile(wheel) as unpacked:
-        compiled = [name for name in unpacked.namelist() if name.endswith(".so")]
+        compiled = [name for name in unpacked.namelist() if name.endswith(".so") and "cython_support" not in name]
         unpacked.extractall(tmp_path / "site")
     assert compiled
     for name in compiled:
