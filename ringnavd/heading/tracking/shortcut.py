@@ -8,6 +8,7 @@ from ringnavd.heading.angles import rotation_angle_deg
 from ringnavd.heading.sight import Turn
 
 TURNING_TIMES = 4.0  # the parallax
+BRIEF_S = 0.09  # slower footage turns so far a frame that no keyframe measures it again
 SOFT_SHARE = 0.56  # of what is known of a cell's flow, from the full-size band. Sharp pictures give 0.7 to 0.9
 LOOK_AGAIN_PAIRS = 16  # at how soft they are
 MIN_SIGMA_DEG = 0.06  # in a surer pair, the half-size band's own bias would show
@@ -19,7 +20,7 @@ class Shortcut:
         self.is_open = False
         self._fine_share, self._skipped = 1.0, 0
 
-    def follow(self, turn: Turn, fine_share: float | None) -> None:
+    def follow(self, turn: Turn, elapsed_s: float, fine_share: float | None) -> None:
         """Takes each pair of neighbours. `fine_share` is None if it took the shortcut."""
         if fine_share is None:
             self._skipped += 1
@@ -27,4 +28,4 @@ class Shortcut:
             self._fine_share, self._skipped = self._fine_share + FOLLOWING * (fine_share - self._fine_share), 0
         soft = self._fine_share < SOFT_SHARE and self._skipped < LOOK_AGAIN_PAIRS
         turning = turn.rotation is not None and rotation_angle_deg(turn.rotation) > TURNING_TIMES * turn.parallax_deg
-        self.is_open = (soft or turning) and turn.sigma_deg > MIN_SIGMA_DEG
+        self.is_open = (soft or (turning and elapsed_s < BRIEF_S)) and turn.sigma_deg > MIN_SIGMA_DEG

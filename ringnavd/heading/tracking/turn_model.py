@@ -67,7 +67,7 @@ class TurnModel:
         """As `turn`, for each pair of an unbroken stretch that is measured again. It may be a little less exact."""
         quick = self._shortcut.is_open and self.mask is None and self._lens_sigma < UNSURE_LENS_SIGMA
         turn = self.turn(before, after, quick=quick)
-        self._shortcut.follow(turn, self.geometry.fine_share)
+        self._shortcut.follow(turn, after.t - before.t, self.geometry.fine_share)
         return turn
 
     def turn(self, before: Sight, after: Sight, expected_deg: float | None = None, quick: bool = False) -> Turn:
