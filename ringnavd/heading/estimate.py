@@ -34,7 +34,7 @@ class Estimate:
     north_set: bool
 
     def in_epoch(self, epoch: int) -> "Estimate":
-        """As `dataclasses.replace` would give it, in a third of the time. The daemon does this for every frame."""
+        """As `dataclasses.replace` would give it, but quicker. The daemon does this for every frame."""
         values: list[Any] = [*_before_epoch(self), epoch, self.north_set]
         return Estimate(*values)
 

@@ -39,7 +39,7 @@ class Picture:
 
     @cached_property
     def full_band(self) -> NDArray[np.int16]:
-        """It costs as much as all the others, and most frames of a flight never need it."""
+        """Made on demand, since a frame whose pairs take the shortcut may never need it."""
         band: NDArray[np.int16] = filters.full_band(self._mended)
         return band
 

@@ -1,4 +1,4 @@
-"""Decides which neighbouring frames can be tracked at half size alone, which saves a fifth of a step.
+"""Decides which neighbouring frames can be tracked at half size alone, which saves an eighth of a step.
 
 The full-size band shows the small parallax that tells a slide from a turn. It is not needed while the camera mostly
 turns, and it adds little to the soft pictures of a cheap lens.
@@ -9,7 +9,7 @@ from ringnavd.heading.sight import Turn
 
 TURNING_TIMES = 4.0  # the parallax
 BRIEF_S = 0.09  # slower footage turns so far a frame that no keyframe measures it again
-SOFT_SHARE = 0.56  # of what is known of a cell's flow, from the full-size band. Sharp pictures give 0.7 to 0.9
+SOFT_SHARE = 0.56  # of what is known of a cell's flow, from the full-size band. Sharp pictures give 0.6 to 0.8
 LOOK_AGAIN_PAIRS = 16  # at how soft they are
 MIN_SIGMA_DEG = 0.06  # in a surer pair, the half-size band's own bias would show
 FOLLOWING = 0.3
