@@ -1,5 +1,8 @@
 from ringnavd.heading.tracking.patches cimport COARSE_CELLS, MODEL_TERMS, Coarse
 
+cdef enum:
+    AROUND = 6  # shifts that are compared round a peak
+
 ctypedef float ModelRows[MODEL_TERMS + 1][2 * COARSE_CELLS]  # two equations a cell
 ctypedef float ModelNormal[MODEL_TERMS][MODEL_TERMS + 1]
 

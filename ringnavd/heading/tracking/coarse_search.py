@@ -12,7 +12,7 @@ from cython import p_float as p_f32
 from cython.cimports.libc.math import sqrtf
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.ringnavd.heading.tracking.bands import Band, Bands
-from cython.cimports.ringnavd.heading.tracking.coarse_search import ModelNormal, ModelRows, Peak
+from cython.cimports.ringnavd.heading.tracking.coarse_search import AROUND, ModelNormal, ModelRows, Peak
 from cython.cimports.ringnavd.heading.tracking.linear import normal_equations, solve
 from cython.cimports.ringnavd.heading.tracking.patches import (
     BEND_X,
@@ -29,15 +29,17 @@ from cython.cimports.ringnavd.heading.tracking.patches import (
     Y_BY_X,
     Y_BY_Y,
     Coarse,
-    Match,
-    begin_match,
+    FloatPerTrial,
+    Matches,
+    adopt_best,
+    begin_matches,
     climb,
-    consider,
-    consider_neighbours,
+    compare,
     from_middle,
-    likeness_at,
     model_flow,
     nearest,
+    propose,
+    spread,
 )
 
 from ringnavd.heading.tracking.still_edges import without_still_edges
@@ -56,6 +58,10 @@ CHANCE_LIKENESS = declare(const_float, 0.45)  # unrelated patches reach this
 # The prior holds the bend most and the shift least, since few cells can show a shift and many are needed for a bend.
 STIFFNESS = declare(f32[MODEL_TERMS], [0.003, 0.003, 0.1, 0.1, 0.1, 0.1, 0.5, 0.5])
 FIT_ROUNDS = declare(const_int, 3)
+SPREAD_ROUNDS = declare(const_int, 6)
+# The shifts that give a peak's shape: west, east, north, south, north-west and south-east of it.
+AROUND_X = declare(i32[AROUND], [-1, 1, 0, 0, -1, 1])
+AROUND_Y = declare(i32[AROUND], [0, 0, -1, 1, -1, 1])
 
 
 @cython.cfunc
@@ -139,29 +145,13 @@ def fit_cells(bands_a: Bands, bands_b: Bands, fit: pointer[Coarse]) -> cython.vo
     """Match every cell near where the fit's model puts it, then improve the model."""
     a: Band = bands_a.levels[2]
     b: Band = bands_b.levels[2]
-    matches = declare(Match[COARSE_CELLS])
+    matches = declare(Matches)
     peaks = declare(Peak[COARSE_CELLS])
     flow = declare(f32[2])
     cell: i32
-    dx: i32
-    dy: i32
-    for cell in range(COARSE_CELLS):
-        match = cython.address(matches[cell])
-        begin_match(match, cython.address(a), cython.address(b), cell, COARSE_COLUMNS, COARSE_ROWS, fit.model, SCALE)
-        if match.energy < BLANK_ENERGY or match.likeness > SURE_LIKENESS:
-            continue
-        consider_neighbours(matches, cell, -1, COARSE_COLUMNS, COARSE_CELLS)
-        climb(match)
-        if match.likeness < POOR_LIKENESS:
-            for dy in range(-4, 5, 2):
-                for dx in range(-4, 5, 2):
-                    consider(match, nearest(match.guess_x) + dx, nearest(match.guess_y) + dy)
-            climb(match)
-    for cell in range(COARSE_CELLS - 1, -1, -1):
-        match = cython.address(matches[cell])
-        if match.energy >= BLANK_ENERGY and consider_neighbours(matches, cell, 1, COARSE_COLUMNS, COARSE_CELLS):
-            climb(match)
-        peaks[cell] = peak_of(match)
+    begin_matches(cython.address(matches), a, b, COARSE_COLUMNS, COARSE_ROWS, fit.model, SCALE)
+    search_cells(cython.address(matches))
+    find_peaks(cython.address(matches), peaks)
     fit_model(peaks, fit.model)
 
     fit.support = fit.unexplained = fit.still = fit.stuck = 0
@@ -180,8 +170,8 @@ def fit_cells(bands_a: Bands, bands_b: Bands, fit: pointer[Coarse]) -> cython.vo
             fit.stuck += 1 if peak.agreement < 0.7 else 1 - perfect
         middle += vote * peak.x
         square += vote * peak.x * peak.x
-        if 3 < matches[cell].x + flow[0] / SCALE < a.width - 4 and 2 < matches[cell].y + flow[1] / SCALE < a.height - 3:
-            fit.unexplained += max(detail(matches[cell].energy) * 0.7 - vote, 0)
+        if 3 < matches.x[cell] + flow[0] / SCALE < a.width - 4 and 2 < matches.y[cell] + flow[1] / SCALE < a.height - 3:
+            fit.unexplained += max(detail(matches.energy[cell]) * 0.7 - vote, 0)
     middle /= fit.support + 1e-3
     fit.spread = min(
         sqrtf(max(square / (fit.support + 1e-3) - middle * middle, 0)) / (a.width * SCALE * 0.25 / MODEL_UNIT_PX), 1
@@ -195,18 +185,50 @@ def detail(energy: f32) -> f32:
 
 
 @cython.cfunc
-def peak_of(match: pointer[Match]) -> Peak:
-    x: f32 = from_middle(match.x, match.a.width, SCALE)
-    y: f32 = from_middle(match.y, match.a.height, SCALE)
-    peak = Peak(x, y, match.dx * SCALE, match.dy * SCALE, 0, 0, 0, 0, 0, 0)
-    if match.likeness <= CHANCE_LIKENESS:
+def search_cells(matches: pointer[Matches]) -> cython.void:
+    trials = cython.address(matches.trials)
+    cell: i32
+    dx: i32
+    dy: i32
+    for cell in range(COARSE_CELLS):
+        matches.open[cell] = (matches.energy[cell] >= BLANK_ENERGY) & (matches.likeness[cell] <= SURE_LIKENESS)
+    climb(matches)
+    spread(matches, SURE_LIKENESS, SPREAD_ROUNDS)
+    for cell in range(COARSE_CELLS):
+        if matches.open[cell] and matches.likeness[cell] < POOR_LIKENESS:
+            x, y = nearest(matches.guess_x[cell]), nearest(matches.guess_y[cell])
+            for dy in range(-4, 5, 2):
+                for dx in range(-4, 5, 2):
+                    propose(trials, cell, x + dx, y + dy, True)
+    if adopt_best(matches):
+        climb(matches)
+        spread(matches, SURE_LIKENESS, SPREAD_ROUNDS)
+
+
+@cython.cfunc
+def find_peaks(matches: pointer[Matches], peaks: pointer[Peak]) -> cython.void:
+    trials = cython.address(matches.trials)
+    around = declare(FloatPerTrial)
+    cell: i32
+    k: i32
+    for cell in range(COARSE_CELLS):
+        for k in range(AROUND):
+            propose(trials, cell, matches.dx[cell] + AROUND_X[k], matches.dy[cell] + AROUND_Y[k], True)
+    compare(matches, around)
+    for cell in range(COARSE_CELLS):
+        peaks[cell] = peak_of(matches, cell, around + AROUND * cell)
+
+
+@cython.cfunc
+def peak_of(matches: pointer[Matches], cell: i32, around: p_f32) -> Peak:
+    x: f32 = from_middle(matches.x[cell], matches.a.width, SCALE)
+    y: f32 = from_middle(matches.y[cell], matches.a.height, SCALE)
+    likeness, dx, dy = matches.likeness[cell], matches.dx[cell], matches.dy[cell]
+    peak = Peak(x, y, dx * SCALE, dy * SCALE, 0, 0, 0, 0, 0, 0)
+    if likeness <= CHANCE_LIKENESS:
         return peak
-    west: f32 = match.likeness - likeness_at(match, match.dx - 1, match.dy)
-    east: f32 = match.likeness - likeness_at(match, match.dx + 1, match.dy)
-    north: f32 = match.likeness - likeness_at(match, match.dx, match.dy - 1)
-    south: f32 = match.likeness - likeness_at(match, match.dx, match.dy + 1)
-    north_west: f32 = match.likeness - likeness_at(match, match.dx - 1, match.dy - 1)
-    south_east: f32 = match.likeness - likeness_at(match, match.dx + 1, match.dy + 1)
+    west, east, north, south = likeness - around[0], likeness - around[1], likeness - around[2], likeness - around[3]
+    north_west, south_east = likeness - around[4], likeness - around[5]
     xx: f32 = max(west + east, 0.01)
     yy: f32 = max(north + south, 0.01)
     limit: f32 = 0.95 * sqrtf(xx * yy)
@@ -215,16 +237,13 @@ def peak_of(match: pointer[Match]) -> Peak:
     share: f32 = 0.5 / ((xx + damping) * (yy + damping) - xy * xy)
     peak.dx += SCALE * min(max(((yy + damping) * (west - east) - xy * (north - south)) * share, -0.7), 0.7)
     peak.dy += SCALE * min(max(((xx + damping) * (north - south) - xy * (west - east)) * share, -0.7), 0.7)
-    peak.height = (
-        match.likeness
-        + ((west - east) * (peak.dx / SCALE - match.dx) + (north - south) * (peak.dy / SCALE - match.dy)) / 4
-    )
+    peak.height = likeness + ((west - east) * (peak.dx / SCALE - dx) + (north - south) * (peak.dy / SCALE - dy)) / 4
     peak.xx = xx / (xx + yy)
     peak.xy = xy / (xx + yy)
     peak.yy = yy / (xx + yy)
     cornerness: f32 = 4 * (peak.xx * peak.yy - peak.xy * peak.xy)
     peak.clarity = (
-        min((match.likeness - CHANCE_LIKENESS) * 2.4, 1) * detail(match.energy) * min(0.25 + 1.5 * cornerness, 1)
+        min((likeness - CHANCE_LIKENESS) * 2.4, 1) * detail(matches.energy[cell]) * min(0.25 + 1.5 * cornerness, 1)
     )
     return peak
 

@@ -8,18 +8,38 @@ cdef enum:
     COARSE_ROWS = 6
     COARSE_CELLS = COARSE_COLUMNS * COARSE_ROWS
     MATCH_ROWS = 8  # see TurnModel.matches
+    MAX_TRIALS = 25 * COARSE_CELLS + 1  # the coarse search's grid of shifts, and one that is not wanted
+
+ctypedef int PerTrial[MAX_TRIALS]
+ctypedef float FloatPerTrial[MAX_TRIALS]
 
 # The terms of a flow model, which is in pixels. See model_flow.
 cdef enum:
     SHIFT_X, SHIFT_Y, X_BY_X, X_BY_Y, Y_BY_X, Y_BY_Y, BEND_X, BEND_Y, MODEL_TERMS
     MODEL_UNIT_PX = 100  # of position, so that the terms are of like size
 
-# The search for one patch of band `a` in band `b`.
-cdef struct Match:
-    Band* a
-    Band* b
-    int x, y, dx, dy
-    float energy, guess_x, guess_y, likeness, merit
+# Shifts that wait to be compared.
+cdef struct Trials:
+    int count
+    PerTrial cell, dx, dy
+
+# The search for each patch of a grid over band `a` in band `b`, with the best shift so far. In the bands' pixels.
+cdef struct Matches:
+    Band a, b
+    int columns, count
+    int x[CELLS]
+    int y[CELLS]
+    int dx[CELLS]
+    int dy[CELLS]
+    float energy[CELLS]
+    float guess_x[CELLS]
+    float guess_y[CELLS]
+    float likeness[CELLS]
+    float merit[CELLS]
+    bint open[CELLS]  # whether it is worth a search. The caller sets this after `begin_matches`
+    bint climbed[CELLS]  # whether the shifts beside this one have been tried
+    bint shared[CELLS]  # and whether the neighbouring cells have been offered it
+    Trials trials
 
 # What the coarse search finds. Flows are in picture pixels.
 cdef struct Coarse:
@@ -54,11 +74,16 @@ cdef struct Cells:
     float cover[CELLS]  # the share of the half-size patch that is masked
     float still_likeness[CELLS]  # of the two patches at no shift
 
-cdef void begin_match(Match* match, Band* a, Band* b, int cell, int columns, int rows, float* model, int scale) noexcept
-cdef float likeness_at(Match* match, int dx, int dy) noexcept
-cdef bint consider(Match* match, int dx, int dy) noexcept
-cdef bint consider_neighbours(Match* matches, int cell, int way, int columns, int count) noexcept
-cdef void climb(Match* match) noexcept
+cdef void begin_matches(Matches* matches, Band a, Band b, int columns, int rows, float* model, int scale) noexcept
+cdef void compare(Matches* matches, float* likenesses) noexcept
+cdef bint adopt_best(Matches* matches) noexcept
+cdef void climb(Matches* matches) noexcept
+cdef void spread(Matches* matches, float enough, int rounds) noexcept
+
+cdef inline void propose(Trials* trials, int cell, int dx, int dy, bint wanted) noexcept:
+    cdef int n = trials.count
+    trials.cell[n], trials.dx[n], trials.dy[n] = cell, dx, dy
+    trials.count = n + wanted
 
 # A position as the flow model wants it: from the middle of the picture.
 cdef inline float from_middle(int place, int size, int scale) noexcept:

@@ -4,7 +4,7 @@
 from typing import Any
 
 import cython
-from cython import const_float, declare, pointer
+from cython import const_float, const_int, declare, pointer
 from cython import float as f32
 from cython import int as i32
 from cython import p_float as p_f32
@@ -27,14 +27,15 @@ from cython.cimports.ringnavd.heading.tracking.patches import (
     Y_BY_Y,
     Cells,
     Coarse,
-    Match,
-    begin_match,
+    Matches,
+    adopt_best,
+    begin_matches,
     climb,
-    consider,
-    consider_neighbours,
+    compare,
     from_middle,
-    likeness_at,
     nearest,
+    propose,
+    spread,
 )
 
 SHEARED = declare(const_float, 0.05)  # beyond this, a patch is resampled to undo its warp
@@ -48,6 +49,7 @@ MIN_QUICK_CELLS = declare(const_float, 120)
 MAX_WARP = declare(const_float, 0.45)  # a patch that is warped further would reach past its band's margin
 MIN_LIKENESS = declare(const_float, 0.3)  # a worse match is not worth refining
 DOUBTFUL_LIKENESS = declare(const_float, 0.67)  # below this, the coarse cells' own shifts are tried too
+SPREAD_ROUNDS = declare(const_int, 3)
 MIN_WIDE_INFORMATION = declare(const_float, 4)  # with less, the fine step would start out of its reach
 
 
@@ -72,7 +74,7 @@ def track(
     wide = declare(Steps)
     fine = declare(Steps)
     i: i32
-    match_cells(a.levels + 1, b.levels + 1, coarse, cython.address(patches), cells)
+    match_cells(a.levels[1], b.levels[1], coarse, cython.address(patches), cells)
     step_on(a.levels[1], b.levels[1], mask and mask.clear[1], cython.address(patches), cython.address(wide))
     moved: i32 = 0
     usable: i32 = 0
@@ -135,51 +137,58 @@ def step_on(a: Band, b: Band, clear: Any, patches: pointer[Patches], steps: poin
 
 @cython.cfunc
 def match_cells(
-    a: pointer[Band], b: pointer[Band], coarse: pointer[Coarse], patches: pointer[Patches], cells: pointer[Cells]
+    a: Band, b: Band, coarse: pointer[Coarse], patches: pointer[Patches], cells: pointer[Cells]
 ) -> cython.void:
-    matches = declare(Match[CELLS])
+    matches = declare(Matches)
     cell: i32
-    k: i32
+    begin_matches(cython.address(matches), a, b, COLUMNS, ROWS, coarse.model, 2)
+    search_cells(cython.address(matches), coarse, cells.still_likeness)
     for cell in range(CELLS):
-        match = cython.address(matches[cell])
-        begin_match(match, a, b, cell, COLUMNS, ROWS, coarse.model, 2)
-        cells.still_likeness[cell] = likeness_at(match, 0, 0)
-        if match.likeness > CLOSE_ENOUGH or has_left(match):
-            continue
-        consider_neighbours(matches, cell, -1, COLUMNS, CELLS)
-        for k in range(4 if match.likeness < DOUBTFUL_LIKENESS else 0):
-            column: i32 = min(max(cell % COLUMNS - 1 + 2 * (k & 1), 0) // 2, COARSE_COLUMNS - 1)
-            row: i32 = min(max(cell // COLUMNS - 1 + (k & 2), 0) // 2, COARSE_ROWS - 1)
-            beyond: p_f32 = coarse.beyond + 2 * (row * COARSE_COLUMNS + column)
-            if abs(beyond[0]) + abs(beyond[1]) > 2:
-                consider(match, nearest(match.guess_x + beyond[0] / 2), nearest(match.guess_y + beyond[1] / 2))
-        climb(match)
-        if cells.still_likeness[cell] > max(match.likeness, 0.8):
-            consider(match, 0, 0)
-    for cell in range(CELLS - 1, -1, -1):
-        match = cython.address(matches[cell])
-        if (
-            match.likeness < CLOSE_ENOUGH
-            and not has_left(match)
-            and consider_neighbours(matches, cell, 1, COLUMNS, CELLS)
-        ):
-            climb(match)
-        patches.x[cell] = match.x
-        patches.y[cell] = match.y
-        patches.dx[cell] = match.dx
-        patches.dy[cell] = match.dy
-        patches.wanted[cell] = match.likeness > MIN_LIKENESS
-        cells.model_dx[cell] = 2 * match.guess_x
-        cells.model_dy[cell] = 2 * match.guess_y
-        model_slope(
-            coarse.model, from_middle(match.x, a.width, 2), from_middle(match.y, a.height, 2), patches.warp[cell]
-        )
+        patches.x[cell] = matches.x[cell]
+        patches.y[cell] = matches.y[cell]
+        patches.dx[cell] = matches.dx[cell]
+        patches.dy[cell] = matches.dy[cell]
+        patches.wanted[cell] = matches.likeness[cell] > MIN_LIKENESS
+        cells.model_dx[cell] = 2 * matches.guess_x[cell]
+        cells.model_dy[cell] = 2 * matches.guess_y[cell]
+        x, y = from_middle(matches.x[cell], a.width, 2), from_middle(matches.y[cell], a.height, 2)
+        model_slope(coarse.model, x, y, patches.warp[cell])
 
 
 @cython.cfunc
-def has_left(match: pointer[Match]) -> cython.bint:
-    """Whether the model takes the cell out of the picture, so that any match would be a false one."""
-    return not (0 <= match.x + match.guess_x < match.b.width and 0 <= match.y + match.guess_y < match.b.height)
+def search_cells(matches: pointer[Matches], coarse: pointer[Coarse], still_likeness: p_f32) -> cython.void:
+    trials = cython.address(matches.trials)
+    cell: i32
+    for cell in range(CELLS):
+        propose(trials, cell, 0, 0, True)
+        # Where the model takes a cell out of the picture, any match would be a false one.
+        x: f32 = matches.x[cell] + matches.guess_x[cell]
+        y: f32 = matches.y[cell] + matches.guess_y[cell]
+        inside: cython.bint = (x >= 0) & (x < matches.b.width) & (y >= 0) & (y < matches.b.height)
+        matches.open[cell] = inside & (matches.likeness[cell] <= CLOSE_ENOUGH)
+    compare(matches, still_likeness)
+    for cell in range(CELLS):
+        if matches.open[cell] & (matches.likeness[cell] < DOUBTFUL_LIKENESS):
+            propose_coarse_shifts(matches, coarse, cell)
+    adopt_best(matches)
+    climb(matches)
+    for cell in range(CELLS):
+        propose(trials, cell, 0, 0, matches.open[cell] & (still_likeness[cell] > max(matches.likeness[cell], 0.8)))
+    adopt_best(matches)
+    spread(matches, CLOSE_ENOUGH, SPREAD_ROUNDS)
+
+
+@cython.cfunc
+def propose_coarse_shifts(matches: pointer[Matches], coarse: pointer[Coarse], cell: i32) -> cython.void:
+    """Those of the four nearest coarse cells, where they differ from the model's."""
+    k: i32
+    for k in range(4):
+        column: i32 = min(max(cell % COLUMNS - 1 + 2 * (k & 1), 0) // 2, COARSE_COLUMNS - 1)
+        row: i32 = min(max(cell // COLUMNS - 1 + (k & 2), 0) // 2, COARSE_ROWS - 1)
+        beyond: p_f32 = coarse.beyond + 2 * (row * COARSE_COLUMNS + column)
+        dx: i32 = nearest(matches.guess_x[cell] + beyond[0] / 2)
+        dy: i32 = nearest(matches.guess_y[cell] + beyond[1] / 2)
+        propose(cython.address(matches.trials), cell, dx, dy, abs(beyond[0]) + abs(beyond[1]) > 2)
 
 
 @cython.cfunc
