@@ -122,7 +122,7 @@ class LearnedKnowledge(GivenKnowledge):
     _lens: LensLearner
 
     def __init__(self, model: TurnModel, camera: Camera, vehicle_from_camera: Floats, yaw: Yaw, capacity: int) -> None:
-        self.ring = ViewRing(model, camera, yaw.filter, capacity)
+        self.ring = ViewRing(model, camera, vehicle_from_camera, yaw.filter, capacity)
         self.fixed, self._walls = FixedParts(model), Walls(model)
         self._by_wall = False
         self._vertical = Vertical(vehicle_from_camera, camera.width, camera.height)
@@ -172,6 +172,7 @@ class LearnedKnowledge(GivenKnowledge):
         self._filter.shift(turn_deg, 0.0)
 
     def refine(self, before: Sight, sight: Sight, turn: Turn, gap_s: float, reported: Direction | None) -> Turn:
+        self._reported = reported
         self._axes.follow(turn)
         wall = None
         if self._axes.are_near(sight.t) and gap_s < LONG_GAP_S:  # the fit is for a short baseline
@@ -194,7 +195,7 @@ class LearnedKnowledge(GivenKnowledge):
     def has_lost_the_vertical(self, t: float, reported: Direction | None) -> bool:
         lost = self._vertical.is_lost(t, reported)
         if lost and self._vertical.is_unproven:  # it may have been wrong all along, and with it every view's yaw
-            self._filter.doubt_views(len(self.ring.store.views), 2 * UNKNOWN_SIGMA_DEG)
+            self._filter.doubt_views(range(len(self.ring.store.views)), 2 * UNKNOWN_SIGMA_DEG)
         return lost
 
     def correct(self, sight: Sight, turn: Turn) -> None:
@@ -202,7 +203,10 @@ class LearnedKnowledge(GivenKnowledge):
             self._vertical.find_lines(sight)
         held = self._vertical.looked and self._observe_axes(sight.t)
         self.ring.observe(sight, turn, held or self._by_wall)
-        if self.ring.relocked:  # the yaw now counts from here, so the tilt at the gap's end no longer bears on it
+        if self.ring.found_tilt:
+            self._attitude.restart(*self.ring.found_tilt)
+            self.begin(sight, self._reported, 0.0)
+        elif self.ring.relocked:  # the yaw now counts from here, so the tilt at the gap's end no longer bears on it
             self._attitude.count_from_here()
             self._filter.share_origin[:] = False
         self.fixed.look_back(sight)

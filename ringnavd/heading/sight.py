@@ -14,6 +14,7 @@ class Sight:
     level_from_camera: Floats  # the vehicle's tilt and the camera's mount, without the vehicle's yaw
     tilt_known: bool
     prepared: Any = None  # whatever else the model keeps of the frame
+    lean_sigma_rad: float = 0.0  # of the vertical in `level_from_camera`, where the pictures gave it
 
 
 class Turn(NamedTuple):

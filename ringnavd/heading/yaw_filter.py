@@ -1,6 +1,7 @@
 """How wrong the summed turns may be, and the corrections that follow from seeing a remembered view again."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -79,10 +80,10 @@ class YawFilter:
         """The vehicle may have turned by this much, unseen."""
         self._added += sigma_deg**2
 
-    def doubt_views(self, count: int, sigma_deg: float) -> None:
-        """Each view in the first `count` slots may be this far out, and so may all of them together."""
-        views = slice(FIRST_VIEW, FIRST_VIEW + count)
-        self._catch_up()[views, views] += sigma_deg**2 * (1 + np.eye(count))
+    def doubt_views(self, slots: Iterable[int], sigma_deg: float) -> None:
+        """Each of these views may be this far out, and so may all of them together."""
+        views = [FIRST_VIEW + slot for slot in slots]
+        self._catch_up()[np.ix_(views, views)] += sigma_deg**2 * (1 + np.eye(len(views)))
 
     def shift(self, present_deg: float, origin_deg: float) -> None:
         """The present frame faces this much further round than we had it, and so does the one that yaw counts from."""
@@ -134,6 +135,9 @@ class YawFilter:
         covariance[view, view] += (1 - kept**2) * sigma_deg**2
         self.view_yaws_deg[slot] += (1 - kept) * (self.view_yaws_deg[towards] - self.view_yaws_deg[slot])
         self.share_origin[slot] = self.share_origin[towards]
+
+    def variance_at(self, slot: int) -> float:
+        return float(self._covariance.item(FIRST_VIEW + slot, FIRST_VIEW + slot))
 
     def variance_from(self, slot: int) -> float:
         """Of the turn from one view to now, with no array work."""

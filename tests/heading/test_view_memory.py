@@ -5,6 +5,7 @@ import pytest
 from heading.flying import hover, sight_of
 
 from ringnavd import HeadingEstimator
+from ringnavd.heading.angles import vehicle_from_camera
 from ringnavd.heading.sight import Turn
 from ringnavd.heading.tracking.picture import Picture
 from ringnavd.heading.views.view_ring import Mode, ViewRing
@@ -101,7 +102,9 @@ class Circuit:
 
     def __init__(self, room):
         self.room, self.t, self.yaw_deg, self.filter = room, 0.0, 0.0, YawFilter(16)
-        self.ring = ViewRing(HeadingEstimator(room.camera).model, room.camera, self.filter, 16)
+        self.ring = ViewRing(
+            HeadingEstimator(room.camera).model, room.camera, vehicle_from_camera((0, 0, 0)), self.filter, 16
+        )
         self.ring.begin(self.sight())
 
     def sight(self):

@@ -226,7 +226,11 @@ class Vertical:
     def _finish(self, sight: Sight, reported: Direction | None) -> None:
         up = x, y, z = self.attitude.up()
         sight.level_from_camera = self.attitude.level_from_camera(up)
-        self._offset = (x - reported[0], y - reported[1], z - reported[2]) if reported else (0.0, 0.0, 0.0)
+        if reported:
+            self._offset = x - reported[0], y - reported[1], z - reported[2]
+        else:
+            self._offset = 0.0, 0.0, 0.0
+            sight.lean_sigma_rad = math.hypot(self.sigma_rad, self.attitude.unproven_rad)
 
 
 def _could_be_up(axis: Direction, mean_up: Direction) -> bool:

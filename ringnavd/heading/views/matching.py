@@ -1,10 +1,13 @@
 """Measures the turn from an earlier frame whose yaw the filter holds, and says how it differs from the filter's."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
-from ringnavd.heading.angles import wrap_deg
+from ringnavd.common.arrays import Floats
+from ringnavd.heading.angles import Direction, attitude_angles_deg, attitude_matrix, up_of, wrap_deg
 from ringnavd.heading.lens.camera import Camera
+from ringnavd.heading.pace import motion_deg_of
 from ringnavd.heading.sight import NO_MATCH, Sight, Turn
 from ringnavd.heading.tracking.turn_model import TurnModel
 from ringnavd.heading.views.slides import allowing_for_slides
@@ -25,6 +28,15 @@ GUIDING_SIGMA_DEG = 3.5
 GUIDED_CONFIDENCE, UNGUIDED_CONFIDENCE = 0.7, 0.9
 LARGE_DEG = 2.5  # a larger innovation is checked for a slide, and believed only when later frames agree
 GATE_SIGMAS = 3.5
+# A vertical sought anew after a gap may have settled on another of a room's axes. A match shows that as a lean.
+MAX_LEAN_RAD = math.radians(12)
+CARRIED_RAD = math.radians(2)  # what a match adds to the error of the view's vertical
+UNSETTLED_RAD = math.radians(5)  # a vertical with a larger sigma gives way to the view's
+
+
+class Tilt(NamedTuple):
+    up: Direction  # in the vehicle's axes
+    sigma_rad: float
 
 
 class Match(NamedTuple):
@@ -33,6 +45,7 @@ class Match(NamedTuple):
     innovation_deg: float  # the measured turn, less the filter's
     sigma_deg: float  # of the measurement
     innovation_sigma_deg: float
+    tilt: Tilt | None = None  # the present one, by the view, if ours must give way to it
 
     @property
     def gate_deg(self) -> float:
@@ -40,40 +53,70 @@ class Match(NamedTuple):
 
 
 class Matcher:
-    def __init__(self, model: TurnModel, camera: Camera, yaw: YawFilter) -> None:
+    def __init__(self, model: TurnModel, camera: Camera, vehicle_from_camera: Floats, yaw: YawFilter) -> None:
         self.reach_deg = min(REACH_SHARE * camera.fov_deg, MAX_REACH_DEG)
-        self._model, self._focal_px, self._yaw = model, camera.fx, yaw
+        self._model, self._focal_px, self._mounted, self._yaw = model, camera.fx, vehicle_from_camera, yaw
 
     def match(self, slot: int, earlier: Sight, sight: Sight, confirming: bool = False) -> Match | None:
         """`earlier` is the frame in this slot of the filter. The model keeps the pair.
 
         When `confirming`, a sure match has come just before, and this one will be held against it.
         """
-        yaw, model = self._yaw, self._model
-        expected_deg = yaw.yaw_deg - yaw.view_yaws_deg.item(slot)
-        prior_sigma_deg = math.sqrt(yaw.variance_from(slot))
+        expected_deg, prior_sigma_deg = self._prior(slot)
+        in_sight = prior_sigma_deg < ADRIFT_SIGMA_DEG and abs(wrap_deg(expected_deg)) < SEARCH_REACHES * self.reach_deg
+        turn = self._model.turn(earlier, sight, expected_deg if in_sight else None)
+        if turn.rotation is None or turn.confidence < GUIDED_CONFIDENCE:
+            return None
+        carried = earlier.level_from_camera @ turn.rotation.T
+        if not self._yaw.share_origin[slot] and math.dist(carried[2], sight.level_from_camera[2]) > MAX_LEAN_RAD:
+            return self._match_across_a_lean(slot, earlier, sight, turn, carried, confirming)
+        return self._checked(slot, earlier, sight, turn, in_sight and prior_sigma_deg < GUIDING_SIGMA_DEG, confirming)
+
+    def apply(self, match: Match) -> None:
+        self._yaw.correct(match.slot, match.turn.turn_deg, match.innovation_deg, match.sigma_deg)
+
+    def _prior(self, slot: int) -> tuple[float, float]:
+        """The filter's turn from this slot, and its sigma."""
+        return self._yaw.yaw_deg - self._yaw.view_yaws_deg.item(slot), math.sqrt(self._yaw.variance_from(slot))
+
+    def _match_across_a_lean(
+        self, slot: int, earlier: Sight, sight: Sight, turn: Turn, carried: Floats, confirming: bool
+    ) -> Match | None:
+        """The two frames' verticals contradict the pictures. `carried` is the present level, by the earlier frame's."""
+        if self._yaw.variance_at(slot) >= self._yaw.variance:
+            return None
+        roll_deg, pitch_deg, turn_deg = attitude_angles_deg(carried @ self._mounted.T)
+        if sight.lean_sigma_rad < UNSETTLED_RAD:
+            return self._checked(slot, earlier, sight, turn, False, confirming, wrap_deg(turn_deg - turn.turn_deg))
+        sight = replace(sight, level_from_camera=attitude_matrix(roll_deg, pitch_deg) @ self._mounted)
+        turn = self._model.turn(earlier, sight, turn_deg)
+        doubt_deg = earlier.lean_sigma_rad / 2 * motion_deg_of(turn)
+        match = self._checked(slot, earlier, sight, turn, False, confirming, doubt_deg)
+        tilt = Tilt(up_of(roll_deg, pitch_deg), math.hypot(earlier.lean_sigma_rad, CARRIED_RAD))
+        return match and match._replace(tilt=tilt)
+
+    def _checked(
+        self, slot: int, earlier: Sight, sight: Sight, turn: Turn, guided: bool, confirming: bool, doubt_deg: float = 0
+    ) -> Match | None:
+        """Allows for a slide in the pair that the model has just measured, and for this much further error."""
+        expected_deg, prior_sigma_deg = self._prior(slot)
 
         def innovation_deg() -> float:
-            return wrap_deg(yaw.true_turn_deg(turn.turn_deg) - expected_deg)
+            return wrap_deg(self._yaw.true_turn_deg(turn.turn_deg) - expected_deg)
 
-        in_sight = prior_sigma_deg < ADRIFT_SIGMA_DEG and abs(wrap_deg(expected_deg)) < SEARCH_REACHES * self.reach_deg
-        turn = model.turn(earlier, sight, expected_deg if in_sight else None)
-        guided = in_sight and prior_sigma_deg < GUIDING_SIGMA_DEG
-        if guided and turn.confidence >= GUIDED_CONFIDENCE:
+        if guided:
             if SECOND_OPINION_SIGMAS * turn.sigma_deg < abs(innovation_deg()) < MAX_UNEXPECTED_DEG:
-                other = model.second_opinion(-innovation_deg())
+                other = self._model.second_opinion(-innovation_deg())
                 turn = turn if other is NO_MATCH else other
             guided = abs(innovation_deg()) <= LARGE_DEG
         if turn.confidence < (GUIDED_CONFIDENCE if guided or confirming else UNGUIDED_CONFIDENCE):
             return None
         if not guided:
-            turn = allowing_for_slides(model, self._focal_px, earlier, sight, turn)
+            turn = allowing_for_slides(self._model, self._focal_px, earlier, sight, turn)
+            turn = turn._replace(sigma_deg=math.hypot(turn.sigma_deg, doubt_deg))
         # A rough match repeats its error each time, so it is taken only where it improves much on what is known.
         if turn.sigma_deg > max(MAX_SIGMA_DEG, ROUGH_SHARE * min(prior_sigma_deg, ADRIFT_SIGMA_DEG)):
             return None
-        doubt = SLIDE_DOUBT if turn.sigma_deg < ROUGH_DEG else ROUGH_SLIDE_DOUBT
-        sigma_deg = math.hypot(turn.sigma_deg, SIGMA_FLOOR_DEG, doubt * innovation_deg() * guided)
+        slide_doubt = SLIDE_DOUBT if turn.sigma_deg < ROUGH_DEG else ROUGH_SLIDE_DOUBT
+        sigma_deg = math.hypot(turn.sigma_deg, SIGMA_FLOOR_DEG, slide_doubt * innovation_deg() * guided)
         return Match(slot, turn, innovation_deg(), sigma_deg, math.hypot(prior_sigma_deg, sigma_deg))
-
-    def apply(self, match: Match) -> None:
-        self._yaw.correct(match.slot, match.turn.turn_deg, match.innovation_deg, match.sigma_deg)

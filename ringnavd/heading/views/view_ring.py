@@ -10,13 +10,15 @@ from enum import Enum, auto
 import numpy as np
 from numpy.typing import NDArray
 
+from ringnavd.common.arrays import Floats
 from ringnavd.heading.angles import wrap_deg
+from ringnavd.heading.estimate import UNKNOWN_SIGMA_DEG
 from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.sight import Sight, Turn
 from ringnavd.heading.tracking.turn_model import TurnModel
 from ringnavd.heading.views.keyframes import Keyframes
 from ringnavd.heading.views.landmarks import shares_landmarks
-from ringnavd.heading.views.matching import ADRIFT_SIGMA_DEG, LARGE_DEG, MAX_UNEXPECTED_DEG, Match, Matcher
+from ringnavd.heading.views.matching import ADRIFT_SIGMA_DEG, LARGE_DEG, MAX_UNEXPECTED_DEG, Match, Matcher, Tilt
 from ringnavd.heading.views.view_store import ViewStore
 from ringnavd.heading.yaw_filter import GAIN_SIGMA, YawFilter
 
@@ -60,10 +62,12 @@ class _Suspicion:
 
 
 class ViewRing:
-    def __init__(self, model: TurnModel, camera: Camera, yaw: YawFilter, capacity: int) -> None:
+    def __init__(
+        self, model: TurnModel, camera: Camera, vehicle_from_camera: Floats, yaw: YawFilter, capacity: int
+    ) -> None:
         """Takes the filter's first `capacity` slots. The last of them is the keyframe's."""
         self._model, self._camera, self._yaw = model, camera, yaw
-        self._matcher = Matcher(model, camera, yaw)
+        self._matcher = Matcher(model, camera, vehicle_from_camera, yaw)
         self._keyframes = Keyframes(self._matcher, yaw, capacity - 1)
         self.store = ViewStore(yaw, capacity - 1, self._matcher.reach_deg)
         self._suspicion: _Suspicion | None = None
@@ -76,6 +80,7 @@ class ViewRing:
         self._trusts_lens = camera.sigmas is None
         self.closed_circle = False
         self.relocked = False  # whether the present frame has found a yaw that was adrift
+        self.found_tilt: Tilt | None = None  # and the vertical with it, if that had been lost too
 
     def mode(self, t: float) -> Mode:
         return (
@@ -96,7 +101,7 @@ class ViewRing:
 
     def observe(self, sight: Sight, turn: Turn, held: bool) -> None:
         """Call for each tracked frame, once the filter has its turn. `held` says that a building's axes checked it."""
-        self._frames, self.relocked = self._frames + 1, False
+        self._frames, self.relocked, self.found_tilt = self._frames + 1, False, None
         if self._keyframes.follow(sight, turn, held):
             covered_t, covered_deg = self._covered
             turned_reaches = abs(self._yaw.yaw_deg - covered_deg) / self._matcher.reach_deg
@@ -172,7 +177,7 @@ class ViewRing:
         size_deg, gate_deg = abs(match.innovation_deg), match.gate_deg
         if size_deg <= min(gate_deg, LARGE_DEG) and not _is_relock(match):
             self._apply(match, sight)
-        elif size_deg <= max(gate_deg, min(MAX_UNEXPECTED_DEG, MAX_GATES * gate_deg)):
+        elif match.tilt or size_deg <= max(gate_deg, min(MAX_UNEXPECTED_DEG, MAX_GATES * gate_deg)):
             self._suspicion = _Suspicion(match)
         else:
             return False
@@ -183,10 +188,10 @@ class ViewRing:
         independent = variances >= INDEPENDENT_VARIANCE_SHARE * variances[first.slot]
         reaches = self.store.reaches(self._yaw.yaw_deg + first.innovation_deg, sight)
         nearest = int(np.where(independent, reaches, np.inf).argmin())
-        match = self._match(first.slot if suspicion.failed else nearest, sight)
+        match = self._match(first.slot if suspicion.failed or first.tilt else nearest, sight)
         if match and _agree(first, match):
             suspicion.agreed += 1
-            suspicion.match = min(first, match, key=lambda one: one.sigma_deg)
+            suspicion.match = match if match.tilt else min(first, match, key=lambda one: one.sigma_deg)
             if _is_relock(suspicion.match) and not suspicion.has_landmarks:
                 view = self.store.sight(match.slot)
                 suspicion.has_landmarks = shares_landmarks(
@@ -206,10 +211,19 @@ class ViewRing:
         ):
             self.store.note(match.slot, sight.t, matched=False)
             return
-        circled = self._has_circled(match.slot)
+        if match.tilt:
+            self._disown_turns_since(match.slot)
+        circled = self._has_circled(match.slot) and not match.tilt
         if circled and abs(match.innovation_deg) > max(RELOCK_DEG, LENS_SUSPECT_SIGMAS * match.innovation_sigma_deg):
             self._doubt_lens()
         self._apply(match, sight)
+
+    def _disown_turns_since(self, slot: int) -> None:
+        """They were summed about a wrong vertical, and so were the yaws of all that was remembered meanwhile."""
+        variances = self._yaw.variances_from_views()
+        tied = np.flatnonzero(variances < INDEPENDENT_VARIANCE_SHARE * variances[slot])
+        self._yaw.doubt_views(tied.tolist(), 2 * UNKNOWN_SIGMA_DEG)
+        self._yaw.doubt(2 * UNKNOWN_SIGMA_DEG)
 
     def _has_twin(self, sight: Sight, innovation_deg: float, among: NDArray[np.bool_]) -> bool:
         far = self.store.reaches(self._yaw.yaw_deg + innovation_deg, sight) > TWIN_REACHES
@@ -230,14 +244,14 @@ class ViewRing:
         if self._trusts_lens and abs(self._yaw.gain) > GAIN_SIGMA and self._has_circled(match.slot):
             self._doubt_lens()  # small corrections, all one way, show a wrong calibration as a large one does
         self._matcher.apply(match)
-        self.relocked = match.innovation_sigma_deg > ADRIFT_SIGMA_DEG
+        self.relocked, self.found_tilt = match.innovation_sigma_deg > ADRIFT_SIGMA_DEG, match.tilt
         self._covered = sight.t, self._yaw.yaw_deg
 
 
 def _is_relock(match: Match) -> bool:
-    return abs(match.innovation_deg) > RELOCK_DEG or match.innovation_sigma_deg > ADRIFT_SIGMA_DEG
+    return bool(match.tilt) or abs(match.innovation_deg) > RELOCK_DEG or match.innovation_sigma_deg > ADRIFT_SIGMA_DEG
 
 
 def _agree(one: Match, other: Match) -> bool:
     allowed_deg = AGREEMENT_DEG + AGREEMENT_SIGMAS * (one.sigma_deg + other.sigma_deg)
-    return abs(wrap_deg(one.innovation_deg - other.innovation_deg)) < allowed_deg
+    return abs(wrap_deg(one.innovation_deg - other.innovation_deg)) < allowed_deg and bool(one.tilt) == bool(other.tilt)

@@ -29,6 +29,7 @@ class View:
     thumbnail: Any
     level_from_camera: Floats
     tilt_known: bool
+    lean_sigma_rad: float
     locked_t: float | None = None
 
 
@@ -53,8 +54,8 @@ class ViewStore:
         full = len(self.views) == self._capacity
         slot = self._ledger.least_useful(-1 if keep is None else keep) if full else len(self.views)
         self._greys[slot], self._thumbnails[slot] = pictures
-        view = View(sight.t, self._greys[slot], self._thumbnails[slot], sight.level_from_camera, sight.tilt_known)
-        self.views[slot : slot + 1] = [view]
+        tilt = sight.level_from_camera, sight.tilt_known, sight.lean_sigma_rad
+        self.views[slot : slot + 1] = [View(sight.t, self._greys[slot], self._thumbnails[slot], *tilt)]
         self._ledger.enter(slot, sight.t, sight.level_from_camera)
         self._yaw.remember(slot)
         self._whole, self._listed_for = sight, None
@@ -63,7 +64,8 @@ class ViewStore:
     def sight(self, slot: int) -> Sight:
         view = self.views[slot]
         if self._whole is None or self._whole.t != view.t:
-            self._whole = Sight(view.t, Picture(view.grey), view.level_from_camera, view.tilt_known)
+            level, known = view.level_from_camera, view.tilt_known
+            self._whole = Sight(view.t, Picture(view.grey), level, known, lean_sigma_rad=view.lean_sigma_rad)
         return self._whole
 
     def variances(self) -> Floats:
