@@ -35,7 +35,7 @@ MATCHES_A_SEARCH = 2  # the view that looks most alike is not always the one tha
 
 MAX_GATES = 3.0  # an innovation outside so many gates is a false match, however many frames agree
 CONFIRMATIONS, REFUTATIONS = 3, 2
-AGREEMENT_DEG, AGREEMENT_SIGMAS = 1.0, 3.0
+AGREEMENT_DEG, AGREEMENT_SIGMAS, OUTDATED_SIGMAS = 1.0, 3.0, 2.0
 INDEPENDENT_VARIANCE_SHARE = 0.3  # views that are surer than this, beside the suspected one, share our own error
 RELOCK_DEG = 6.0  # a larger correction comes all at once, in a new epoch
 TWIN_REACHES, TWINS_TRIED = 2.0, 3  # a view this far from where we face is another place
@@ -191,7 +191,7 @@ class ViewRing:
         match = self._match(first.slot if suspicion.failed or first.tilt else nearest, sight)
         if match and _agree(first, match):
             suspicion.agreed += 1
-            suspicion.match = match if match.tilt else min(first, match, key=lambda one: one.sigma_deg)
+            suspicion.match = _surer(first, match)
             if _is_relock(suspicion.match) and not suspicion.has_landmarks:
                 view = self.store.sight(match.slot)
                 suspicion.has_landmarks = shares_landmarks(
@@ -250,6 +250,12 @@ class ViewRing:
 
 def _is_relock(match: Match) -> bool:
     return bool(match.tilt) or abs(match.innovation_deg) > RELOCK_DEG or match.innovation_sigma_deg > ADRIFT_SIGMA_DEG
+
+
+def _surer(earlier: Match, latest: Match) -> Match:
+    """An earlier innovation is out of date if the vertical, and with it the yaw, has been corrected since."""
+    holds = abs(wrap_deg(earlier.innovation_deg - latest.innovation_deg)) < OUTDATED_SIGMAS * latest.sigma_deg
+    return earlier if holds and earlier.sigma_deg <= latest.sigma_deg and not latest.tilt else latest
 
 
 def _agree(one: Match, other: Match) -> bool:
