@@ -20,6 +20,9 @@ from ringnavd.heading.views.landmarks import SUDDEN_RATE_DPS, could_reach_a_twin
 from ringnavd.heading.views.slides import allowing_for_slides
 from ringnavd.heading.views.view_ring import ViewRing
 
+# Frames that tilt this far apart hardly overlap. With no reported tilt, one false match there costs half a turn of yaw.
+FLIP_STEP_DEG = 15.0
+
 
 class Phase(Enum):
     """EMPTY becomes SINGLE with a usable frame, and LINKED once one matches it. `cut` goes back to EMPTY."""
@@ -77,7 +80,8 @@ class Chain:
             gap_s = max(gap_s, after.t - self._pace.moved_t)
         motion_deg = motion_deg_of(turn)
         resumed = from_end and self.phase is Phase.LINKED and self._pace.may_have_stalled(before.t)
-        doubtful = gap_s > LONG_GAP_S or (resumed and motion_deg > STILL_DEG)
+        flipping = not after.tilt_known and self._pace.tumbling_deg(gap_s) > FLIP_STEP_DEG
+        doubtful = gap_s > LONG_GAP_S or flipping or (resumed and motion_deg > STILL_DEG)
         if turn.confidence < (MIN_CONFIDENCE_AFTER_LONG_GAP if doubtful else MIN_CONFIDENCE):
             return None
         if isinstance(model, TurnModel) and could_reach_a_twin(turn.turn_deg, self._pace.rate_dps, gap_s):

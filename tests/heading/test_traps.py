@@ -110,15 +110,37 @@ def fly(trap, seed):
     return estimator, flown
 
 
+def misleading(flown):
+    return [(one.t, error) for one, error in flown if error and error > 3 * one.sigma_deg + 3]
+
+
 @pytest.mark.parametrize("name", TRAPS)
 def test_no_trap_misleads(name):
     trap = TRAPS[name]
     _, flown = fly(trap, seed=300 + len(name))
-    assert [(one.t, error) for one, error in flown if error and error > 3 * one.sigma_deg + 3] == []
+    assert misleading(flown) == []
     last, error_deg = flown[-1]
     assert last.state == "tracking"
     if trap.limit_deg:
         assert max(error_deg, last.sigma_deg) < trap.limit_deg
+
+
+def pitch_flip(t):
+    return 0, 360 * ramp(t, 1, 2), 120 * ramp(t, 2.3, 4.5)
+
+
+def roll_flip(t):
+    return 360 * ramp(t, 1, 1.7), 0, 120 * ramp(t, 2.3, 4.5)
+
+
+@pytest.mark.parametrize(
+    ("motion", "seed"), [*((pitch_flip, seed) for seed in (304, 318, 332, 407, 408, 439)), (roll_flip, 302)]
+)
+def test_a_turn_after_a_flip_with_no_tilt_is_measured_about_the_true_vertical(motion, seed):
+    _, flown = fly(Trap(motion=motion, report=no_report), seed)
+    last, error_deg = flown[-1]
+    assert misleading(flown) == []
+    assert max(error_deg, last.sigma_deg) < 5
 
 
 def test_views_that_were_kept_under_a_wrong_vertical_give_no_lock():
