@@ -143,6 +143,11 @@ def test_a_turn_after_a_flip_with_no_tilt_is_measured_about_the_true_vertical(mo
     assert max(error_deg, last.sigma_deg) < 5
 
 
+def test_sigma_covers_a_level_axis_that_was_taken_for_the_vertical():
+    trap = Trap(motion=lambda t: (0, -40, 200 * ramp(t, 0.5, 3.5)), seconds=4, report=no_report)
+    assert misleading(fly(trap, seed=307)[1]) == []
+
+
 def test_views_that_were_kept_under_a_wrong_vertical_give_no_lock():
     """The camera looks up so steeply that a level direction is nearer to its mount's vertical than the true one."""
     trap = Trap(motion=lambda t: (0, -60, 200 * ramp(t, 0.5, 3.5)), seconds=8, report=no_report)

@@ -38,6 +38,9 @@ USUAL_PITCH = cython.declare(cython.const[cython.double], 0.25)  # a tangent: mo
 ROTATION_SHARE = cython.declare(cython.const[cython.double], 0.01)  # of any rotation leaks into the tilt
 LENS_TIMES = cython.declare(cython.const[cython.double], 2)  # since a lens errs alike from pair to pair
 SECOND_ORDER = cython.declare(cython.const[cython.double], 0.7)
+# An unproven vertical that began this far from the mount's may be a level axis, so a change of tilt may be a turn.
+RIVAL_COSINE = cython.declare(cython.const[cython.double], 0.75)
+RIVAL_TIMES = cython.declare(cython.const[cython.double], 3)
 
 
 @cython.final
@@ -257,6 +260,8 @@ class Attitude:
                 variance += slopes[i] * self.covariance[i][k] * slopes[k]
         for k in range(2):
             variance += (self.unproven_rad * (slopes[LEAN + k] + slopes[FIRST_LEAN + k])) ** 2
+        for k in range(3 if self.first[2][2] < RIVAL_COSINE else 0):
+            variance += (RIVAL_TIMES * self.unproven_rad * (self.attitude[2][k] - self.first[2][k])) ** 2
         # Level, a lean has no first-order effect, but a turn about a leaning axis still reads short.
         lean: f64 = max(self.covariance[LEAN][LEAN] + self.covariance[LEAN + 1][LEAN + 1], 0) + 2 * self.unproven_rad**2
         shortfall: f64 = SECOND_ORDER * lean * sin(yaw_between_deg(self.first, self.attitude) / DEG_PER_RAD)
