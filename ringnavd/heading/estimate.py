@@ -3,7 +3,6 @@
 from dataclasses import dataclass, fields
 from enum import StrEnum
 from operator import attrgetter
-from typing import Any
 
 UNKNOWN_SIGMA_DEG = 180.0
 
@@ -35,11 +34,13 @@ class Estimate:
 
     def in_epoch(self, epoch: int) -> "Estimate":
         """As `dataclasses.replace` would give it, but quicker. The daemon does this for every frame."""
-        values: list[Any] = [*_before_epoch(self), epoch, self.north_set]
+        values = list(_values(self))
+        values[_EPOCH] = epoch
         return Estimate(*values)
 
 
-_before_epoch = attrgetter(*(field.name for field in fields(Estimate)[:-2]))
+_NAMES = [field.name for field in fields(Estimate)]
+_values, _EPOCH = attrgetter(*_NAMES), _NAMES.index("epoch")
 
 
 @dataclass(frozen=True, slots=True)
