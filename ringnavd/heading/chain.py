@@ -80,7 +80,10 @@ class Chain:
             gap_s = max(gap_s, after.t - self._pace.moved_t)
         motion_deg = motion_deg_of(turn)
         resumed = from_end and self.phase is Phase.LINKED and self._pace.may_have_stalled(before.t)
-        flipping = not after.tilt_known and self._pace.tumbling_deg(gap_s) > FLIP_STEP_DEG
+        tumbling_deg = 0.0 if after.tilt_known else self._pace.tumbling_deg(gap_s)
+        flipping = tumbling_deg > FLIP_STEP_DEG
+        if flipping and motion_deg < tumbling_deg / 2:  # no flip stops so soon
+            return None
         doubtful = gap_s > LONG_GAP_S or flipping or (resumed and motion_deg > STILL_DEG)
         if turn.confidence < (MIN_CONFIDENCE_AFTER_LONG_GAP if doubtful else MIN_CONFIDENCE):
             return None

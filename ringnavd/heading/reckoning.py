@@ -179,7 +179,9 @@ class Reckoning:
         if self._gap is None:
             return 0.0
         blind_s = t - self._gap.since_t
-        if self._gap.tilt_deg + self._pace.tumbling_deg(blind_s) > TUMBLE_DEG:
+        tumbling_deg = self._pace.tumbling_deg(blind_s)
+        # With no report, nothing will show whether a flip that has begun went on over the pole.
+        if self._gap.tilt_deg + tumbling_deg > TUMBLE_DEG or (tumbling_deg and self._last_reported is None):
             return 2 * UNKNOWN_SIGMA_DEG
         return self._pace.unseen_deg(blind_s)
 

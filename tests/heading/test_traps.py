@@ -43,6 +43,7 @@ class Trap:
     limit_deg: float | None = 4  # on the last error and sigma; None if the heading may end as unknown
     lens: Camera = EXACT
     told_lens: Camera | None = None
+    mount: tuple = (0, 0, 0)
     report: Callable = lambda t, tilt_at: tilt_at(t)
     shown_t: Callable = lambda t: t  # the moment that the frame shows
     camera_tilt: Callable = lambda t, roll_deg, pitch_deg: (roll_deg, pitch_deg)
@@ -90,8 +91,8 @@ TRAPS = {
 
 def fly(trap, seed):
     """Each frame's estimate, and its error if it can be judged."""
-    simulator, flown, last = Simulator(trap.lens, seed=seed), [], None
-    estimator = HeadingEstimator(trap.told_lens or trap.lens)
+    simulator, flown, last = Simulator(trap.lens, trap.mount, seed), [], None
+    estimator = HeadingEstimator(trap.told_lens or trap.lens, mount=trap.mount)
 
     def angles_deg(t):
         wobble = attitude_matrix(1.5 * math.sin(2.1 * t), 1.5 * math.sin(1.7 * t), 0.5 * math.sin(1.3 * t))
@@ -129,15 +130,21 @@ def pitch_flip(t):
     return 0, 360 * ramp(t, 1, 2), 120 * ramp(t, 2.3, 4.5)
 
 
+def back_flip(t):
+    return 0, -360 * ramp(t, 1, 2), 120 * ramp(t, 2.3, 4.5)
+
+
 def roll_flip(t):
     return 360 * ramp(t, 1, 1.7), 0, 120 * ramp(t, 2.3, 4.5)
 
 
-@pytest.mark.parametrize(
-    ("motion", "seed"), [*((pitch_flip, seed) for seed in (304, 318, 332, 407, 408, 439)), (roll_flip, 302)]
-)
-def test_a_turn_after_a_flip_with_no_tilt_is_measured_about_the_true_vertical(motion, seed):
-    _, flown = fly(Trap(motion=motion, report=no_report), seed)
+FLIPS = [(pitch_flip, 0, seed) for seed in (304, 318, 332, 407, 408, 439)]
+FLIPS += [(back_flip, 0, 2216), (roll_flip, 0, 302), (pitch_flip, 45, 1249), (roll_flip, 90, 215)]
+
+
+@pytest.mark.parametrize(("motion", "looking_down_deg", "seed"), FLIPS)
+def test_a_turn_after_a_flip_with_no_tilt_is_measured_about_the_true_vertical(motion, looking_down_deg, seed):
+    _, flown = fly(Trap(motion=motion, mount=(0, looking_down_deg, 0), report=no_report), seed)
     last, error_deg = flown[-1]
     assert misleading(flown) == []
     assert max(error_deg, last.sigma_deg) < 5

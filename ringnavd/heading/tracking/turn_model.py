@@ -29,7 +29,7 @@ FIXED_PATTERN_SHARE = 0.25  # of the matched cells
 UNSURE_LENS_SIGMA = 0.05  # below this, the network's own predicted error covers the lens's bend
 LENS_RESIDUAL = 2.0  # times its sigma: the share of a pure rotation's flow that such a lens may leave unexplained
 # A lens fitted to these pictures errs mostly where pairs cannot show it, so its flows fit better than its sigma.
-UNFITTED_LENS_SIGMA = 0.09
+UNFITTED_LENS_SIGMA = 0.09  # about that of a field of view
 SIGMA_PER_MEAN_ERROR = math.sqrt(2)
 
 

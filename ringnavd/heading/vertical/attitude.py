@@ -39,7 +39,7 @@ ROTATION_SHARE = cython.declare(cython.const[cython.double], 0.01)  # of any rot
 LENS_TIMES = cython.declare(cython.const[cython.double], 2)  # since a lens errs alike from pair to pair
 SECOND_ORDER = cython.declare(cython.const[cython.double], 0.7)
 # An unproven vertical that began this far from the mount's may be a level axis, so a change of tilt may be a turn.
-RIVAL_COSINE = cython.declare(cython.const[cython.double], 0.75)
+RIVAL_COSINE = cython.declare(cython.const[cython.double], 0.85)
 RIVAL_TIMES = cython.declare(cython.const[cython.double], 3)
 
 

@@ -139,6 +139,8 @@ class Vertical:
         up = self.attitude.up()
         if reported := self.believed(reported):
             return math.dist(up, reported) > FAR_FROM_REPORT
+        if self._steep and self.sigma_rad > UNKNOWN_SIGMA_RAD:  # as after a flip; taking it for level would hide that
+            return True
         if up[2] > 0:
             self._upright_t = t
         return t - self._upright_t > (UNPROVEN_UPSIDE_DOWN_FOR_S if self.is_unproven else UPSIDE_DOWN_FOR_S)
