@@ -80,6 +80,8 @@ def _explain(model: type[BaseModel], values: dict[str, Any], fault: ErrorDetails
     """pydantic names the one bound that was broken. A person wants all that the option allows."""
     keys = [part for part in fault["loc"] if isinstance(part, str)]
     name = ".".join(keys)
+    if fault["type"] == "json_invalid" and "recursion" in fault["msg"]:
+        return "its sections or lists are nested too deeply"
     if fault["type"] == "extra_forbidden":
         return _unknown(model, name)
     if fault["type"] == "value_error" or not keys:

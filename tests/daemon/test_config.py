@@ -66,7 +66,7 @@ def test_a_file_saved_on_windows_reads_the_same(load):
         ("fps = 30".encode("utf-16"), "save it as UTF-8"),
         pytest.param("#" * (2 << 20), "over the limit of 64 kB", id="too large"),
         pytest.param("fps = 1\n" + "a." * 30_000 + "a = 1", "100 dots in a line, at line 2", id="one vast key"),
-        pytest.param("a = " + "[" * 300 + "]" * 300, "recursion limit", id="deeper than JSON may be"),
+        pytest.param("a = " + "[" * 300 + "]" * 300, "nested too deeply", id="deeper than JSON may be"),
         pytest.param("a = " + "[" * 9000, "not valid TOML", id="too deep"),
         pytest.param("fps = " + "9" * 9000, "not valid TOML", id="too long"),
     ],
