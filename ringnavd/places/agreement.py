@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ringnavd.common.arrays import Singles
+from ringnavd.places.matching.descriptors import carried
 from ringnavd.places.matching.pose import Pose, Sighted, close_pairs
 from ringnavd.places.pausing import Steps
 
@@ -33,19 +34,15 @@ def unrepeated(seen: Sighted) -> Steps[NDArray[np.bool_]]:
     return single
 
 
-def agreement(
-    seen: Sighted, poses: Sequence[Pose], usable: NDArray[np.bool_], size_px: tuple[int, int]
-) -> Steps[Agreement]:
+def agreement(seen: Sighted, poses: Sequence[Pose], usable: NDArray[np.bool_], size_px: tuple[int, int]) -> Agreement:
     matched, shared = np.zeros((2, len(usable)), bool)
     stored_shares = []
-    for index, pose in enumerate(poses):
+    for pose in poses:
         here, there = seen.pixels[pose.seen_ids], pose.stored.pixels[pose.stored_ids]
         matched[pose.seen_ids] = True
         shared |= _in_both(seen.pixels, here, there, size_px)
         explained = _near(pose.stored.pixels, there, size_px)
         stored_shares.append(_share(explained, _in_both(pose.stored.pixels, there, here, size_px)))
-        if index % 2:
-            yield
     explained = _near(seen.pixels[usable], seen.pixels[matched & usable], size_px)
     return Agreement(_share(explained, shared[usable]), stored_shares)
 
@@ -62,10 +59,7 @@ def _near(pixels: Singles, matches: Singles, size_px: tuple[int, int]) -> NDArra
 def _in_both(pixels: Singles, here: Singles, there: Singles, size_px: tuple[int, int]) -> NDArray[np.bool_]:
     """Whether each pixel stays in the picture, if it moves as a match near it did."""
     some = slice(None, None, len(here) // GUIDES + 1)
-    here, there = here[some], there[some]
-    squares = pixels @ (-2 * here.T)
-    squares += (here * here).sum(axis=1)
-    x, y = (pixels + (there - here)[squares.argmin(axis=1)]).T
+    x, y = carried(pixels, here[some].copy(), there[some].copy())
     return np.asarray((np.minimum(x, size_px[0] - x) > RIM_PX) & (np.minimum(y, size_px[1] - y) > RIM_PX))
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -88,7 +89,7 @@ class Looker:
         if not (fixes := self._agreeing(fixes)):
             return None
         usable, poses = (yield from unrepeated(seen)), [fix.pose for fix in fixes]
-        seen_share, shares = yield from agreement(seen, poses, usable, (self.camera.width, self.camera.height))
+        seen_share, shares = agreement(seen, poses, usable, (self.camera.width, self.camera.height))
         if seen_share < LEAST_SHARE:
             return None
         parallaxes_px = np.array([pose.usual_parallax_rad / self.pixel_rad for pose in poses])
@@ -125,21 +126,17 @@ class Looker:
         view = self._place.survey.views[slot]
         if slot not in self._stored:
             self._stored[slot] = sighted(self._place.features[slot], self.camera, view.level_from_camera)
-        return find_pose(seen, self._stored[slot], self.pixel_rad, tilt_sigma_deg(view, sight))
+        pose = yield from find_pose(seen, self._stored[slot], self.pixel_rad, tilt_sigma_deg(view, sight))
+        yield
+        return pose
 
     def _agreeing(self, fixes: list[Fix]) -> list[Fix]:
         """The largest group that agrees about the heading, best first. Empty if it has a rival."""
         fixes = sorted(fixes, key=lambda fix: -fix.matches)
-
-        def group(centre: Fix) -> list[Fix]:
-            return [
-                fix
-                for fix in fixes
-                if abs(wrap_deg(fix.heading_deg - centre.heading_deg))
-                < 3 + 2 * min(fix.pose.turn_sigma_deg, 3) + fix.view.sigma_deg
-            ]
-
-        best = max(map(group, fixes), key=lambda members: sum(fix.matches for fix in members))
+        rows = [(fix.heading_deg, 3 + 2 * min(fix.pose.turn_sigma_deg, 3) + fix.view.sigma_deg) for fix in fixes]
+        headings_deg, slacks_deg = np.array(rows).T
+        groups = np.abs(wrapped_deg(headings_deg - headings_deg[:, None])) < slacks_deg
+        best = list(compress(fixes, groups[(groups @ [fix.matches for fix in fixes]).argmax()]))
         outvoted = sum(fix.matches for fix in best) < MIN_MAJORITY * sum(fix.matches for fix in fixes)
         rivalled = any(
             abs(wrap_deg(fix.view.heading_deg - best[0].heading_deg)) > self._elsewhere_deg

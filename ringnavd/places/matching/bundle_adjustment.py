@@ -17,12 +17,10 @@ FIRST_TOLERANCES, LAST_TOLERANCES = (8, 5, 3, 2), (2,)  # in sigmas, one for eac
 USUAL_ERROR = 0.6  # the median, in sigmas
 LEAST_OVERLAP = 0.1
 PICKED_WEIGHT = 0.01
-POINTS_AT_ONCE = 128
 ZOOM_SIGMA = 0.2
 TURN_STEP_RAD, TRAVEL_STEP = 0.1, 0.5  # these only damp a step
 MOST_GROWTH = 0.45  # the logarithm of how much larger or smaller a corner may be than its distance makes it
-DEPTH_PULL = 0.02  # of each inverse depth towards 1, to set the unit. More would flatten the scene, and turn the views
-HELD, RAY_WEIGHT = 1e10, 1e5  # these keep the seen picture's axes, and the length of a ray, as they are
+HALF_CROSS = np.cross(np.eye(3), np.eye(3)[:, None] / 2).reshape(3, 9)  # from a turn to Cayley's matrix
 
 
 class Doubts(NamedTuple):
@@ -42,17 +40,18 @@ class Bundle:
             (seen, self.seen_ids, self.seen_ids),
             *((one.stored, one.stored_ids, one.seen_ids) for one in poses),
         ]
-        ids, sightings = [], []
-        for view, (picture, own_ids, seen_ids) in enumerate(pictures):
-            sigmas_rad = CORNER_SIGMA_PX * pixel_rad * np.sqrt(picture.sizes[own_ids])
-            ids.append(np.c_[np.searchsorted(self.seen_ids, seen_ids), np.full(len(own_ids), view)])
-            sightings.append(np.c_[picture.rays[own_ids] @ picture.level_from_camera, sigmas_rad])
+        points = np.searchsorted(self.seen_ids, np.concatenate([seen_ids for _, _, seen_ids in pictures]))
+        ids = np.column_stack([points, np.repeat(range(len(pictures)), [len(own) for _, own, _ in pictures])])
+        rays = np.concatenate([one.rays.take(own, axis=0) @ one.level_from_camera for one, own, _ in pictures])
+        sigmas_rad = CORNER_SIGMA_PX * pixel_rad * np.sqrt(np.concatenate([one.sizes[own] for one, own, _ in pictures]))
+        order = np.argsort(points, kind="stable")
+        self._ids = ids.astype(np.int32).take(order, axis=0)
+        self._sightings = np.column_stack([rays, sigmas_rad]).astype(np.float32).take(order, axis=0)
         distinct = np.bincount(
             np.concatenate([pose.seen_ids[pose.distinct] for pose in poses]), minlength=len(seen.rays)
         )
         # Points without a rival in two views, or in one where the stored views hardly overlap.
         self.unmistakable = distinct[self.seen_ids] > ((distinct > 1).sum() >= LEAST_OVERLAP * (distinct > 0).sum())
-        self._ids, self._sightings = np.concatenate(ids, dtype=np.int32), np.concatenate(sightings, dtype=np.float32)
         travels, inverse_depths = _first_guess(poses, len(seen.rays))
         motions = [(np.eye(3), np.zeros(3)), *zip([pose.rotation for pose in poses], travels, strict=True)]
         views = [np.vstack([*motion, one[0].level_from_camera]) for motion, one in zip(motions, pictures, strict=True)]
@@ -61,8 +60,7 @@ class Bundle:
         self._lens = np.zeros(3, np.float32)  # the seen picture's own zoom, then the focal length and bend of all
         # The views share the seen picture's error of tilt, so together they may only count it once.
         of_a_view = [doubts.tilt_rad * math.sqrt(len(poses))] * 2 + [TURN_STEP_RAD] + [TRAVEL_STEP] * 3
-        sigmas = np.r_[np.tile(of_a_view, len(poses)), ZOOM_SIGMA, doubts.focal, doubts.bend]
-        self._prior = np.r_[[HELD] * 6, sigmas**-2]
+        self._prior = np.array([*of_a_view * len(poses), ZOOM_SIGMA, doubts.focal, doubts.bend]) ** -2
 
     def fit(self) -> Steps[None]:
         yield from self.adjust(FIRST_TOLERANCES)
@@ -75,36 +73,25 @@ class Bundle:
         # Any other point was picked for fitting the first estimate, and would hold the fit there, right or wrong.
         pulls = weights * np.where(self.unmistakable, 1, PICKED_WEIGHT)
         for tolerance in tolerances:
-            yield from self._step(pulls, tolerance)
             yield
+            self._step(pulls, tolerance)
+        self._covariance = np.linalg.inv(self._information)
 
-    def _step(self, pulls: Floats, tolerance: float) -> Steps[None]:
-        state = self._ids, self._sightings, self._views, self._points, self._lens
-        self._errors, of_views, of_points = reprojection.linearise(*state, pulls, tolerance)
-        own, links = of_points[:, :, :4], of_points[:, :, 4:]
-        rays = self.rays.astype(float)
-        own[:, :3, :3] += np.eye(3) + RAY_WEIGHT * rays[:, :, None] * rays[:, None]
-        own[:, 3, 3] += DEPTH_PULL
-        links[:, 3, -1] += DEPTH_PULL * (1 - self.inverse_depths)
-        own_covariance = np.linalg.inv(own)
-        yield
-        # Eliminate the points. Their links become how each follows the views, a few at a time to save memory.
-        for first in range(0, len(links), POINTS_AT_ONCE):
-            part = slice(first, first + POINTS_AT_ONCE)
-            pulling = (links[part] * pulls[part, None, None]).reshape(-1, len(of_views))
-            links[part] = own_covariance[part] @ links[part]
-            of_views -= pulling.T @ links[part].reshape(-1, len(of_views))
-        offsets = np.zeros((len(self._views), 6))
-        offsets[:, :2] = self._views[:, 1::-1, 2] * [-1, 1]
-        self._covariance = np.linalg.inv(of_views[:-1, :-1] + np.diag(self._prior))
-        step = self._covariance @ (of_views[:-1, -1] - self._prior * np.r_[offsets.ravel(), self._lens])
-        self._points += links[:, :, -1] - links[:, :, :-1] @ step
+    def _step(self, pulls: Floats, tolerance: float) -> None:
+        state = self._ids, self._sightings, self._views, self._points, self._lens, pulls, tolerance
+        equations, self._errors, followers, self._depth_variances = reprojection.reduced_equations(*state)
+        stored = self._views[1:]
+        offsets = np.zeros((len(stored), 6))
+        offsets[:, :2] = stored[:, 1::-1, 2] * [-1, 1]
+        self._information = equations[:, :-1] + np.diag(self._prior)
+        step = np.linalg.solve(self._information, equations[:, -1] - self._prior * np.append(offsets, self._lens))
+        self._points -= followers @ np.append(step, -1).astype(np.float32)
         self._lens += step[-3:]
         turns, travels = step[:-3].reshape(-1, 2, 3).transpose(1, 0, 2)
-        half = np.cross(np.eye(3), turns[:, None] / 2)
-        self._views[:, :3] = np.linalg.solve(np.eye(3) - half, (np.eye(3) + half) @ self._views[:, :3])
-        self._views[:, 3] += travels
-        self._depth_variances, self._depth_followers = own_covariance[:, 3, 3], links[:, 3, :-1].copy()
+        half = (turns @ HALF_CROSS).reshape(-1, 3, 3)
+        stored[:, :3] = np.linalg.solve(np.eye(3) - half, (np.eye(3) + half) @ stored[:, :3])
+        stored[:, 3] += travels
+        self._depth_followers = followers[:, 3, :-1].copy()
 
     @property
     def rays(self) -> Singles:
@@ -131,7 +118,7 @@ class Bundle:
 
     @property
     def turn_sigmas_deg(self) -> Floats:
-        return np.asarray(np.degrees(np.sqrt(self._covariance.diagonal()[8:-3:6])))
+        return np.asarray(np.degrees(np.sqrt(self._covariance.diagonal()[2:-3:6])))
 
     def depth_sigmas(self) -> tuple[Floats, Floats]:
         """Of each inverse depth: its own, and what the views and the lens add, apart from a change of unit."""
@@ -144,8 +131,9 @@ class Bundle:
         points, motions = self._ids[:, 0], self._views[self._ids[:, 1]]
         from_view = (motions[:, :3] @ self.rays[points, :, None])[..., 0]
         from_view += self.inverse_depths[points, None] * motions[:, 3]
-        sizes = self._sightings[:, 3] ** 2  # the first sightings are the seen picture's, one for each point
-        growth = np.bincount(points, np.log(np.linalg.norm(from_view, axis=1) * sizes / sizes[points]))
+        sizes = self._sightings[:, 3] ** 2
+        seen_sizes = sizes[self._ids[:, 1] == 0]
+        growth = np.bincount(points, np.log(np.linalg.norm(from_view, axis=1) * sizes / seen_sizes[points]))
         counts = np.bincount(points) - 1
         close = np.bincount(points, self._errors**2) < tolerance**2 * (2 * counts - 1)
         return np.asarray(counts * (close & (np.abs(growth) < MOST_GROWTH * counts)))

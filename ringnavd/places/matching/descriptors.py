@@ -113,18 +113,39 @@ def supported(seen_px: cython.float[:, ::1], stored_px: cython.float[:, ::1], st
     """For each pair of points, whether two others nearby have moved alike. False matches seldom have company."""
     count: i32 = seen_px.shape[0]
     result = np.empty(count, np.bool_)
+    if count == 0:
+        return result
     out: cython.uchar[::1] = result.view(np.uint8)
+    here, there = cython.address(seen_px[0, 0]), cython.address(stored_px[0, 0])
     i: i32
     k: i32
     for i in range(count):
         company: i32 = 0
         for k in range(count):
-            x: f32 = seen_px[k, 0] - seen_px[i, 0]
-            y: f32 = seen_px[k, 1] - seen_px[i, 1]
-            off_x: f32 = stored_px[k, 0] - stored_px[i, 0] - x
-            off_y: f32 = stored_px[k, 1] - stored_px[i, 1] - y
+            x: f32 = here[2 * k] - here[2 * i]
+            y: f32 = here[2 * k + 1] - here[2 * i + 1]
+            off_x: f32 = there[2 * k] - there[2 * i] - x
+            off_y: f32 = there[2 * k + 1] - there[2 * i + 1] - y
             square: f32 = x * x + y * y
             near: cython.bint = (square > SAME_SPOT_PX * SAME_SPOT_PX) & (square < NEIGHBOUR_PX * NEIGHBOUR_PX)
             company += near & (off_x * off_x + off_y * off_y < stretch * stretch * square + 4)
         out[i] = company >= 2
     return result
+
+
+def carried(pixels: cython.float[:, ::1], here: cython.float[:, ::1], there: cython.float[:, ::1]) -> Any:
+    """The x and the y where each pixel lands, if it moves as the nearest of these matches did."""
+    count: i32 = pixels.shape[0]
+    result = np.full((3, count), 1e9, np.float32)
+    out: cython.float[:, ::1] = result
+    points = cython.address(pixels[0, 0])
+    i: i32
+    k: i32
+    for k in range(here.shape[0]):
+        from_x, from_y, to_x, to_y = here[k, 0], here[k, 1], there[k, 0], there[k, 1]
+        for i in range(count):
+            x: f32 = points[2 * i] - from_x
+            y: f32 = points[2 * i + 1] - from_y
+            if x * x + y * y < out[2, i]:
+                out[0, i], out[1, i], out[2, i] = to_x + x, to_y + y, x * x + y * y
+    return result[:2]

@@ -13,7 +13,7 @@ from ringnavd.places.pausing import Steps
 
 MIN_MATCHES = 14
 FARTHEST = 1050  # between descriptors that may match
-PAIRS_A_STEP = 600_000
+PAIRS_A_STEP = 900_000
 LOOSE_STRETCH, TIGHT_STRETCH = 0.5, 0.9
 TOLERANCE_PX = 1.6
 SEARCH_TOLERANCES = np.array([8, 6, 4, 3, 2, 1.5, 1, 1], np.float32)
@@ -73,42 +73,39 @@ def find_pose(seen: Sighted, stored: Sighted, pixel_rad: float, tilt_sigma_deg: 
 
     def matches(pairs: NDArray[np.int32], stretch: float) -> NDArray[np.int32]:
         pairs = descriptors.distinct_pairs(pairs, stored.pixels)
-        ends = seen.pixels[pairs[:, 0]], stored.pixels[pairs[:, 1]]
+        ends = seen.pixels.take(pairs[:, 0], axis=0), stored.pixels.take(pairs[:, 1], axis=0)
         return np.asarray(pairs[descriptors.supported(*ends, stretch)])
 
     def rays(pairs: NDArray[np.int32]) -> tuple[Singles, Singles]:
         return stored.rays.take(pairs[:, 1], axis=0), seen.rays.take(pairs[:, 0], axis=0)
 
     pairs = matches(close, LOOSE_STRETCH)
-    yield
     if len(pairs) < MIN_MATCHES:
         return None
     partners = np.full(len(seen.rays), -1)
     partners[pairs[:, 0]] = pairs[:, 1]
     tolerance_rad, tilt_sigma_rad = TOLERANCE_PX * pixel_rad, math.radians(tilt_sigma_deg)
     rotation, travel = _best_motion(*rays(pairs), tolerance_rad, tilt_sigma_rad)
-    yield
     # With the motion known, a feature has rivals only along its epipolar line, so many more are distinct.
     errors_rad, _ = epipolar.errors(*rays(close), rotation, travel)
-    pairs = matches(close[errors_rad < 1.5 * tolerance_rad], TIGHT_STRETCH)
+    pairs = matches(close.compress(errors_rad < 1.5 * tolerance_rad, axis=0), TIGHT_STRETCH)
     if len(pairs) < MIN_MATCHES:
         return None
     before, after = rays(pairs)
-    equations = epipolar.refine(before, after, rotation, travel, POLISH_TOLERANCES * tolerance_rad, tilt_sigma_rad)
+    polish_rad = POLISH_TOLERANCES * tolerance_rad
+    _, turn_sigma_rad = epipolar.refine(before, after, rotation[None], travel[None], polish_rad, tilt_sigma_rad)
     errors_rad, parallax_rad = epipolar.errors(before, after, rotation, travel)
     fits = errors_rad < tolerance_rad
     if fits.sum() < MIN_MATCHES:
         return None
     pairs, parallax_rad = pairs[fits], parallax_rad[fits]
-    turn, misses_rad = _rotation_alone(before[fits], after[fits], tolerance_rad)
-    on_the_spot = bool(np.mean(misses_rad < tolerance_rad) >= ON_THE_SPOT_SHARE)
-    information = np.triu(equations[:, :-1]).astype(float)
-    covariance = np.linalg.pinv(information + np.triu(information, 1).T, hermitian=True)
+    turn, explained = epipolar.rotation_alone(before[fits], after[fits], tolerance_rad)
+    on_the_spot = explained >= ON_THE_SPOT_SHARE
     return Pose(
         stored=stored,
-        rotation=turn if on_the_spot else rotation.astype(float),
+        rotation=(turn if on_the_spot else rotation).astype(float),
         travel=None if on_the_spot else travel,
-        turn_sigma_deg=math.degrees(tolerance_rad if on_the_spot else math.sqrt(abs(covariance[2, 2]))),
+        turn_sigma_deg=math.degrees(tolerance_rad if on_the_spot else turn_sigma_rad),
         seen_ids=pairs[:, 0],
         stored_ids=pairs[:, 1],
         parallax_rad=parallax_rad,
@@ -120,23 +117,7 @@ def _best_motion(
     stored: Singles, seen: Singles, tolerance_rad: float, tilt_sigma_rad: float
 ) -> tuple[Singles, Singles]:
     """The fit has local minima, so it starts from several directions of travel."""
-    start = _rotation_alone(stored, seen, 10 * tolerance_rad)[0].astype(np.float32)
-    tolerances_rad, fits = SEARCH_TOLERANCES * tolerance_rad, []
-    for first in FIRST_TRAVELS:
-        rotation, travel = start.copy(), first.copy()
-        epipolar.refine(stored, seen, rotation, travel, tolerances_rad, tilt_sigma_rad)
-        errors = epipolar.errors(stored, seen, rotation, travel)[0] / tolerance_rad
-        tilt = (1 - rotation[2, 2]) / tilt_sigma_rad**2
-        fits.append((float(np.minimum(errors * errors, 1).sum() + min(tilt, 4)), rotation, travel))
-    return min(fits, key=lambda fit: fit[0])[1:]
-
-
-def _rotation_alone(stored: Singles, seen: Singles, tolerance_rad: float) -> tuple[Floats, Floats]:
-    """The rotation that best takes the seen rays to the stored ones, and how far it misses each."""
-    weights = np.ones(len(seen))
-    for _ in range(3):
-        left, _, right = np.linalg.svd((stored.T * weights) @ seen)
-        rotation = left * [1, 1, np.linalg.det(left @ right)] @ right
-        misses_rad = np.linalg.norm(seen @ rotation.T - stored, axis=1)
-        weights = 1 / (1 + (misses_rad / tolerance_rad) ** 2)
-    return rotation, misses_rad
+    start, _ = epipolar.rotation_alone(stored, seen, 10 * tolerance_rad)
+    rotations, travels = start[None].repeat(len(FIRST_TRAVELS), axis=0), FIRST_TRAVELS.copy()
+    best, _ = epipolar.refine(stored, seen, rotations, travels, SEARCH_TOLERANCES * tolerance_rad, tilt_sigma_rad)
+    return rotations[best], travels[best]
