@@ -18,7 +18,7 @@ STEPS_PER_S, MOST_STEPS_A_FRAME = 90, 9
 EAGER_FOR_S, EAGER_REST_S = 10.0, 0.2
 PATIENT_STEPS_PER_S = 6  # on average, after that
 NEW_VIEW_DEG = 30.0  # a turn that cuts the rest between looks to a third
-MAX_DRIFT_DEG = 3.0  # of the yaw's sigma, while a look is worked out
+MAX_SIGMA_DEG = 2.5  # of a restored north, so that it is within 5° at two sigma
 
 
 class Search:
@@ -82,6 +82,6 @@ class Search:
         if (proof := self._proof or before) and self._camera.has_passed and (now := self.estimator.estimate):
             look, then = proof
             drift_deg = math.sqrt(max(now.sigma_deg**2 - then.sigma_deg**2, 0))
-            if drift_deg < MAX_DRIFT_DEG:
+            if (sigma_deg := math.hypot(look.sigma_deg, drift_deg)) <= MAX_SIGMA_DEG:
                 heading_deg = look.heading_deg - (now.yaw_deg - then.yaw_deg)
-                self.estimator.restore_north(heading_deg, math.hypot(look.sigma_deg, drift_deg), self.name)
+                self.estimator.restore_north(heading_deg, sigma_deg, self.name)

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from ringnavd.heading.angles import wrap_deg
 from ringnavd.places.look import Look
+from ringnavd.places.relief import LEAST_RELIEF
 
-# Matches on furniture. Whatever in the picture is unexplained gives a few by chance, so it raises the number needed.
-LEAST_RELIEF, RELIEF_IF_NOTHING_AGREES = 3.0, 23.0
 SPOT_SHARE = 0.89
 ALL_ROUND_DIRECTIONS, ALL_ROUND_SHARE = 5, 0.8
 DIRECTION_DEG = 35.0
@@ -35,7 +34,7 @@ class Verdict:
         now = _Direction(yaw_deg, look.heading_deg + yaw_deg, min(look.seen_share, look.stored_share))
         if all(abs(wrap_deg(one.yaw_deg - yaw_deg)) >= DIRECTION_DEG for one in self._directions):
             self._directions.append(now)
-        furnished = look.relief >= LEAST_RELIEF * look.seen_share + RELIEF_IF_NOTHING_AGREES * (1 - look.seen_share)
+        furnished = look.relief >= LEAST_RELIEF
         same_spot = look.on_the_spot and now.share >= SPOT_SHARE
         all_round = len(self._directions) == ALL_ROUND_DIRECTIONS and all(
             one.share >= ALL_ROUND_SHARE and abs(wrap_deg(one.north_deg - now.north_deg)) < SAME_NORTH_DEG

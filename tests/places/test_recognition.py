@@ -16,9 +16,9 @@ from ringnavd.places.known_place import KnownPlace
 from ringnavd.places.matching.bundle_adjustment import Bundle, Doubts
 from ringnavd.places.matching.pose import Sighted, find_pose
 from ringnavd.places.pausing import finished
-from ringnavd.places.relief import Points, standing
 from ringnavd.places.same_camera import what_changed
 from ringnavd.places.search import Search
+from ringnavd.places.standing import Points, standing
 from ringnavd.places.store import PlaceStore
 from ringnavd.places.survey import Survey
 from ringnavd.simulation.rooms import Room, TwinWalls

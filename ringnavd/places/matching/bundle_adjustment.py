@@ -17,7 +17,7 @@ FIRST_TOLERANCES, LAST_TOLERANCES = (8, 5, 3, 2), (2,)  # in sigmas, one for eac
 USUAL_ERROR = 0.6  # the median, in sigmas
 LEAST_OVERLAP = 0.1
 PICKED_WEIGHT = 0.01
-ZOOM_SIGMA = 0.2
+ZOOM_SIGMA, HELD_ZOOM_SIGMA = 0.2, 1e-4
 TURN_STEP_RAD, TRAVEL_STEP = 0.1, 0.5  # these only damp a step
 MOST_GROWTH = 0.45  # the logarithm of how much larger or smaller a corner may be than its distance makes it
 HALF_CROSS = np.cross(np.eye(3), np.eye(3)[:, None] / 2).reshape(3, 9)  # from a turn to Cayley's matrix
@@ -67,6 +67,9 @@ class Bundle:
         # Blur and a rolling shutter move the corners of a real camera by more.
         self._sightings[:, 3] *= max(np.median(self._errors) / USUAL_ERROR, 1)
         yield from self.adjust(LAST_TOLERANCES)
+
+    def hold_zoom(self) -> None:
+        self._prior[-3] = HELD_ZOOM_SIGMA**-2
 
     def adjust(self, tolerances: Sequence[float], weights: Floats | float = 1.0) -> Steps[None]:
         """Robust Gauss-Newton steps. `weights` scale each point's pull on the views and the lens."""
@@ -125,6 +128,14 @@ class Bundle:
         of_the_unit = self._depth_followers.sum(axis=0) / self.inverse_depths.sum()
         followers = self._depth_followers - np.outer(self.inverse_depths, of_the_unit)
         return np.sqrt(self._depth_variances), np.sqrt(np.abs((followers @ self._covariance * followers).sum(axis=1)))
+
+    def stored_parallaxes_rad(self) -> Floats:
+        """How far apart each point's stored views are, seen from it: the root of the squares about their middle."""
+        points, views = self._ids[self._ids[:, 1] > 0].T
+        rays, positions = self.rays[points], self.positions[views].astype(float)
+        across = positions - rays * (positions * rays).sum(axis=1, keepdims=True)
+        squares = sum(np.bincount(points, x * x) - np.bincount(points, x) ** 2 / np.bincount(points) for x in across.T)
+        return np.asarray(np.sqrt(np.abs(squares)) * self.inverse_depths)
 
     def confirmations(self, tolerance: float) -> NDArray[np.intp]:
         """How many stored views show each point, if within this many sigmas and at the right size; else 0."""
