@@ -29,6 +29,7 @@ MIN_MAJORITY = 0.6  # of the matches, in the views that agree about the heading
 RIVAL_SHARE = 0.5  # a view that faces elsewhere, with this share of the best one's matches, makes a look ambiguous
 LEAST_SHARE = 0.5  # of the picture agrees, for it to be worth a closer look
 LEAST_SIGMA_DEG = 0.3
+WEIGHT_POWER = 3  # of a view's variance. Errors that are shared do not average out, so the surest views decide
 LEAST_BEND_SIGMA, BEND_AT_RIM = 0.03, 0.4  # the second turns a lens's sigma of bend into one of focal length
 SPOT_PARALLAX_PX = 14.0  # about 20 cm, in a room
 LEAST_PARALLAX_PX = 5.0  # with less there is no depth to find, and a rotation fits, which no other lens would allow
@@ -146,10 +147,10 @@ class Looker:
         return [] if outvoted or rivalled else best
 
     def _heading(self, fixes: list[Fix]) -> tuple[float, float, float]:
-        """The heading, its sigma, and the match's part of that. The views share their errors, so none averages out."""
+        """The heading, its sigma, and the match's part of that."""
         rows = [(fix.heading_deg, fix.pose.turn_sigma_deg, fix.view.sigma_deg, fix.pose.turn_deg) for fix in fixes]
         headings_deg, fit_deg, stored_deg, turns_deg = np.array(rows).T
-        weights = 1 / (fit_deg**2 + stored_deg**2 + LEAST_SIGMA_DEG**2)
+        weights = (fit_deg**2 + stored_deg**2 + LEAST_SIGMA_DEG**2) ** -WEIGHT_POWER
         weights /= weights.sum()
         offsets_deg = wrapped_deg(headings_deg - headings_deg[0])
         offset_deg = float(weights @ offsets_deg)

@@ -20,6 +20,7 @@ SUSPECT_WEIGHT, RECHECK_TOLERANCES, MOST_BENT_DEG = 0.003, (8, 5, 3, 2, 2), 0.6
 
 def relief(bundle: Bundle, usable: NDArray[np.bool_]) -> Steps[float]:
     """About how many spots of the seen picture matched on furniture, or 0. It may leave the bundle fitted anew."""
+    yield
     axes = _upright_axes(bundle.rotations)
     rays = bundle.rays @ axes.T
     rays /= np.linalg.norm(rays, axis=1, keepdims=True)

@@ -16,7 +16,7 @@ from ringnavd.places.verdict import Verdict
 # A step takes about half a millisecond. A look at a strange place takes 6, and one at a known place about 65.
 STEPS_PER_S, MOST_STEPS_A_FRAME = 90, 9
 EAGER_FOR_S, EAGER_REST_S = 10.0, 0.2
-PATIENT_STEPS_PER_S = 6  # on average, after that
+PATIENT_STEPS_PER_S = 4.5  # on average, after that
 NEW_VIEW_DEG = 30.0  # a turn that cuts the rest between looks to a third
 MAX_SIGMA_DEG = 2.5  # of a restored north, so that it is within 5° at two sigma
 

@@ -15,6 +15,8 @@ RIVAL_RATIO = cython.declare(cython.const[cython.float], 0.85)
 SAME_SPOT_PX = cython.declare(cython.const[cython.float], 6)  # one corner is often found at several scales
 NEIGHBOUR_PX = cython.declare(cython.const[cython.float], 40)
 MOST_PAIRS = cython.declare(cython.const[cython.int], 40)  # a feature that is close to more says nothing
+LANES = cython.declare(cython.const[cython.int], 128)
+COARSE_SLACK = cython.declare(cython.const[cython.int], 48)  # over three sigmas of what rounding adds to a distance
 LONGEST_BUCKET = cython.declare(cython.const[cython.int], 48)  # a longer one holds features that say little
 
 
@@ -64,19 +66,68 @@ def close_pairs(seen: cython.uchar[:, ::1], stored: cython.uchar[:, ::1], farthe
     """The seen feature, the stored one and their distance, for each pair that is close. In the seen ones' order."""
     result = np.empty((seen.shape[0] * MOST_PAIRS + stored.shape[0], 3), np.int32)
     out: cython.int[:, ::1] = result
+    blocks: cython.uchar[:, :, ::1] = np.zeros(((stored.shape[0] + LANES - 1) // LANES, 64, LANES), np.uint8)
+    sums: cython.short[::1] = np.full(blocks.shape[0] * LANES, 10_000, np.int16)  # the padding is far from anything
+    coarse = cython.declare(cython.uchar[64])
+    flags = cython.declare(cython.ulonglong[16])
+    near = cython.cast(cython.p_uchar, flags)
     count: i32 = 0
     i: i32
     k: i32
+    block: i32
+    word: i32
+    for i in range(stored.shape[0]):
+        sums[i] = coarsen(cython.address(stored[i, 0]), cython.address(blocks[i // LANES, 0, i % LANES]), LANES)
     for i in range(seen.shape[0]):
         first: i32 = count
-        for k in range(stored.shape[0]):
-            apart: i32 = distance(cython.address(seen[i, 0]), cython.address(stored[k, 0]))
-            if apart < farthest:
-                out[count, 0], out[count, 1], out[count, 2] = i, k, apart
-                count += 1
+        limit: i32 = (farthest + COARSE_SLACK) // 4 - coarsen(cython.address(seen[i, 0]), coarse, 1)
+        for block in range(blocks.shape[0]):
+            screen(coarse, cython.address(blocks[block, 0, 0]), cython.address(sums[block * LANES]), limit, near)
+            for word in range(LANES // 8):
+                if flags[word] == 0:
+                    continue
+                for k in range(block * LANES + 8 * word, block * LANES + 8 * word + 8):
+                    if near[k % LANES]:
+                        apart: i32 = distance(cython.address(seen[i, 0]), cython.address(stored[k, 0]))
+                        out[count, 0], out[count, 1], out[count, 2] = i, k, apart
+                        count += apart < farthest
         if count - first > MOST_PAIRS:
             count = first
     return result[:count].copy()
+
+
+@cython.cfunc
+@cython.inline
+def coarsen(descriptor: cython.p_uchar, out: cython.p_uchar, stride: i32) -> i32:
+    """A quarter of each entry, so that eight of them add up within a byte. Returns their sum."""
+    total: i32 = 0
+    k: i32
+    for k in range(64):
+        out[k * stride] = descriptor[k] >> 2
+        total += descriptor[k] >> 2
+    return total
+
+
+@cython.cfunc
+@cython.inline
+def screen(
+    one: cython.p_uchar, block: cython.p_uchar, sums: cython.p_short, limit: cython.short, near: cython.p_uchar
+) -> cython.void:
+    """Marks those of a block that may be close, all side by side, by |a - b| = a + b - 2 min(a, b)."""
+    shared = cython.declare(cython.short[128])
+    lane: i32
+    group: i32
+    k: i32
+    for lane in range(LANES):
+        shared[lane] = 0
+    for group in range(8):
+        for lane in range(LANES):
+            part: cython.uchar = 0
+            for k in range(8):
+                part += min(one[8 * group + k], block[(8 * group + k) * LANES + lane])
+            shared[lane] += part
+    for lane in range(LANES):
+        near[lane] = cython.cast(cython.short, sums[lane] - 2 * shared[lane]) < limit
 
 
 def distinct_pairs(pairs: cython.int[:, ::1], stored_px: cython.float[:, ::1]) -> Any:

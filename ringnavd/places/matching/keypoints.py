@@ -35,11 +35,9 @@ def find_features(grey: Pixels, level_from_camera: Floats, cells_px: Sequence[in
             image = corners.shrunk(image, SCALE_STEP)
         corners.smooth(image)
         found = corners.find_corners(image, cell_px, weakest / SCALE_STEP**level)
-        if level == 0:
-            yield
         size = np.float32(SCALE_STEP**level)
         levels.append((found * size, corners.describe(image, found, roll_rad), np.full(len(found), size)))
-        if level != 2:
+        if level in (0, len(cells_px) - 1):
             yield
     return Features(*map(np.concatenate, zip(*levels, strict=True)))
 

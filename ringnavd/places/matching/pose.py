@@ -13,7 +13,7 @@ from ringnavd.places.pausing import Steps
 
 MIN_MATCHES = 14
 FARTHEST = 1050  # between descriptors that may match
-PAIRS_A_STEP = 900_000
+PAIRS_A_STEP = 1_000_000
 LOOSE_STRETCH, TIGHT_STRETCH = 0.5, 0.9
 TOLERANCE_PX = 1.6
 SEARCH_TOLERANCES = np.array([8, 6, 4, 3, 2, 1.5, 1, 1], np.float32)
