@@ -14,7 +14,7 @@ import numpy as np
 
 from ringnavd import Camera, HeadingEstimator
 from ringnavd.config import load_config
-from ringnavd.heading.angles import wrap_deg
+from ringnavd.heading.angles import attitude_matrix, vehicle_from_camera, wrap_deg
 from ringnavd.places.jpegs import encoded
 from ringnavd.places.keeper import PlaceKeeper
 from ringnavd.places.known_place import KnownPlace
@@ -22,13 +22,14 @@ from ringnavd.places.search import Search
 from ringnavd.places.store import PlaceStore
 from ringnavd.places.survey import MAX_VIEWS
 from ringnavd.simulation.rooms import Room
-from ringnavd.simulation.simulator import Pose, Simulator
+from ringnavd.simulation.simulator import DEFAULT_FOV_DEG, Pose, Simulator
 from ringnavd.sources import open_footage
 
 FIRST_FLIGHT_S, START_S = 25, 3
 CLEAR_M = 1.6  # furniture stands outside this circle
 LIGHTS = (0.4, 0.7, 1.0, 1.3)
 OTHER_FOVS_DEG = (58, 64, 76, 82)  # in place of 70, with the options unchanged
+FAMILIAR_SHARE = 0.05  # of a picture is furniture that has not moved, for it to differ from the hardest look-alike's
 OTHER = 100_000  # added to a seed, for another room
 
 
@@ -37,6 +38,11 @@ class OtherFurniture(Room):
 
     def _furniture(self, builder, rng, changes, moved_share):
         super()._furniture(builder, changes, changes, 0)
+
+
+class Unfurnished(Room):
+    def _furniture(self, *_):
+        pass
 
 
 def same_room(seed):
@@ -104,6 +110,19 @@ def start_near(tour, rng, rate_dps):
     return lambda t: Pose(*spot_m, z_m, *tilt_deg, yaw_deg + rate_dps * t)
 
 
+def shows_familiar_furniture(seed, path):
+    """At some moment of a restart, by the rooms' true shapes. The search has no say in it."""
+    sites = same_room(seed)[1], Room, Unfurnished
+    scenes = [site(np.random.default_rng(seed)).scene(path(0)) for site in sites]
+    rays = Camera.from_fov(320, 240, DEFAULT_FOV_DEG).rays(np.mgrid[4:320:8, 4:240:8].reshape(2, -1).T.astype(float))
+    for pose in map(path, np.arange(0, START_S, 0.1)):
+        directions = rays @ (attitude_matrix(*pose[3:]) @ vehicle_from_camera((0, 0, 0))).T
+        now, before, empty = (scene.nearness(np.array(pose[:3]), directions) for scene in scenes)
+        if np.mean(np.isclose(now, before) & ~np.isclose(now, empty)) >= FAMILIAR_SHARE:
+            return True
+    return False
+
+
 def room_and_place(seed, bare):
     """With `bare`, the estimator is given no tilt, and a field of view that is 6% off."""
     simulator = Simulator(seed=seed)
@@ -128,7 +147,7 @@ def main():
 @click.option("--bare", is_flag=True, help="No tilt, and a field of view that is 6% off.")
 def rooms(rooms, elsewhere, first_seed, fps, bare):
     """Restarts of 3 s, in other light and with a quarter of the furniture moved; and starts in other rooms."""
-    results, wrong = {"turning at 20 to 60°/s": [], "standing still": [], "another lens": []}, defaultdict(list)
+    results, wrong = defaultdict(list), defaultdict(list)
     for seed in range(first_seed, first_seed + rooms):
         tour, camera, place = room_and_place(seed, bare)
         rng = np.random.default_rng(seed)
@@ -138,15 +157,19 @@ def rooms(rooms, elsewhere, first_seed, fps, bare):
             simulator = Simulator(lens, seed=seed, site=site)
             for index in range(count):
                 path = start_near(tour, rng, 0 if index % 2 else rng.uniform(20, 60))
-                yield restart(place, filmed(simulator, path, START_S, fps, bare, rng.choice(LIGHTS)), camera)
+                yield path, restart(place, filmed(simulator, path, START_S, fps, bare, rng.choice(LIGHTS)), camera)
 
-        for index, result in enumerate(starts(same_room, 8)):
-            list(results.values())[index % 2].append(result)
+        for index, (path, result) in enumerate(starts(same_room, 8)):
+            name = "standing still" if index % 2 else "turning at 20 to 60°/s"
+            results[name].append(result)
+            if shows_familiar_furniture(seed, path):
+                results[f"{name}, with familiar furniture in view"].append(result)
         for fov_deg in rng.choice(OTHER_FOVS_DEG, 2, replace=False):
-            results["another lens"] += starts(same_room, 2, lens=Camera.from_fov(320, 240, fov_deg))
+            lens = Camera.from_fov(320, 240, fov_deg)
+            results["another lens"] += [result for _, result in starts(same_room, 2, lens=lens)]
         for name, kind in LOOK_ALIKES.items():
-            wrong[name] += map(bool, starts(kind, elsewhere * (10 if name == HARDEST else 1)))
-    for name, tried in results.items():
+            wrong[name] += [bool(result) for _, result in starts(kind, elsewhere * (10 if name == HARDEST else 1))]
+    for name, tried in sorted(results.items(), reverse=True):
         if not any(tried):
             print(f"{name}: north came back in none of {len(tried)}")
             continue

@@ -15,11 +15,15 @@ FITS_SIGMAS, CLOSE_FIT_SIGMAS = 2.0, 1.2
 # A false match on the epipolar line fits one stored view, or several from one spot. It seldom fits views far apart.
 ONE_VIEW_WORTH, ONE_SPOT_WORTH, FAR_APART_RAD = 0.3, 0.5, 0.026
 COMPANY_RAD, COMPANY_DEPTH, LEAST_COMPANY = 0.2, 0.12, 1.5  # false matches are scattered
-SUSPECT_WEIGHT, RECHECK_TOLERANCES, MOST_BENT_DEG = 0.003, (8, 5, 3, 2, 2), 0.6
+SUSPECT_WEIGHT, RECHECK_TOLERANCES = 0.003, (8, 5, 3, 2, 2)
+MOST_ZOOM, MOST_BENT_DEG = 0.01, 0.6
 
 
 def relief(bundle: Bundle, usable: NDArray[np.bool_]) -> Steps[float]:
     """About how many spots of the seen picture matched on furniture, or 0. It may leave the bundle fitted anew."""
+    zoom, zoom_sigma = bundle.zoom
+    if abs(zoom) > MOST_ZOOM + 3 * zoom_sigma:  # another lens, or a fit that has bent to furniture that nearly fits
+        return 0.0
     yield
     axes = _upright_axes(bundle.rotations)
     rays = bundle.rays @ axes.T

@@ -11,14 +11,15 @@ from ringnavd.places.known_place import KnownPlace
 from ringnavd.places.look import Look, Looker
 from ringnavd.places.pausing import Steps
 from ringnavd.places.same_camera import reported_up, what_changed
-from ringnavd.places.verdict import Verdict
+from ringnavd.places.verdict import SAME_NORTH_DEG, Verdict
 
-# A step takes about half a millisecond. A look at a strange place takes 6, and one at a known place about 65.
+# A step takes about 0.4 ms. A look at a strange place takes 4, and one at a known place about 35.
 STEPS_PER_S, MOST_STEPS_A_FRAME = 90, 9
 EAGER_FOR_S, EAGER_REST_S = 10.0, 0.2
 PATIENT_STEPS_PER_S = 4.5  # on average, after that
 NEW_VIEW_DEG = 30.0  # a turn that cuts the rest between looks to a third
-MAX_SIGMA_DEG = 2.5  # of a restored north, so that it is within 5° at two sigma
+MAX_SIGMA_DEG = 3.0  # of a restored north. With more, real flights come near to being 5° off
+PROOF_LASTS_S = 3.0
 
 
 class Search:
@@ -32,7 +33,7 @@ class Search:
         self._looker = Looker(place, camera)
         self._camera, self._verdict, self._epoch = CameraCheck(), Verdict(), -1
         self._work: Steps[None] | None = None
-        self._proof: tuple[Look, Estimate] | None = None  # the last look, if it proved the place
+        self._proof: tuple[Look, Estimate] | None = None  # a recent look that proved the place
         self._started_t: float | None = None
         self._last_t = self._rest_from_t = -math.inf
         self._steps, self._is_promising = 0, False  # of the last look
@@ -71,17 +72,19 @@ class Search:
         up = reported_up(self.estimator)
         look = yield from self._looker.look(sight)
         self._is_promising = look is not None
-        if look is None:
+        if self._proof and then.t - self._proof[1].t > PROOF_LASTS_S:
             self._proof = None
+        if look is None:
             return
         same = self._camera.check(look, up)
         self.change = self._camera.change
-        before = self._proof
-        self._proof = (look, then) if self._verdict.is_proved(look, then.yaw_deg) and same else None
+        if self._verdict.is_proved(look, then.yaw_deg) and same and look.sigma_deg <= MAX_SIGMA_DEG:
+            self._proof = look, then
         # The camera passes only after two looks, and either may be the one that proves the place.
-        if (proof := self._proof or before) and self._camera.has_passed and (now := self.estimator.estimate):
-            look, then = proof
-            drift_deg = math.sqrt(max(now.sigma_deg**2 - then.sigma_deg**2, 0))
-            if (sigma_deg := math.hypot(look.sigma_deg, drift_deg)) <= MAX_SIGMA_DEG:
-                heading_deg = look.heading_deg - (now.yaw_deg - then.yaw_deg)
+        if self._proof and self._camera.has_passed and (now := self.estimator.estimate):
+            proof, at_proof = self._proof
+            heading_deg = proof.heading_deg - (now.yaw_deg - at_proof.yaw_deg)
+            sigma_deg = math.sqrt(proof.sigma_deg**2 + max(now.sigma_deg**2 - at_proof.sigma_deg**2, 0))
+            apart_deg = wrap_deg(look.heading_deg - (now.yaw_deg - then.yaw_deg) - heading_deg)
+            if sigma_deg <= MAX_SIGMA_DEG and abs(apart_deg) < SAME_NORTH_DEG:
                 self.estimator.restore_north(heading_deg, sigma_deg, self.name)

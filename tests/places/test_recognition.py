@@ -14,6 +14,7 @@ from ringnavd.heading.lens.intrinsics import LensSigmas
 from ringnavd.places.keeper import PlaceKeeper
 from ringnavd.places.known_place import KnownPlace
 from ringnavd.places.matching.bundle_adjustment import Bundle, Doubts
+from ringnavd.places.matching.descriptors import close_pairs
 from ringnavd.places.matching.pose import Sighted, find_pose
 from ringnavd.places.pausing import finished
 from ringnavd.places.same_camera import what_changed
@@ -27,6 +28,17 @@ from ringnavd.simulation.rooms import Room, TwinWalls
 class Unfurnished(Room):
     def _furniture(self, *_):
         pass
+
+
+class Nudged(Room):
+    """The same furniture with the same patterns, but none of it quite where it stood."""
+
+    def _furniture(self, builder, rng, changes, moved_share):
+        def nudged(centre_m, *rest, box=builder.box):
+            box(centre_m + changes.choice([-1, 1], 3) * [0.25, 0.25, 0.08], *rest)
+
+        builder.box = nudged
+        super()._furniture(builder, rng, changes, moved_share)
 
 
 def known(data_dir):
@@ -83,12 +95,25 @@ def test_a_room_that_only_looks_alike_gets_no_north(hall, room):
     assert (north, change) == (None, None)
 
 
-def standing_at(points_m, sure=True):
+@pytest.mark.parametrize("yaw_deg", range(0, 360, 45))
+def test_furniture_that_nearly_fits_gives_no_north(hall, yaw_deg):
+    assert search(hall, film(simulator(site=Nudged), 2, 0.6, 0.3, yaw_deg, 20))[0] is None
+
+
+@pytest.mark.parametrize(("stored_sigma_deg", "is_restored"), [(2.0, True), (3.5, False)])
+def test_north_stays_unset_if_it_could_well_be_five_degrees_off(remembered, stored_sigma_deg, is_restored):
+    survey, jpegs = PlaceStore(remembered / "places").load("hall")
+    views = tuple(replace(view, sigma_deg=stored_sigma_deg) for view in survey.views)
+    north, _, _ = search(KnownPlace(replace(survey, views=views), jpegs), film(simulator(), 2, 0.4, yaw_deg=30))
+    assert bool(north) == is_restored
+
+
+def standing_at(points_m, sure=True, more_cameras_m=()):
     """Seen from the origin, and from half a metre to its left."""
     distances_m, noise = np.linalg.norm(points_m, axis=1), np.full(len(points_m), 0.002)
     inverse_depths = 1 / distances_m + np.random.default_rng(0).normal(0, noise)
     points = Points(points_m / distances_m[:, None], inverse_depths, noise, noise, (noise > 0) & sure)
-    return finished(standing(points, np.array([[0, 0, 0], [0, 0.5, 0]])))
+    return finished(standing(points, np.array([[0, 0, 0], [0, 0.5, 0], *more_cameras_m])))
 
 
 def bare_room(rng):
@@ -114,6 +139,19 @@ def test_a_bare_room_has_no_furniture_though_it_leans_or_its_pattern_matched_one
     assert not standing_at(wall_m @ attitude_matrix(0, 15, 0)).any()
     repeats = room_m[:, 2] > 0.9
     assert standing_at(room_m * np.where(repeats, 2, 1)[:, None], sure=~repeats).sum() < 3
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_view_that_seems_to_be_outside_the_room_does_not_make_furniture_of_a_wall(seed):
+    assert not standing_at(bare_room(np.random.default_rng(seed)), more_cameras_m=[(2, 6, 0)]).any()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_false_matches_above_the_floor_do_not_make_furniture_of_it(seed):
+    rng = np.random.default_rng(seed)
+    floor_m = rng.uniform([2.9, -0.1, -1.2], [3.0, 0.1, -1.2], (10, 3))
+    false_m = rng.uniform([2.9, -0.1, -1.0], [3.0, 0.1, -0.6], (12, 3))
+    assert not standing_at(np.r_[floor_m, false_m, bare_room(rng)])[:10].any()
 
 
 @pytest.mark.parametrize("yaw_deg", range(0, 360, 90))
@@ -184,6 +222,16 @@ def test_other_options_are_another_camera_but_a_refined_lens_is_not():
     assert "320x180" in change(CAMERA, Camera.from_fov(320, 180, 70))
     assert "now 100°" in change(learned, Camera.from_fov(320, 240, 100))
     assert "now 80°" in change(guess, Camera.from_fov(320, 240, 80))
+
+
+@pytest.mark.parametrize("count", [0, 1, 128, 300])
+def test_screening_keeps_the_close_pairs_and_adds_none(hall, count):
+    seen, stored = hall.features[0].descriptors, hall.features[1].descriptors[:count]
+    distances = np.abs(seen[:, None].astype(int) - stored).sum(axis=2)
+    first, second, found = close_pairs(seen, stored, 800).T
+    assert (found == distances[first, second]).all()
+    assert (found < 800).all()
+    assert len(found) >= 0.99 * (distances < 800).sum()
 
 
 def scenery(rng, count=300):
