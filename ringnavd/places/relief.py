@@ -10,7 +10,7 @@ from ringnavd.places.matching.bundle_adjustment import Bundle
 from ringnavd.places.pausing import Steps
 from ringnavd.places.standing import BESIDE_RAD, SAME_SPOT_RAD, Points, standing
 
-LEAST_RELIEF = 3.0  # that proves a place
+LEAST_RELIEF = 3.0  # that can prove a place
 FITS_SIGMAS, CLOSE_FIT_SIGMAS = 2.0, 1.2
 # A false match on the epipolar line fits one stored view, or several from one spot. It seldom fits views far apart.
 ONE_VIEW_WORTH, ONE_SPOT_WORTH, FAR_APART_RAD = 0.3, 0.5, 0.026

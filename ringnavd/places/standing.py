@@ -16,7 +16,8 @@ FACE_POINTS = 3
 WALL_NORMALS = np.array([(math.cos(angle), math.sin(angle)) for angle in np.radians(range(0, 360, 4))])
 LEVEL_NORMALS = np.array([(x, y, z) for x in (-0.035, 0.035) for y in (-0.035, 0.035) for z in (-1, 1)])  # may lean
 GRAZING = math.sin(math.radians(15))  # a wall seen at less than this gives few matches
-CLEARANCE, LEVEL_CLEARANCE = 0.05, 0.01  # from a wall, and from the floor, as shares of the typical distance
+CLEARANCE = 0.05  # from a wall, as a share of the typical distance
+FACE_CLEARANCE, TOP_CLEARANCE = 0.01, 0.06  # the same from the floor, for a point on an upright face and for any other
 WITNESSES, WITNESS_SHARE = 4, 0.025  # points behind a plane, to show that it is no wall. Fewer may be false matches
 MAIN_WITNESSES, MAIN_WITNESS_SHARE = 8, 0.2  # the same for the plane with most points
 SPREAD_TRIPLES = np.arange(1, 49)[:, None] * np.sqrt([2, 3, 5]) % 1  # as good as random, without importing a generator
@@ -37,18 +38,19 @@ class Points(NamedTuple):
 
 
 def standing(points: Points, cameras: Floats) -> Steps[NDArray[np.bool_]]:
-    """Which points are on an upright face that can be no wall, and lie between the floor and the ceiling."""
+    """Which points can be on no wall, and are clear of the floor and the ceiling."""
     lower, upper = _one_above_another(points)
     yield
-    found = np.bincount(np.concatenate([lower, upper]), minlength=len(points.rays)) >= FACE_POINTS
-    if (found & points.sure).sum() < MIN_POINTS:
-        return np.zeros_like(found)
-    upright = points.only(found)
-    found[found] = _inside_the_walls(upright, cameras) & _clear_of_the_main_wall(upright)
+    upright = np.bincount(np.concatenate([lower, upper]), minlength=len(points.rays)) >= FACE_POINTS
+    if (upright & points.sure).sum() < MIN_POINTS:
+        return np.zeros_like(upright)
+    found = upright | (points.sure & (points.rays[:, 2] < 0))  # the rest may be on the top of something
+    some = points._replace(sure=points.sure & upright).only(found)
+    found[found] = _inside_the_walls(some, cameras) & _clear_of_the_main_wall(some)
     if found.sum() < FACE_POINTS:
         return np.zeros_like(found)
     yield
-    return found & _between_floor_and_ceiling(points)
+    return found & (_level_clearances(points) > np.where(upright, FACE_CLEARANCE, TOP_CLEARANCE))
 
 
 def _one_above_another(points: Points) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -86,8 +88,8 @@ def _inside_the_walls(points: Points, cameras: Floats) -> NDArray[np.bool_]:
     return np.asarray((grazed | (most < walls - CLEARANCE / np.median(points.inverse_depths))).all(axis=1))
 
 
-def _between_floor_and_ceiling(points: Points) -> NDArray[np.bool_]:
-    """A few false matches above a patch of floor make it seem upright, but nothing is seen below it."""
+def _level_clearances(points: Points) -> Floats:
+    """How far each point is from the lowest or the highest that have company, as a share of the typical distance."""
     least, most = _reaches(points, points.rays @ LEVEL_NORMALS.T)
     sure = points.only(points.sure)
     rays, inverse_depths = sure.rays.astype(np.float32), sure.inverse_depths.astype(np.float32)
@@ -95,9 +97,9 @@ def _between_floor_and_ceiling(points: Points) -> NDArray[np.bool_]:
     beside = (cosines > math.cos(BESIDE_RAD)) & (cosines < math.cos(SAME_SPOT_RAD))
     in_company = (beside & (np.abs(inverse_depths[:, None] - inverse_depths) < slack)).sum(axis=1) >= 2
     if in_company.sum() < MIN_POINTS:
-        return np.zeros_like(points.sure)
+        return np.zeros(len(points.sure))
     levels = np.maximum(np.sort(least[points.sure][in_company], axis=0)[-WITNESSES], 0)
-    return np.asarray((most < levels - LEVEL_CLEARANCE / np.median(points.inverse_depths)).all(axis=1))
+    return np.asarray((levels - most).min(axis=1) * np.median(points.inverse_depths))
 
 
 def _reaches(points: Points, facing: Floats) -> tuple[Singles, Singles]:
@@ -113,7 +115,7 @@ def _clear_of_the_main_wall(points: Points) -> NDArray[np.bool_]:
     """The plane with most points is a wall, even if it seems to lean, unless much is seen behind it."""
     rays, inverse_depths = points.rays, points.inverse_depths
     slack = 2 * points.own_sigmas + 0.02 * inverse_depths
-    triples = (SPREAD_TRIPLES * len(rays)).astype(int)
+    triples = np.flatnonzero(points.sure)[(SPREAD_TRIPLES * points.sure.sum()).astype(int)]
     planes = np.linalg.solve(rays[triples] + 1e-6 * np.eye(3), inverse_depths[triples, None])[..., 0]
     on_planes = np.abs(inverse_depths - planes @ rays.T) < slack
     on = on_planes[on_planes.sum(axis=1).argmax()]
