@@ -8,15 +8,15 @@ from ringnavd.heading.estimator import HeadingEstimator
 from ringnavd.heading.sight import Sight
 from ringnavd.places.camera_check import CameraCheck
 from ringnavd.places.known_place import KnownPlace
-from ringnavd.places.look import Look, Looker
+from ringnavd.places.look import WEIGHT_POWER, Look, Looker
 from ringnavd.places.pausing import Steps
 from ringnavd.places.same_camera import reported_up, what_changed
 from ringnavd.places.verdict import SAME_NORTH_DEG, Verdict
 
-# A step takes about 0.4 ms. A look at a strange place takes 4, and one at a known place about 35.
+# A step takes about 0.4 ms. A look at a strange place takes 5, and one at a known place about 35.
 STEPS_PER_S, MOST_STEPS_A_FRAME = 90, 9
-EAGER_FOR_S, EAGER_REST_S = 10.0, 0.2
-PATIENT_STEPS_PER_S = 4.5  # on average, after that
+EAGER_FOR_S, EAGER_REST_S = 10.0, 0.25
+PATIENT_STEPS_PER_S = 4  # on average, after that
 NEW_VIEW_DEG = 30.0  # a turn that cuts the rest between looks to a third
 MAX_SIGMA_DEG = 3.0  # of a restored north. With more, real flights come near to being 5° off
 PROOF_LASTS_S = 3.0
@@ -34,6 +34,7 @@ class Search:
         self._camera, self._verdict, self._epoch = CameraCheck(), Verdict(), -1
         self._work: Steps[None] | None = None
         self._proof: tuple[Look, Estimate] | None = None  # a recent look that proved the place
+        self._latest: tuple[Look, Estimate] | None = None  # the last that showed the same camera
         self._started_t: float | None = None
         self._last_t = self._rest_from_t = -math.inf
         self._steps, self._is_promising = 0, False  # of the last look
@@ -47,7 +48,8 @@ class Search:
         if self.change or not estimate or not sight or estimate.state is not State.TRACKING:
             return
         if estimate.epoch != self._epoch:
-            self._verdict, self._epoch, self._work, self._proof = Verdict(), estimate.epoch, None, None
+            self._verdict, self._epoch = Verdict(), estimate.epoch
+            self._work = self._proof = self._latest = None
         elapsed_s, self._last_t = min(estimate.t - self._last_t, 1.0), estimate.t
         if self._work is None:
             if not self._is_rested(estimate):
@@ -78,13 +80,22 @@ class Search:
             return
         same = self._camera.check(look, up)
         self.change = self._camera.change
+        other = self._proof or self._latest
+        self._latest = (look, then) if same else self._latest
         if self._verdict.is_proved(look, then.yaw_deg) and same and look.sigma_deg <= MAX_SIGMA_DEG:
             self._proof = look, then
         # The camera passes only after two looks, and either may be the one that proves the place.
-        if self._proof and self._camera.has_passed and (now := self.estimator.estimate):
-            proof, at_proof = self._proof
-            heading_deg = proof.heading_deg - (now.yaw_deg - at_proof.yaw_deg)
-            sigma_deg = math.sqrt(proof.sigma_deg**2 + max(now.sigma_deg**2 - at_proof.sigma_deg**2, 0))
-            apart_deg = wrap_deg(look.heading_deg - (now.yaw_deg - then.yaw_deg) - heading_deg)
+        if self._proof and other and self._camera.has_passed and (now := self.estimator.estimate):
+            first_deg, first_sigma_deg = _carried(*other, now)
+            second_deg, second_sigma_deg = _carried(look, then, now)
+            apart_deg = wrap_deg(second_deg - first_deg)
+            share = 1 / (1 + (second_sigma_deg / first_sigma_deg) ** (2 * WEIGHT_POWER))
+            sigma_deg = first_sigma_deg + share * (second_sigma_deg - first_sigma_deg)
             if sigma_deg <= MAX_SIGMA_DEG and abs(apart_deg) < SAME_NORTH_DEG:
-                self.estimator.restore_north(heading_deg, sigma_deg, self.name)
+                self.estimator.restore_north(first_deg + share * apart_deg, sigma_deg, self.name)
+
+
+def _carried(look: Look, then: Estimate, now: Estimate) -> tuple[float, float]:
+    """The heading now by an earlier look, and its sigma."""
+    drift_deg = math.sqrt(max(now.sigma_deg**2 - then.sigma_deg**2, 0))
+    return look.heading_deg - (now.yaw_deg - then.yaw_deg), math.hypot(look.sigma_deg, drift_deg)

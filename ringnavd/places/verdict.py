@@ -8,7 +8,7 @@ from ringnavd.places.look import Look
 from ringnavd.places.relief import LEAST_RELIEF
 
 # Whatever in the picture is unexplained may match by chance, so with less than this share more relief is needed.
-AMPLE_SHARE, RELIEF_A_SHARE = 0.75, 30.0
+AMPLE_SHARE, RELIEF_A_SHARE = 0.7, 15.0
 SPOT_SHARE = 0.89
 ALL_ROUND_DIRECTIONS, ALL_ROUND_SHARE = 5, 0.8
 DIRECTION_DEG = 35.0
@@ -36,7 +36,7 @@ class Verdict:
         now = _Direction(yaw_deg, look.heading_deg + yaw_deg, min(look.seen_share, look.stored_share))
         if all(abs(wrap_deg(one.yaw_deg - yaw_deg)) >= DIRECTION_DEG for one in self._directions):
             self._directions.append(now)
-        furnished = look.relief >= LEAST_RELIEF + RELIEF_A_SHARE * max(AMPLE_SHARE - look.seen_share, 0)
+        furnished = look.relief >= LEAST_RELIEF + RELIEF_A_SHARE * max(AMPLE_SHARE - now.share, 0)
         same_spot = look.on_the_spot and now.share >= SPOT_SHARE
         all_round = len(self._directions) == ALL_ROUND_DIRECTIONS and all(
             one.share >= ALL_ROUND_SHARE and abs(wrap_deg(one.north_deg - now.north_deg)) < SAME_NORTH_DEG

@@ -37,7 +37,7 @@ def find_features(grey: Pixels, level_from_camera: Floats, cells_px: Sequence[in
         found = corners.find_corners(image, cell_px, weakest / SCALE_STEP**level)
         size = np.float32(SCALE_STEP**level)
         levels.append((found * size, corners.describe(image, found, roll_rad), np.full(len(found), size)))
-        if level in (0, len(cells_px) - 1):
+        if level != 2:
             yield
     return Features(*map(np.concatenate, zip(*levels, strict=True)))
 
