@@ -173,7 +173,6 @@ class LearnedKnowledge(GivenKnowledge):
 
     def refine(self, before: Sight, sight: Sight, turn: Turn, gap_s: float, reported: Direction | None) -> Turn:
         self._reported = reported
-        self._axes.follow(turn)
         wall = None
         if self._axes.are_near(sight.t) and gap_s < LONG_GAP_S:  # the fit is for a short baseline
             wall = self._walls.reread(before, sight, turn, self._axes.bearing_deg, self._lens.sigma)
@@ -183,14 +182,16 @@ class LearnedKnowledge(GivenKnowledge):
             self._look_through_lens()
             if change > REMEASURE_GAIN and (again := self._model.turn(before, sight)).confidence > turn.confidence / 2:
                 turn, wall = again, None
-        self._by_wall = wall is not None
+        self._by_wall = wall is not None and wall.by_wall
         turn_deg = self._vertical.advance(turn, max(sight.t - before.t, 1e-6), sight, reported, self._lens.sigma)
         self.reports_follow_camera = self._vertical.agreement.verdict is True
         attitude = self._attitude
         if abs(attitude.moved_deg) + abs(attitude.first_moved_deg) > LEAST_MOVE_DEG:
             self._filter.shift(attitude.moved_deg, attitude.first_moved_deg)
             attitude.moved_deg = attitude.first_moved_deg = 0.0
-        return Turn(turn_deg + wall.more_deg, wall.sigma_deg, *turn[2:]) if wall else Turn(turn_deg, *turn[1:])
+        turn = Turn(turn_deg + wall.more_deg, wall.sigma_deg, *turn[2:]) if wall else Turn(turn_deg, *turn[1:])
+        self._axes.follow(turn)
+        return turn
 
     def has_lost_the_vertical(self, t: float, reported: Direction | None) -> bool:
         lost = self._vertical.is_lost(t, reported)

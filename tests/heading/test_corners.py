@@ -19,7 +19,7 @@ CELLS_PX = np.dstack(np.meshgrid(np.arange(10.0, 320, 20), np.arange(10.0, 240, 
 
 
 def fit_to(depth_of, rng):
-    """Exact matches of a scene, given to the fit with a turn that is wrong. Returns that error and the fit."""
+    """Exact matches of a scene, given to the fit with a turn that is wrong. Returns that error and the better fit."""
     level = attitude_matrix(*rng.normal(0, 5, 2)) @ vehicle_from_camera((0, 0, 0))
     bearing_deg, error_deg = rng.uniform(-40, 40), rng.uniform(-0.6, 0.6)
     translation = np.array([-0.015, rng.normal(0, 0.005), rng.normal(0, 0.001)])
@@ -33,12 +33,12 @@ def fit_to(depth_of, rng):
     fit.set_lens(CAMERA.rays(EdgeFinder(320, 240).pixels).astype(np.float32))
     arrays = (np.ascontiguousarray(one, np.float32) for one in (matches, [first.T, second.T]))
     fit.take(*arrays, level.T @ attitude_matrix(0, 0, -error_deg) @ level, translation @ level, level)
-    return error_deg, fit.fit(bearing_deg + 90 * rng.integers(-4, 4))
+    return error_deg, min(fit.fit(bearing_deg + 90 * rng.integers(-4, 4)))
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_a_wall_of_known_bearing_gives_the_turn(seed):
-    error_deg, (more_deg, _, _, off_share) = fit_to(lambda rays: rays[:, 0], np.random.default_rng(seed))
+    error_deg, (_, _, off_share, more_deg, _) = fit_to(lambda rays: rays[:, 0], np.random.default_rng(seed))
     assert error_deg + more_deg == pytest.approx(0, abs=0.02)
     assert off_share < 0.02
 
@@ -46,7 +46,7 @@ def test_a_wall_of_known_bearing_gives_the_turn(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_clutter_is_not_taken_for_a_wall(seed):
     rng = np.random.default_rng(seed)
-    _, (*_, off_share) = fit_to(lambda rays: rng.uniform(0.2, 2, len(rays)), rng)
+    _, (_, _, off_share, _, _) = fit_to(lambda rays: rng.uniform(0.2, 2, len(rays)), rng)
     assert off_share > 0.42
 
 
@@ -71,7 +71,7 @@ def errors_between(simulator, start_s, end_s):
     return np.abs(np.unwrap(flight.errors_deg, period=360) - flight.errors_deg[0]), np.array(sigmas_deg)
 
 
-@pytest.mark.parametrize(("seed", "corner_s"), [(400, 51), (401, 528), (401, 598)])
+@pytest.mark.parametrize(("seed", "corner_s"), [(400, 51), (401, 528), (401, 598), (402, 24), (406, 229)])
 def test_a_corner_that_faces_one_wall_costs_under_two_degrees(seed, corner_s):
     errors_deg, _ = errors_between(Simulator(seed=seed, site=Corridors), corner_s - 12, corner_s + 2)
     assert errors_deg.max() < 2

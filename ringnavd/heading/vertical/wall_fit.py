@@ -111,16 +111,15 @@ class WallFit:
                     own.left[n][i] -= own.by_translation[n][k][i] * own.rays[k][i]
         self.flows = own
 
-    def fit(self, bearing_deg: f32) -> tuple[float, float, float, float]:
-        """With the better of the two walls that have this bearing, modulo a right angle, in the level axes.
+    def fit(self, bearing_deg: f32) -> list[tuple[float, float, float, float, float]]:
+        """With each of the two walls that have this bearing, modulo a right angle, in the level axes.
 
-        Returns how much further the second frame has turned than by the model and that number's sigma, in degrees;
-        how many more cells fit no depth at all than with the model's motion; and the share that are off the wall.
+        Returns a cost in cells; how many more cells fit no depth at all than with the model's motion; the share that
+        are off the wall; and how much further the second frame has turned than by the model, with its sigma.
         """
         flows = cython.address(self.flows)
         depths = declare(PerCell)
         parts = declare(Parts)
-        best = declare(Fit)
         trial = declare(Fit)
         memset(cython.address(trial), 0, cython.sizeof(Fit))
         memset(depths, 0, cython.sizeof(depths))
@@ -128,6 +127,7 @@ class WallFit:
         split(flows, depths, trial.motion, cython.address(parts))
         judge(flows, depths, cython.address(parts), cython.address(trial))
         free_misfit: f32 = trial.misfit
+        walls = []
         for quarter in range(2):
             place_wall(flows, (bearing_deg + 90 * quarter) / DEGREES, depths)
             memset(trial.motion, 0, cython.sizeof(trial.motion))
@@ -136,9 +136,10 @@ class WallFit:
                 step(flows, depths, cython.address(parts), LENIENCE[attempt] * OUTLIER, cython.address(trial))
                 split(flows, depths, trial.motion, cython.address(parts))
             judge(flows, depths, cython.address(parts), cython.address(trial))
-            if quarter == 0 or trial.misfit + trial.wall_misfit < best.misfit + best.wall_misfit:
-                best = trial
-        return -best.motion[TURN] * DEGREES, sqrtf(best.variance) * DEGREES, best.misfit - free_misfit, best.off_share
+            more_deg, sigma_deg = -trial.motion[TURN] * DEGREES, sqrtf(trial.variance) * DEGREES
+            cost = trial.misfit + trial.wall_misfit
+            walls.append((cost, trial.misfit - free_misfit, trial.off_share, more_deg, sigma_deg))
+        return walls
 
 
 @cython.cfunc
