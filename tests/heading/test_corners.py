@@ -82,3 +82,11 @@ def test_the_axes_of_a_crooked_wing_are_not_taken_for_ours():
     errors_deg, sigmas_deg = errors_between(Simulator(seed=404, site=partial(Corridors, crooked_deg=30)), 54, 67)
     assert errors_deg.max() < 8
     assert (errors_deg < 3 * sigmas_deg + 1).all()
+
+
+@pytest.mark.parametrize(("seed", "corner_s"), [(408, 15), (410, 24)])
+def test_a_slightly_crooked_wing_that_shows_among_sure_pairs_does_not_pull_the_yaw(seed, corner_s):
+    """They are 6° and 7.5° off square, which the filter's sigma alone would put down to drift."""
+    simulator = Simulator(seed=seed, site=partial(Corridors, crooked_deg=30))
+    errors_deg, _ = errors_between(simulator, corner_s - 14, corner_s + 5)
+    assert errors_deg.max() < 3.5

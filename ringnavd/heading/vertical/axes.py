@@ -30,14 +30,18 @@ STEADY_DEG = 0.5  # with less scatter, frequent looks take the place of keyframe
 # The sums of the pairs' sigmas that call for a look: of what they have over a sure pair's, or of all with steady axes.
 SURE_PAIR_DEG, DOUBT_DEG, STEADY_LOOK_DEG = 0.07, 0.15, 0.4
 NEAR_FOR_S = 10.0  # after a clear look that agreed, walls and single lines are taken to be on the axes
+RENEWING_LEAD = 3.0  # for proved axes, such a look is clear enough for that
 
 # Foreshortened ground makes lines that stay ahead of the camera, so axes must be seen to stand still as it turns.
 PROOF_LOOKS, PROOF_TURN_DEG = 3, 8.0
 # Clear looks beyond the gate are of another wing. The building is then taken for crooked, until axes are proved.
 GATE_SIGMAS, GATE_DEG, MISSES_TO_FORGET = 2.0, 2.0, 3
+# Sure pairs cannot have turned the axes far, so the gate opens from fewer sigmas, by this share of the pairs' doubts.
+SURE_GATE_SIGMAS, GATE_PER_DOUBT = 0.4, 0.5
 # Axes are proved once they have lasted round these corners. Until then, a yaw that is left wrong and unsure is better
 # than one that is pulled wrong, so the gate has one limited sigma, and weak looks that agree on a rival close it.
 PROOF_CORNERS, CORNER_DEG, MAX_PRIOR_DEG = 2, 75.0, 3.5
+MAX_PROVED_PRIOR_DEG = 6.0  # once they are proved, single lines are sought with up to this sigma
 SAME_WAY_DEG = 20.0  # it stays wide while the vehicle faces as it did when they last agreed
 RIVAL_DEG, RIVAL_LEAD = 3.5, 3.0
 UPRIGHT_PEAK_DEG = 0.6  # a weak look with a sharper peak is most likely of a leaning upright
@@ -83,6 +87,7 @@ class Axes:
         self._first_bearing_deg = self._agreed_t = self._agreed_deg = self._corner_deg = self._moved_deg = 0.0
         self._looks = self._misses = self._corners = self._steps = 0
         self._rival_deg = self._rival_lead = 0.0
+        self._opening_deg = 0.0  # of the gate, for doubts that no look has settled
         self._is_square, self._is_steady = True, False
         self._scatter_deg = FIRST_SCATTER_DEG  # the usual step from one look's error to the next one's
         self._left_deg: float | None = None  # of the last look's innovation, if that look was clear
@@ -97,7 +102,7 @@ class Axes:
         return self._is_square and not self._misses and self._were_seen(t)
 
     def follow(self, turn: Turn) -> None:
-        """Takes each tracked pair, as the model read it."""
+        """Takes each tracked pair, once it has been read against the walls."""
         stretch = self._stretch
         stretch.sigmas_deg += turn.sigma_deg
         stretch.doubt_deg += max(turn.sigma_deg - SURE_PAIR_DEG, 0.0)
@@ -115,6 +120,7 @@ class Axes:
         """
         stretch, self._stretch = self._stretch, _Stretch()
         self._moved_deg += stretch.moved_deg
+        self._opening_deg += GATE_PER_DOUBT * stretch.doubt_deg
         most_deg = MAX_DRIFT_DEG if self._is_square or self.hold is Hold.TRIAL else MAX_CROOKED_DRIFT_DEG
         if self._yaw.variance_from(self._slot) > most_deg**2:
             self.hold = Hold.NONE
@@ -127,7 +133,10 @@ class Axes:
             if lead >= MIN_LEAD:
                 self._try(look)
             return False
-        self._watch_for_a_rival(look, lead, peak_deg)
+        off_deg = math.remainder(self.bearing_deg - look.bearing_deg, 90)
+        self._watch_for_a_rival(look, off_deg, lead, peak_deg)
+        if self._is_proved and lead > RENEWING_LEAD and abs(off_deg) < GATE_DEG:
+            self._agreed_t = t
         if lead < MIN_LEAD and not (stretch.unsure and self.are_near(t) and not self._has_a_rival):
             return False
         self._yaw.fade(self._shown_slot, self._slot, math.exp(-self._moved_deg / NEW_SCENE_DEG), scene_deg)
@@ -149,11 +158,12 @@ class Axes:
         innovation_deg = math.remainder(self._first_bearing_deg - turned_deg - look.bearing_deg, 90)
         sigma_deg = math.sqrt(yaw.variance_from(slot) + look.sigma_deg**2)
         same_wing = self._is_proved or (self._is_square and abs(turned_deg - self._agreed_deg) < SAME_WAY_DEG)
-        gate_deg = GATE_SIGMAS * sigma_deg if same_wing else min(sigma_deg, MAX_PRIOR_DEG)
+        drift_deg = min(GATE_SIGMAS * sigma_deg, SURE_GATE_SIGMAS * sigma_deg + self._opening_deg)
+        gate_deg = drift_deg if same_wing else min(drift_deg, sigma_deg, MAX_PRIOR_DEG)
         if abs(innovation_deg) > gate_deg + GATE_DEG or self._has_a_rival:
             self._misses += 1
             if self.hold is Hold.TRIAL or self._misses == MISSES_TO_FORGET:
-                if self.hold is Hold.HELD and abs(innovation_deg) > GATE_SIGMAS * sigma_deg + GATE_DEG:
+                if self.hold is Hold.HELD and abs(innovation_deg) > drift_deg + GATE_DEG:
                     self._is_square = False
                 self._try(look)
             return False
@@ -168,12 +178,14 @@ class Axes:
         else:
             yaw.place([slot, self._slot], innovation_deg, staleness * look.sigma_deg)
         self._left_deg = innovation_deg + turned_deg - self._turned_deg(slot)
+        self._opening_deg = min(self._opening_deg, abs(self._left_deg))
         return True
 
     def _weigh_single_lines(self, lines: Lines, yaw_deg: float, caution_deg: float, staleness: float) -> None:
         """Lines that are too few to show axes can still say where, near the expected bearing, they are."""
         slot, self._left_deg = self._shown_slot, None
-        variance = min(self._yaw.variance_from(slot), MAX_PRIOR_DEG**2) + LINE_DEG**2
+        most_deg = MAX_PROVED_PRIOR_DEG if self._is_proved else MAX_PRIOR_DEG
+        variance = min(self._yaw.variance_from(slot), most_deg**2) + LINE_DEG**2
         expected_deg = self._first_bearing_deg - self._turned_deg(slot) + yaw_deg
         offset_deg, left = lines.axes_near(expected_deg, math.sqrt(variance))
         share = 1 - left / variance  # the gain of a Gaussian measurement that would leave the same
@@ -181,9 +193,8 @@ class Axes:
             sigma_deg = math.hypot(math.sqrt(left / share), NOISE_DEG, caution_deg, INNOVATION_DOUBT * innovation_deg)
             self._yaw.correct(slot, 0.0, innovation_deg, staleness * sigma_deg)
 
-    def _watch_for_a_rival(self, look: _Look, lead: float, peak_deg: float) -> None:
+    def _watch_for_a_rival(self, look: _Look, off_deg: float, lead: float, peak_deg: float) -> None:
         """A crooked wall shows before its wing does, as looks that keep pointing to one other bearing."""
-        off_deg = math.remainder(self.bearing_deg - look.bearing_deg, 90)
         if abs(off_deg) < look.sigma_deg + RIVAL_DEG:
             self._rival_lead = 0.0 if lead >= MIN_LEAD else max(self._rival_lead - lead, 0.0)
         elif lead < MIN_LEAD and peak_deg > UPRIGHT_PEAK_DEG:
@@ -213,7 +224,7 @@ class Axes:
     def _try(self, look: _Look) -> None:
         self.hold, self._first_bearing_deg, self._looks, self._misses = Hold.TRIAL, look.bearing_deg, 1, 0
         self._corners, self._left_deg = 0, 0.0
-        self._corner_deg = self._agreed_deg = self._moved_deg = self._rival_lead = 0.0
+        self._corner_deg = self._agreed_deg = self._moved_deg = self._rival_lead = self._opening_deg = 0.0
         self._yaw.remember(self._shown_slot, look.sigma_deg)
         self._yaw.fade(self._slot, self._shown_slot, 0.0, look.scene_deg)
 
