@@ -143,7 +143,7 @@ class Reckoning:
             yaw.end_epoch()
             knowledge.begin(sight, reported, None)
         knowledge.correct(sight, turn)
-        correction_deg = yaw.publish(turn.turn_deg, gained_deg, elapsed_s)
+        correction_deg = yaw.publish(turn.turn_deg, gained_deg, link.turn.sigma_deg, elapsed_s)
         return self._publish(t, State.TRACKING, self._lag_variance(t, elapsed_s), turn, correction_deg)
 
     def _begin(self, link: Link, rate_dps: float) -> None:

@@ -10,6 +10,7 @@ from ringnavd.heading.yaw_filter import YawFilter
 
 MAX_PULL_DPS = 6.0
 LONGEST_PULL_S = 0.25
+PULL_SIGMAS = 2.0  # an unsure pair can be misread faster than that, so as much may be taken back in its frame
 
 
 class Yaw:
@@ -36,9 +37,10 @@ class Yaw:
         self.north.set(heading_deg, self.yaw_deg, self._owed_deg, sigma_deg, place)
         self.filter.share_origin[self._north_slot] = False
 
-    def publish(self, turn_deg: float, gained_deg: float, elapsed_s: float) -> float:
+    def publish(self, turn_deg: float, gained_deg: float, pair_sigma_deg: float, elapsed_s: float) -> float:
         """Add a turn that the filter has had, with what its gain adds. Returns the whole correction."""
-        limit_deg = math.inf if self._breaking else MAX_PULL_DPS * min(elapsed_s, LONGEST_PULL_S)
+        gentle_deg = max(MAX_PULL_DPS * min(elapsed_s, LONGEST_PULL_S), PULL_SIGMAS * pair_sigma_deg)
+        limit_deg = math.inf if self._breaking else gentle_deg
         self._owed_deg += self.filter.take_correction_deg()
         if self.filter.take_revised():
             self.north.note_correction()

@@ -6,6 +6,7 @@ import pytest
 from heading.flying import Flight, hover
 
 from ringnavd import Camera, HeadingEstimator
+from ringnavd.heading.yaw import Yaw
 from ringnavd.simulation.rooms import Exhibit, TwinWalls
 from ringnavd.simulation.simulator import Simulator
 
@@ -33,6 +34,13 @@ def test_circling_a_near_object_is_not_taken_for_turning(seed):
     uncorrected = errors - np.cumsum([estimate.correction_deg for estimate in flight.estimates])
     in_4_s, uncorrected_in_4_s = (np.abs(one[120:] - one[:-120]).max() for one in (errors, uncorrected))
     assert in_4_s < min(1.5, uncorrected_in_4_s)
+
+
+@pytest.mark.parametrize(("pair_sigma_deg", "paid_deg"), [(0.05, 0.2), (0.4, 0.8)])
+def test_a_correction_comes_gently_unless_the_pair_itself_is_unsure(pair_sigma_deg, paid_deg):
+    yaw = Yaw(0)
+    yaw.filter.shift(3.0, 0.0)
+    assert (yaw.publish(0.0, 0.0, pair_sigma_deg, 1 / 30), yaw.epoch) == (pytest.approx(paid_deg), 0)
 
 
 @pytest.mark.parametrize("seed", [121, 122, 123])
