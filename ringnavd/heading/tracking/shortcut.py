@@ -27,5 +27,8 @@ class Shortcut:
         else:
             self._fine_share, self._skipped = self._fine_share + FOLLOWING * (fine_share - self._fine_share), 0
         soft = self._fine_share < SOFT_SHARE and self._skipped < LOOK_AGAIN_PAIRS
-        turning = turn.rotation is not None and rotation_angle_deg(turn.rotation) > TURNING_TIMES * turn.parallax_deg
-        self.is_open = (soft or (turning and elapsed_s < BRIEF_S)) and turn.sigma_deg > MIN_SIGMA_DEG
+        self.is_open = turn.sigma_deg > MIN_SIGMA_DEG and (soft or (elapsed_s < BRIEF_S and _mostly_turns(turn)))
+
+
+def _mostly_turns(turn: Turn) -> bool:
+    return turn.rotation is not None and rotation_angle_deg(turn.rotation) > TURNING_TIMES * turn.parallax_deg

@@ -21,6 +21,7 @@ HOVER_DEG, HOVER_SIGMAS_DEG, HOVER_S = 0.25, 0.15, 0.3  # or these, where the ca
 MIN_FRAMES = 6
 MIN_SLIDING_FRAMES = 3  # where parallax ends it
 UNSURE_PAIR_DEG, MIN_UNSURE_FRAMES = 0.25, 2  # where the pairs' mean sigma is over that
+UNSURE_DPS = 3.5  # and their sum over this a second, since any pair of slow footage has a larger sigma
 KEPT_WITHIN = 0.4  # of the limits; a keyframe that is still this near is kept, so that a hover gathers no error
 # While matches differ from the pairs by under this share of their own sigma, every other one is left out.
 QUIET_SIGMAS, MOST_MATCH_SIGMA_DEG = 0.5, 0.6  # a rougher match counts as having this sigma
@@ -68,7 +69,7 @@ class Keyframes:
         turned = angle_deg + abs(turn.turn_deg) > self._max_angle_deg
         if not (slid or aged or turned):
             return False
-        unsure = stretch.sigmas_deg > UNSURE_PAIR_DEG * stretch.frames
+        unsure = stretch.sigmas_deg > max(UNSURE_PAIR_DEG * stretch.frames, UNSURE_DPS * (sight.t - stretch.start_t))
         if unsure and stretch.frames < MIN_UNSURE_FRAMES and angle_deg < self._max_angle_deg:
             return False
         least_frames = MIN_UNSURE_FRAMES if unsure else MIN_SLIDING_FRAMES if slid else MIN_FRAMES
