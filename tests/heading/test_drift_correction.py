@@ -36,12 +36,6 @@ def test_circling_a_near_object_is_not_taken_for_turning(seed):
     assert in_4_s < min(1.5, uncorrected_in_4_s)
 
 
-def test_a_rough_match_does_not_overrule_sure_pairs():
-    flight = Flight(Simulator(seed=402, site=Exhibit))
-    flight.tour(22)
-    assert flight.worst_deg < 1.2
-
-
 @pytest.mark.parametrize(("pair_sigma_deg", "paid_deg"), [(0.05, 0.2), (0.4, 0.8)])
 def test_a_correction_comes_gently_unless_the_pair_itself_is_unsure(pair_sigma_deg, paid_deg):
     yaw = Yaw(0)

@@ -53,7 +53,6 @@ class Keyframes:
 
     def follow(self, sight: Sight, turn: Turn, held: bool) -> bool:
         """Call for each tracked frame. Returns whether it ended a stretch."""
-        self._matcher.follow(turn)
         stretch = self._stretch
         stretch.frames += 1
         stretch.held |= held

@@ -20,10 +20,8 @@ SIGMA_FLOOR_DEG = 0.05  # matches with one frame share errors that the model can
 ADRIFT_SIGMA_DEG = 12.0  # a frame whose direction is less sure than this has to be searched for
 MAX_UNEXPECTED_DEG = 20.0  # a lens a few percent off gives this after one circle; a look-alike wall gives more
 SECOND_OPINION_SIGMAS = 1.5
-SLIDE_DOUBT = 0.3  # of a guided match's innovation: the larger that is, the likelier a slide is in it
-# Sure pairs drift far less than the filter allows for, but a rough match is as wrong as it says. So one whose variance
-# is over this times the pairs' sigma counts for less.
-ROUGH_DEG, SUREST_PAIR_DEG, PAIR_SHARE = 7.0, 0.055, 0.1
+# Of a guided match's innovation, for a sharp match and a rough one: the larger that is, the likelier a slide is in it.
+SLIDE_DOUBT, ROUGH_SLIDE_DOUBT, ROUGH_DEG = 0.3, 1.0, 0.8
 # While the filter knows the turn this well, and the match agrees with it, it rules out both a look-alike and the second
 # reading of a flat wall. Otherwise the pictures alone must.
 GUIDING_SIGMA_DEG = 3.5
@@ -58,10 +56,6 @@ class Matcher:
     def __init__(self, model: TurnModel, camera: Camera, vehicle_from_camera: Floats, yaw: YawFilter) -> None:
         self.reach_deg = min(REACH_SHARE * camera.fov_deg, MAX_REACH_DEG)
         self._model, self._focal_px, self._mounted, self._yaw = model, camera.fx, vehicle_from_camera, yaw
-        self._pair_sigma_deg = MAX_SIGMA_DEG
-
-    def follow(self, pair: Turn) -> None:
-        self._pair_sigma_deg += PAIR_SHARE * (pair.sigma_deg - self._pair_sigma_deg)
 
     def match(self, slot: int, earlier: Sight, sight: Sight, confirming: bool = False) -> Match | None:
         """`earlier` is the frame in this slot of the filter. The model keeps the pair.
@@ -123,8 +117,6 @@ class Matcher:
         # A rough match repeats its error each time, so it is taken only where it improves much on what is known.
         if turn.sigma_deg > max(MAX_SIGMA_DEG, ROUGH_SHARE * min(prior_sigma_deg, ADRIFT_SIGMA_DEG)):
             return None
-        unbroken = guided or self._yaw.share_origin[slot]
-        rough_variance = ROUGH_DEG * max(self._pair_sigma_deg, SUREST_PAIR_DEG)
-        roughness = max(turn.sigma_deg**2 / rough_variance, 1.0) if unbroken else 1.0
-        sigma_deg = math.hypot(roughness * turn.sigma_deg, SIGMA_FLOOR_DEG, SLIDE_DOUBT * innovation_deg() * guided)
+        slide_doubt = SLIDE_DOUBT if turn.sigma_deg < ROUGH_DEG else ROUGH_SLIDE_DOUBT
+        sigma_deg = math.hypot(turn.sigma_deg, SIGMA_FLOOR_DEG, slide_doubt * innovation_deg() * guided)
         return Match(slot, turn, innovation_deg(), sigma_deg, math.hypot(prior_sigma_deg, sigma_deg))
