@@ -30,6 +30,7 @@ UNSURE_LENS_SIGMA = 0.05  # below this, the network's own predicted error covers
 LENS_RESIDUAL = 2.0  # times its sigma: the share of a pure rotation's flow that such a lens may leave unexplained
 # A lens fitted to these pictures errs mostly where pairs cannot show it, so its flows fit better than its sigma.
 UNFITTED_LENS_SIGMA = 0.09  # about that of a field of view
+LEAST_LENS_SHARE = 0.5  # with less, Arm and x86 have read a few pairs 0.1° apart
 SIGMA_PER_MEAN_ERROR = math.sqrt(2)
 
 
@@ -55,7 +56,8 @@ class TurnModel:
     def set_lens(self, rays: Singles, focal_px: float, lens_sigma: float) -> None:
         """Use these unit rays for `lens_grid_px`. `lens_sigma` is about the share by which they may be wrong."""
         self._focal_px, self._lens_sigma = focal_px, lens_sigma
-        self.geometry.set_lens(rays, focal_px, lens_sigma * min(lens_sigma / UNFITTED_LENS_SIGMA, 1.0))
+        share = min(max(lens_sigma / UNFITTED_LENS_SIGMA, LEAST_LENS_SHARE), 1.0)
+        self.geometry.set_lens(rays, focal_px, share * lens_sigma)
 
     @property
     def parallax_px(self) -> float:
