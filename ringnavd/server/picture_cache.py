@@ -23,7 +23,7 @@ class Picture:
     captured_s: float
     encoded_s: float
     jpeg: bytes
-    cells: list[list[float]]
+    cells: Singles
     fixed: dict[str, Any] | None
 
     def as_json(self) -> dict[str, Any]:
@@ -44,7 +44,7 @@ class PictureCache:
         if last is None or (last.seq != reading.seq and now_s - last.encoded_s >= MIN_INTERVAL_S):
             colours = "RGB" if reading.picture.ndim == 3 else "GRAY"
             jpeg = simplejpeg.encode_jpeg(np.atleast_3d(reading.picture), JPEG_QUALITY, colours, fastdct=True)
-            cells = [] if reading.cells is None else reading.cells.astype(np.float64).round(2).tolist()
+            cells = np.empty(0, np.float32) if reading.cells is None else reading.cells.round(2)
             fixed = None if reading.fixed is None or reading.fixed.max() < FAINTEST_FIXED else _packed(reading.fixed)
             self._last = Picture(reading.seq, reading.captured_s, now_s, jpeg, cells, fixed)
         return self._last

@@ -2,14 +2,15 @@
 
 from typing import Any
 
+import orjson
 from fastapi import Response
 from fastapi.responses import JSONResponse
-from pydantic_core import to_json
+from pydantic_core import to_jsonable_python
 
 
 def json_bytes(body: object) -> bytes:
     """NaN becomes null: it is not JSON, and a browser would drop the whole message for it."""
-    return to_json(body, inf_nan_mode="null", fallback=float)
+    return orjson.dumps(body, default=to_jsonable_python, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 class Json(JSONResponse):
