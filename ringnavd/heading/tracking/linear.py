@@ -6,13 +6,17 @@ from cython import declare, pointer
 from cython import float as f32
 from cython import int as i32
 from cython import p_float as p_f32
-from cython.cimports.libc.string import memcpy
+from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.ringnavd.heading.tracking.linear import Block
 
 
 @cython.cfunc
 def normal_equations(rows: p_f32, size: i32, count: i32, matrix: p_f32) -> cython.void:
-    """`rows` holds `count` equations: a run of coefficients for each unknown, then a run of right-hand sides."""
+    """`rows` holds `count` equations: a run of coefficients for each unknown, then a run of right-hand sides.
+
+    The matrix is summed in blocks of three by three, since nine sums at once keep the processor busy. So `size`
+    is at least 3, and the last blocks may overlap. Only the upper part is filled.
+    """
     stride: i32 = size + 1
     sums = declare(Block)
     top: i32
@@ -20,30 +24,50 @@ def normal_equations(rows: p_f32, size: i32, count: i32, matrix: p_f32) -> cytho
     row: i32
     column: i32
     for top in range(0, size, 3):
-        for left in range(top, stride, 4):
-            sum_block(rows, count, top, left, size, sums)
-            for row in range(top, min(top + 3, size)):
-                for column in range(left, min(left + 4, stride)):
-                    matrix[row * stride + column] = sums[row - top][column - left]
+        top = min(top, size - 3)
+        sum_triangle(rows + top * count, rows + size * count, count, sums)
+        for row in range(3):
+            for column in range(row, 3):
+                matrix[(top + row) * stride + top + column] = sums[row][column]
+            matrix[(top + row) * stride + size] = sums[row][3]
+        for left in range(top + 3, size, 3):
+            left = min(left, size - 3)
+            sum_square(rows + top * count, rows + left * count, count, sums)
+            for row in range(3):
+                for column in range(3):
+                    matrix[(top + row) * stride + left + column] = sums[row][column]
 
 
 @cython.cfunc
 @cython.inline
-def sum_block(rows: p_f32, count: i32, top: i32, left: i32, last: i32, sums: pointer[f32[4]]) -> cython.void:
-    """Three rows by four columns of the matrix. Twelve sums for seven loads keep the processor busy."""
-    a, b, c = rows + top * count, rows + min(top + 1, last) * count, rows + min(top + 2, last) * count
-    columns = declare(p_f32[4])
+def sum_triangle(rows: p_f32, sides: p_f32, count: i32, sums: pointer[f32[4]]) -> cython.void:
+    """Three runs with one another, and in the last column with the right-hand sides."""
     own = declare(Block)
-    k: i32
+    row: i32
+    column: i32
     n: i32
-    for k in range(4):
-        columns[k] = rows + min(left + k, last) * count
-        own[0][k] = own[1][k] = own[2][k] = 0
+    memset(own, 0, cython.sizeof(own))
     for n in range(count):
-        for k in range(4):
-            own[0][k] += a[n] * columns[k][n]
-            own[1][k] += b[n] * columns[k][n]
-            own[2][k] += c[n] * columns[k][n]
+        for row in range(3):
+            for column in range(3):
+                if column >= row:
+                    own[row][column] += rows[row * count + n] * rows[column * count + n]
+            own[row][3] += rows[row * count + n] * sides[n]
+    memcpy(sums, own, cython.sizeof(own))
+
+
+@cython.cfunc
+@cython.inline
+def sum_square(rows: p_f32, columns: p_f32, count: i32, sums: pointer[f32[4]]) -> cython.void:
+    own = declare(Block)
+    row: i32
+    column: i32
+    n: i32
+    memset(own, 0, cython.sizeof(own))
+    for n in range(count):
+        for row in range(3):
+            for column in range(3):
+                own[row][column] += rows[row * count + n] * columns[column * count + n]
     memcpy(sums, own, cython.sizeof(own))
 
 
