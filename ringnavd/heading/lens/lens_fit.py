@@ -38,6 +38,7 @@ from cython.cimports.ringnavd.heading.lens.lens_fit import (
 from cython.cimports.ringnavd.heading.tracking.linear import (
     PerCell,
     Vectors,
+    at_least,
     dot,
     normal_equations,
     rotate_further,
@@ -208,15 +209,15 @@ class LensFit:
         for i in range(CELLS):
             both: f32 = floor * max(matches.xx[i] * matches.yy[i] - matches.xy[i] * matches.xy[i], 0)
             spread: f32 = 1 + floor * (matches.xx[i] + matches.yy[i] + both)
-            slack: f32 = 1e-4 * (matches.xx[i] + matches.yy[i]) / spread + 1e-9
+            slack: f32 = 1e-4 * ((matches.xx[i] + matches.yy[i]) / spread) + 1e-9
             xx: f32 = (matches.xx[i] + both) / spread + slack
             xy: f32 = matches.xy[i] / spread
             yy: f32 = (matches.yy[i] + both) / spread + slack
             qx: f32 = xx * parallax[0][i] + xy * parallax[1][i]
             qy: f32 = xy * parallax[0][i] + yy * parallax[1][i]
-            square: f32 = max(parallax[0][i] * qx + parallax[1][i] * qy, 1e-24)
+            square: f32 = at_least(parallax[0][i] * qx + parallax[1][i] * qy, 1e-24)
             per_length: f32 = 1 / sqrtf(square)
-            sharpness: f32 = sqrtf(max(xx * yy - xy * xy, 1e-24)) * per_length
+            sharpness: f32 = sqrtf(at_least(xx * yy - xy * xy, 1e-24)) * per_length
             miss_across: f32 = (parallax[0][i] * miss[1][i] - parallax[1][i] * miss[0][i]) * sharpness
             miss_along: f32 = (qx * miss[0][i] + qy * miss[1][i]) * per_length
             firm: f32 = 1 / (1 + DEPTH_VARIANCE * square)
@@ -353,7 +354,7 @@ def look(shared_lens: pointer[Lens], matches: pointer[Matches], frame: i32, rays
         length: f32 = sqrtf(x * x + y * y + z * z)
         out.unit[0][i], out.unit[1][i], out.unit[2][i] = x / length, y / length, z / length
         # A change of direction moves the pixel by its part in the picture's plane, less its slide along the ray.
-        outward: f32 = 1 / max(z - square * slope, 1e-3)
+        outward: f32 = 1 / at_least(z - square * slope, 1e-3)
         across: f32 = length * lens.width
         down: f32 = across * lens.aspect
         out.to_pixels[0][0][i] = across * (1 + x * x * slope * outward)

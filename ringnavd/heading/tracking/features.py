@@ -23,7 +23,7 @@ from cython.cimports.ringnavd.heading.tracking.features import (
     PairFeatures,
     visible_square,
 )
-from cython.cimports.ringnavd.heading.tracking.linear import norm
+from cython.cimports.ringnavd.heading.tracking.linear import at_least, norm
 from cython.cimports.ringnavd.heading.tracking.motion import Split, project, split_flow
 from cython.cimports.ringnavd.heading.tracking.patches import CELLS, COLUMNS
 
@@ -58,8 +58,8 @@ def describe(pair: pointer[Pair], inputs: pointer[Inputs]) -> cython.void:
         parallax: f32 = split.parallax
         across: f32 = split.residual_across
         firm: f32 = 1 / sqrtf(1 + DEPTH_FREEDOM * parallax * parallax)
-        inverse_depth: f32 = (4 * parallax * split.residual_along + 1.5) / (4 * parallax * parallax + 1)
-        inverse_depth = min(max(inverse_depth, -3), 12)
+        pull: f32 = 4 * parallax * split.residual_along + 1.5
+        inverse_depth: f32 = min(max(pull / (4 * parallax * parallax + 1), -3), 12)
         behind: f32 = min(split.residual_along, 0)
         residual: f32 = across * across + behind * behind
         certainty: f32 = field.trusted[0][i] + field.trusted[2][i]
@@ -76,6 +76,7 @@ def describe(pair: pointer[Pair], inputs: pointer[Inputs]) -> cython.void:
         out.rotation_rows[RIGHT_SIDE][CELLS + i] = firm * split.residual_along
 
         stray: f32 = visible_square(cells, i, cells.dx[i] - cells.model_dx[i], cells.dy[i] - cells.model_dy[i])
+        stuck: f32 = at_least(cells.still_likeness[i] - 0.5, 0)
         cell.ray_x[i] = 2 * pair.rays[1][0][i]
         cell.ray_y[i] = 2 * pair.rays[1][1][i]
         cell.elevation[i] = 2 * (up_x * pair.rays[1][0][i] + up_y * pair.rays[1][1][i] + up_z * pair.rays[1][2][i])
@@ -95,7 +96,7 @@ def describe(pair: pointer[Pair], inputs: pointer[Inputs]) -> cython.void:
         cell.weight[i] = 3 * field.weight[i] - 2
         cell.nearby_inverse_depth[i] = 0.4 * inverse_depth * inlier
         cell.nearby_inliers[i] = inlier
-        cell.nearby_outliers[i] = usable - inlier + 0.6 * max(cells.still_likeness[i] - 0.5, 0) * (1 - field.weight[i])
+        cell.nearby_outliers[i] = usable - inlier + 0.6 * stuck * (1 - field.weight[i])
         cell.uprightness[i] = 1.5 * (cells.xx[i] - cells.yy[i]) / (cells.xx[i] + cells.yy[i] + 0.1)
         cell.cover[i] = 3 * cells.cover[i]
     average_neighbours(cell.nearby_inverse_depth)

@@ -10,6 +10,10 @@ cdef void normal_equations(float* rows, int size, int count, float* matrix) noex
 cdef void solve(float* matrix, int size, float* answer) noexcept
 cdef void rotate_further(float (*rotation)[3], float* vector, float unit_rad) noexcept
 
+# `max` with a decimal literal works in double precision, which halves a vector's width. So does dividing such a term.
+cdef inline float at_least(float value, float least) noexcept:
+    return max(value, least)
+
 cdef inline float norm(float* vector) noexcept:
     return sqrtf(vector[0] * vector[0] + vector[1] * vector[1] + vector[2] * vector[2])
 

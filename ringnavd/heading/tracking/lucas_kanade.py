@@ -15,6 +15,7 @@ from cython import p_short as p_i16
 from cython.cimports.libc.math import sqrtf
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.ringnavd.heading.tracking.bands import MARGIN, Band, band_of
+from cython.cimports.ringnavd.heading.tracking.linear import at_least
 from cython.cimports.ringnavd.heading.tracking.lucas_kanade import (
     BATCH,
     INNER,
@@ -226,14 +227,14 @@ def solve_steps(sums: pointer[Sums], steps: pointer[Steps]) -> cython.void:
         noise_mean: f32 = (sums.noise_xx[i] + sums.noise_yy[i]) / 2
         trace: f32 = xx + yy + 1
         slack: f32 = 0.01 * trace + 0.2 * noise_mean
-        hxx: f32 = max(xx - SHARED_NOISE * sums.noise_xx[i], 0.3 * xx) + slack
-        hyy: f32 = max(yy - SHARED_NOISE * sums.noise_yy[i], 0.3 * yy) + slack
+        hxx: f32 = at_least(xx - SHARED_NOISE * sums.noise_xx[i], 0.3 * xx) + slack
+        hyy: f32 = at_least(yy - SHARED_NOISE * sums.noise_yy[i], 0.3 * yy) + slack
         limit: f32 = 0.98 * sqrtf(hxx * hyy)
         hxy: f32 = min(max(xy - SHARED_NOISE * sums.noise_xy[i], -limit), limit)
         share: f32 = 4 / (hxx * hyy - hxy * hxy)  # these gradients are four times the mean patch's
         dx: f32 = (hyy * sums.xt[i] - hxy * sums.yt[i]) * share
         dy: f32 = (hxx * sums.yt[i] - hxy * sums.xt[i]) * share
-        left: f32 = max(sums.tt[i] - (dx * sums.xt[i] + dy * sums.yt[i]) / 4, 0.1 * sums.tt[i]) + rounding
+        left: f32 = at_least(sums.tt[i] - (dx * sums.xt[i] + dy * sums.yt[i]) / 4, 0.1 * sums.tt[i]) + rounding
         shrink: f32 = STEP_SHARE * MAX_STEP_PX / sqrtf(max(dx * dx + dy * dy, MAX_STEP_PX * MAX_STEP_PX))
         out.dx[i] = dx * shrink
         out.dy[i] = dy * shrink
@@ -249,7 +250,7 @@ def solve_steps(sums: pointer[Sums], steps: pointer[Steps]) -> cython.void:
         sin2: f32 = xy / radius
         noise_gap: f32 = (sums.noise_xx[i] - sums.noise_yy[i]) / 2 * cos2 + sums.noise_xy[i] * sin2
         strong: f32 = max((xx + yy) / 2 + radius - NOISE_MARGIN * (noise_mean + noise_gap) - 1, 0)
-        weak: f32 = max((xx + yy) / 2 - radius - NOISE_MARGIN * (noise_mean - noise_gap) - 0.006 * trace, 0)
+        weak: f32 = at_least((xx + yy) / 2 - radius - NOISE_MARGIN * (noise_mean - noise_gap) - 0.006 * trace, 0)
         certainty: f32 = 1.2 * seen / (left + 0.002 * sums.energy[i])
         strong *= certainty * strong / (trace / 2 + radius)
         weak *= certainty * weak / (abs(trace / 2 - radius) + 1)

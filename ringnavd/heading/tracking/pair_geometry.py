@@ -22,7 +22,7 @@ from cython.cimports.ringnavd.heading.tracking.features import (
     describe,
     visible_square,
 )
-from cython.cimports.ringnavd.heading.tracking.linear import PerCell, Vectors, cross, norm, rotate_further
+from cython.cimports.ringnavd.heading.tracking.linear import PerCell, Vectors, at_least, cross, norm, rotate_further
 from cython.cimports.ringnavd.heading.tracking.motion import (
     EQUATIONS,
     ROTATION_UNKNOWNS,
@@ -324,7 +324,7 @@ class PairGeometry:
                 pair.field.by_translation[0][k][i] = cross(slopes[1], pair.rays[1], k, i)
                 pair.field.by_translation[1][k][i] = cross(pair.rays[1], slopes[0], k, i)
                 volume += slopes[0][k][i] * pair.field.by_translation[0][k][i]
-            share: f32 = to_pixels / max(volume, 1e-9)
+            share: f32 = to_pixels / at_least(volume, 1e-9)
             for k in range(3):
                 pair.field.by_translation[0][k][i] *= 2 * share
                 pair.field.by_translation[1][k][i] *= share
@@ -344,7 +344,7 @@ class PairGeometry:
             scene: f32 = visible_square(cells, i, cells.model_dx[i], cells.model_dy[i])
             moving: f32 = 1 - 0.98 * scene / (scene + 0.5 + 40 * visible_square(cells, i, cells.dx[i], cells.dy[i]))
             # Whole up to a misfit of 0.2, and next to nothing from 0.6.
-            clear: f32 = min(max(1.5 - 2.5 * min(cells.wide_misfit[i], cells.fine_misfit[i]), 0.02), 1)
+            clear: f32 = min(at_least(1.5 - 2.5 * min(cells.wide_misfit[i], cells.fine_misfit[i]), 0.02), 1)
             cells.weight[i] = clear * moving * moving
             field.weight[i] = cells.weight[i] / (1 + stray / (STRAY_PX * STRAY_PX))
             information: f32 = cells.xx[i] + cells.yy[i]

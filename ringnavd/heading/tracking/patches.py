@@ -98,7 +98,8 @@ def adopt_best(matches: pointer[Matches]) -> cython.bint:
         astray[n] = abs(trials.dx[n] - matches.guess_x[cell]) + abs(trials.dy[n] - matches.guess_y[cell])
     # Where the picture leaves a choice, the model's guess decides. A poor match is mostly noise, so must win by more.
     for n in range(tried):
-        merits[n] = likenesses[n] - (1.02 - likenesses[n]) * 0.6 * astray[n] / (astray[n] + 6)
+        doubt: f32 = (1.02 - likenesses[n]) * 0.6
+        merits[n] = likenesses[n] - doubt * astray[n] / (astray[n] + 6)
     for n in range(tried):
         cell = trials.cell[n]
         better[count] = n

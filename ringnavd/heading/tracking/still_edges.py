@@ -20,6 +20,7 @@ from cython import ushort as u16
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.ringnavd.heading.tracking.bands import BANDS, Band, Bands, first_value, padded_size
 from cython.cimports.ringnavd.heading.tracking.filters import even_out
+from cython.cimports.ringnavd.heading.tracking.linear import at_least
 from cython.cimports.ringnavd.heading.tracking.patches import COLUMNS, ROWS, nearest
 from cython.cimports.ringnavd.heading.tracking.still_edges import PAD, Gradient, Grid
 
@@ -53,7 +54,7 @@ def without_still_edges(half_a: u16[:, ::1], half_b: u16[:, ::1], known: Any) ->
     for i in range(grid.count):
         # Squared, since an edge's sign flips when what lies behind the dirt changes from darker to brighter.
         alike: f32 = keep[i] * keep[i] / (a.energy[i] * b.energy[i] + 100)
-        keep[i] = min(max(2.85 - 3 * alike, 0), 1)
+        keep[i] = min(at_least(2.85 - 3 * alike, 0), 1)
     if known is not None:
         view: f32[:, ::1] = known
         kept: p_f32 = cython.address(view[cython.cast(i32, PAD), 0])

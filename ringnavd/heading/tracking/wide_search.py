@@ -13,6 +13,7 @@ from cython import p_float as p_f32
 from cython.cimports.libc.math import sqrtf
 from cython.cimports.libc.string import memset
 from cython.cimports.ringnavd.heading.tracking.bands import Band, band_of
+from cython.cimports.ringnavd.heading.tracking.linear import at_least
 from cython.cimports.ringnavd.heading.tracking.patches import (
     MODEL_UNIT_PX,
     SHIFT_X,
@@ -49,7 +50,7 @@ def likely_jumps(small_a: cython.short[:, ::1], small_b: cython.short[:, ::1], m
     places_x: i32 = b.width - BLOCK + 1
     places_y: i32 = b.height - BLOCK + 1
     padded_x: i32 = (places_x + LANES - 1) & -LANES
-    span: i32 = padded_x + LANES
+    span: i32 = (b.width + LANES - 1) & -LANES
     memory: f32[:, ::1] = np.zeros((BLOCKS + 3, span * (b.height + 1)), np.float32)
     there: p_f32 = cython.address(memory[BLOCKS, 0])
     gains: p_f32 = cython.address(memory[BLOCKS + 1, 0])
@@ -190,7 +191,7 @@ def compare_block(
     # Each vote counts for its neighbours too, since parallax moves a block a little from where the rest put it.
     for i in range(size):
         near: f32 = max(max(fits[i - 1], fits[i + 1]), max(fits[i - span], fits[i + span]))
-        vote: f32 = (max(fits[i], 0.8 * near) - 1.6 * mean) * weight
+        vote: f32 = (at_least(fits[i], 0.8 * near) - 1.6 * mean) * weight
         votes[i] = vote if gains[i] > 0 else 0
 
 

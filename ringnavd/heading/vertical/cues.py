@@ -8,6 +8,7 @@ from cython import p_float as p_f32
 from cython import pointer
 from cython.cimports.libc.math import atan2f, cosf, expf, logf, sinf, sqrtf
 from cython.cimports.libc.string import memset
+from cython.cimports.ringnavd.heading.tracking.linear import at_least
 from cython.cimports.ringnavd.heading.vertical.cues import MAX_SIDE, MIN_SIDE, PerBundle, PerPoint, Steps
 from cython.cimports.ringnavd.heading.vertical.lines import MAX_BUNDLES, Lines, Vector
 
@@ -99,7 +100,7 @@ class Candidates:
                 # The least scatter that any level direction has: the smaller eigenvalue of a 2x2 matrix.
                 half_trace: f32 = (1 - quadratic(bundle.scatter, self.up_x[i], self.up_y[i], self.up_z[i])) / 2
                 product: f32 = quadratic(bundle.adjugate, self.up_x[i], self.up_y[i], self.up_z[i])
-                least: f32 = product / (half_trace + sqrtf(max(half_trace * half_trace - product, 1e-12)))
+                least: f32 = product / (half_trace + sqrtf(at_least(half_trace * half_trace - product, 1e-12)))
                 bell: f32 = width / (width + max(least - bundle.least, 0))
                 level[n][i] = share * bell * bell * bell
         for n in range(found.count):
@@ -112,7 +113,7 @@ class Candidates:
             for i in range(count):
                 off: f32 = line.normal[0] * self.up_x[i] + line.normal[1] * self.up_y[i] + line.normal[2] * self.up_z[i]
                 high: f32 = line.ray[0] * self.up_x[i] + line.ray[1] * self.up_y[i] + line.ray[2] * self.up_z[i]
-                width = 5 * variance * max(1 - high * high, 0.01)
+                width = 5 * variance * at_least(1 - high * high, 0.01)
                 bell = width / (width + off * off)
                 factors[i] = (factors[i] if n % FACTORS_A_LOG else 1) * (
                     1 + odds * max(bell * bell * bell, in_bundle[i])

@@ -12,7 +12,15 @@ from cython import int as i32
 from cython import p_float as p_f32
 from cython.cimports.libc.math import M_PI, cosf, sinf, sqrtf
 from cython.cimports.libc.string import memcpy, memset
-from cython.cimports.ringnavd.heading.tracking.linear import PerCell, Vectors, cross, dot, normal_equations, solve
+from cython.cimports.ringnavd.heading.tracking.linear import (
+    PerCell,
+    Vectors,
+    at_least,
+    cross,
+    dot,
+    normal_equations,
+    solve,
+)
 from cython.cimports.ringnavd.heading.tracking.motion import (
     EQUATIONS,
     UNKNOWNS,
@@ -90,7 +98,7 @@ class WallFit:
                 volume += slopes[0][k][i] * rows[0][k][i]
             xx, xy, yy = matches[4, i], matches[5, i], matches[6, i]
             both: f32 = FLOOR_PX * FLOOR_PX * max(xx * yy - xy * xy, 0)
-            scale: f32 = 1 / (max(volume, 1e-9) * sqrtf(1 + FLOOR_PX * FLOOR_PX * (xx + yy + both)))
+            scale: f32 = 1 / (at_least(volume, 1e-9) * sqrtf(1 + FLOOR_PX * FLOOR_PX * (xx + yy + both)))
             root: f32 = sqrtf(xx + both + 1e-6)
             skew: f32 = xy / root
             rest: f32 = sqrtf(max(yy + both - skew * skew, 0))
@@ -181,6 +189,8 @@ def step(flows: pointer[Flows], depths: p_f32, parts: pointer[Parts], outlier: f
     normal = declare(MotionNormal)
     spare = declare(MotionNormal)
     change = declare(f32[UNKNOWNS])
+    x: f32
+    y: f32
     i: i32
     k: i32
     for i in range(CELLS):
