@@ -100,7 +100,7 @@ class LensFitter:
         weights = (TAIL + 2) / (TAIL + squares)
         # Pairs of one scene and one motion share their errors, so many are worth little more than their average.
         worths = weights * information[:, SCALE, SCALE] + 1e-9
-        average = np.tensordot(weights, equations, 1) / (1 + worths.sum() ** 2 / (worths @ worths))
+        average = np.einsum("p,prc->rc", weights, equations) / (1 + worths.sum() ** 2 / (worths @ worths))
         total = _loosened(average, LASTING_SIGMAS) + self._prior
         covariance = np.asarray(np.linalg.inv(total[:, :-1]), float)
         mean = covariance @ total[:, -1]
@@ -132,9 +132,10 @@ class LensFitter:
 
 def _sound(equations: Floats) -> Floats:
     """Without the directions in which rounding has left less than no information."""
-    values, vectors = np.linalg.eigh(np.nan_to_num(equations[..., :-1], posinf=0, neginf=0))
+    equations = np.where(np.isfinite(equations), equations, 0.0)
+    values, vectors = np.linalg.eigh(equations[..., :-1])
     kept = vectors * (values > MIN_INFORMATION)[:, None]
-    return np.asarray(kept @ kept.transpose(0, 2, 1) @ np.nan_to_num(equations, posinf=0, neginf=0))
+    return np.asarray(kept @ kept.transpose(0, 2, 1) @ equations)
 
 
 def _loosened(equations: Floats, sigmas: Floats) -> Floats:
