@@ -59,4 +59,4 @@ def test_pairs_with_no_matches_or_no_motion_leave_the_guess_alone():
         still[[4, 6, 7]] = [[sharpness], [sharpness], [1]]
         fitter.add(still, np.eye(3), np.zeros(3))
     assert fitter.mean == pytest.approx(mean, abs=1e-3)
-    assert np.sqrt(fitter.covariance.diagonal()) == pytest.approx(sigmas, rel=0.01)
+    assert np.sqrt(fitter.covariance.diagonal()) == pytest.approx(sigmas, rel=1e-4)

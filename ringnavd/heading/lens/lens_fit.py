@@ -259,9 +259,10 @@ class LensFit:
                 for i in range(CELLS):
                     slide: f32 = dot(other_second.to_pixels[axis], i, m.translation) + 1e-6 - parallax[axis][i]
                     flow: f32 = slide * depth[i]
-                    for k in range(3):
-                        flow += other_second.to_pixels[axis][k][i] * dot(other_first.unit, i, m.rotation[k])
-                        flow -= second.to_pixels[axis][k][i] * turned[k][i]
+                    for k in range(3):  # `to_pixels` is blind to the second ray, whose rounding would pass for a slope
+                        moved: f32 = dot(other_first.unit, i, m.rotation[k]) - other_second.unit[k][i]
+                        flow += other_second.to_pixels[axis][k][i] * moved
+                        flow -= second.to_pixels[axis][k][i] * (turned[k][i] - second.unit[k][i])
                     flow_by[LENS + n][axis][i], parallax_by[LENS + n][axis][i] = flow / NUDGE, slide / NUDGE
         for n in range(unknowns):
             for i in range(CELLS):
