@@ -105,6 +105,15 @@ def test_pixels_that_are_not_square_get_two_focal_lengths(tmp_path, originals):
     assert camera.fy / camera.fx == pytest.approx(4 / 3)
 
 
+def test_a_tag_that_is_not_utf_8_does_no_harm(tmp_path, originals):
+    path = write_video(
+        tmp_path / "a.mp4", originals[:3], prepare=lambda stream: stream.metadata.update(handler_name="Cafe")
+    )
+    assert b"Cafe" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Cafe", "Café".encode("latin-1")))
+    assert_same_pictures(frames_of(path), originals[:3], within=1)
+
+
 def test_4k_takes_a_calibration_made_at_another_resolution(tmp_path, recording, originals):
     large = [np.asarray(Image.fromarray(picture).resize((3840, 2880))) for picture in originals[:2]]
     footage = open_footage(write_video(tmp_path / "a.mp4", large), SourceSettings(camera=recording / "camera.yaml"))
