@@ -13,6 +13,7 @@ from ringnavd.places.matching.keypoints import STORED_CELLS_PX, Features, find_f
 from ringnavd.places.matching.own_pages import own_pages
 from ringnavd.places.pausing import finished
 from ringnavd.places.survey import Survey
+from ringnavd.places.ties import tied
 
 AREA_A_CORNER_PX = 32  # at least, over all the scales
 SECTOR_DEG = 20.0
@@ -39,6 +40,7 @@ class KnownPlace:
             self.features.append(Features(pixels[own], descriptors[own], sizes[own]))
             end = own.stop
         self.index = FeatureIndex(descriptors[:end], [len(one.pixels) for one in self.features])
+        self.survey = tied(survey, self.features)
 
     def in_the_scene(self, features: Features) -> Features:
         """Without the propeller guards, overlaid text and dirt, which would match in any place and any direction."""

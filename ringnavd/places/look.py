@@ -15,16 +15,15 @@ from ringnavd.places.agreement import agreement, unrepeated
 from ringnavd.places.known_place import KnownPlace
 from ringnavd.places.matching.bundle_adjustment import Bundle, Doubts
 from ringnavd.places.matching.keypoints import SEEN_CELLS_PX, Features, find_features
-from ringnavd.places.matching.pose import Pose, Sighted, find_pose
+from ringnavd.places.matching.pose import Pose, Sighted, find_pose, sighted
 from ringnavd.places.pausing import Steps
 from ringnavd.places.relief import relief
-from ringnavd.places.same_camera import scale_sigma
+from ringnavd.places.same_camera import scale_sigma, tilt_sigma_deg
 from ringnavd.places.survey import PlaceView
 
 MIN_VOTES = 14
 VIEWS_A_LOOK = 8
 MIN_MATCHES = 50  # in the best view
-KNOWN_TILT_SIGMA_DEG, GUESSED_TILT_SIGMA_DEG = 2.0, 10.0
 MIN_MAJORITY = 0.6  # of the matches, in the views that agree about the heading
 RIVAL_SHARE = 0.5  # a view that faces elsewhere, with this share of the best one's matches, makes a look ambiguous
 LEAST_SHARE = 0.5  # of the picture agrees, for it to be worth a closer look
@@ -110,7 +109,7 @@ class Looker:
 
     def _doubts(self, view: PlaceView, sight: Sight) -> Doubts:
         bend = LEAST_BEND_SIGMA + (BEND_AT_RIM * self.camera.sigmas.bend if self.camera.sigmas else 0)
-        return Doubts(math.radians(tilt_sigma_deg(view, sight)), scale_sigma(self.camera), bend)
+        return Doubts(math.radians(_tilt_sigma_deg(view, sight)), scale_sigma(self.camera), bend)
 
     def _shortlist(self, features: Features) -> list[int]:
         """The views that share most features, and the best that faces elsewhere, in case the place repeats itself."""
@@ -127,7 +126,7 @@ class Looker:
         view = self._place.survey.views[slot]
         if slot not in self._stored:
             self._stored[slot] = sighted(self._place.features[slot], self.camera, view.level_from_camera)
-        pose = yield from find_pose(seen, self._stored[slot], self.pixel_rad, tilt_sigma_deg(view, sight))
+        pose = yield from find_pose(seen, self._stored[slot], self.pixel_rad, _tilt_sigma_deg(view, sight))
         yield
         return pose
 
@@ -162,10 +161,5 @@ class Looker:
         return float(headings_deg[0] + offset_deg) % 360, math.hypot(match_deg, weights @ stored_deg), match_deg
 
 
-def tilt_sigma_deg(view: PlaceView, sight: Sight) -> float:
-    return KNOWN_TILT_SIGMA_DEG if view.reported_up is not None and sight.tilt_known else GUESSED_TILT_SIGMA_DEG
-
-
-def sighted(features: Features, camera: Camera, level_from_camera: Floats) -> Sighted:
-    rays = camera.rays(features.pixels.astype(float)) @ level_from_camera.T
-    return Sighted(*features, rays.astype(np.float32), level_from_camera)
+def _tilt_sigma_deg(view: PlaceView, sight: Sight) -> float:
+    return tilt_sigma_deg(view.reported_up is not None and sight.tilt_known)

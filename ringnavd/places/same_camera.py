@@ -11,10 +11,16 @@ from ringnavd.places.survey import Survey
 
 CALIBRATION_SIGMA = 0.01  # of the field of view, as a share of it
 SAME_MOUNT_DEG = 1.0
+KNOWN_TILT_SIGMA_DEG, GUESSED_TILT_SIGMA_DEG = 2.0, 10.0
 
 
 def scale_sigma(camera: Camera) -> float:
     return max(camera.sigmas.scale if camera.sigmas else 0.0, CALIBRATION_SIGMA)
+
+
+def tilt_sigma_deg(both_reported: bool) -> float:
+    """How far the verticals of two pictures may differ."""
+    return KNOWN_TILT_SIGMA_DEG if both_reported else GUESSED_TILT_SIGMA_DEG
 
 
 def reported_up(estimator: HeadingEstimator) -> Floats | None:

@@ -13,7 +13,8 @@ from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.sight import Sight
 
 MAX_VIEWS = 96
-MAX_SIGMA_DEG = 5.0  # of a view's heading
+MAX_SIGMA_DEG = 10.0  # of a view's heading. Its ties to other views may make it surer
+HALF_WORTH_SIGMA_DEG = 5.0
 SPACING_DEG = 12.0  # a turn of this much asks for another view
 SPACING_S = 1.5  # and so does this long without one, since the vehicle may have moved
 SAME_PICTURE = 0.85  # the correlation of two thumbnails
@@ -81,5 +82,5 @@ class Surveyor:
         headings, numbers, sigmas = np.array([(v.heading_deg, v.number, v.sigma_deg) for v in self.views]).T
         alike = np.maximum(1 - np.abs(wrapped_deg(headings - headings[:, None])) / (2 * SPACING_DEG), 0)
         apart = np.abs(numbers - numbers[:, None]) * MAX_VIEWS / np.ptp(numbers)
-        company = (alike * (1 + 8 / (2 + apart))).sum(axis=1) * (1 + sigmas / MAX_SIGMA_DEG)
+        company = (alike * (1 + 8 / (2 + apart))).sum(axis=1) * (1 + sigmas / HALF_WORTH_SIGMA_DEG)
         return 1 + int(company[1:-1].argmax())

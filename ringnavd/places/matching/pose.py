@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ringnavd.common.arrays import Floats, Pixels, Singles
+from ringnavd.heading.lens.camera import Camera
 from ringnavd.places.matching import descriptors, epipolar
+from ringnavd.places.matching.keypoints import Features
 from ringnavd.places.pausing import Steps
 
 MIN_MATCHES = 14
@@ -55,6 +57,11 @@ class Pose:
     def turn_deg(self) -> float:
         (xx, xy), (yx, yy) = self.rotation[:2, :2].tolist()
         return math.degrees(math.atan2(yx - xy, xx + yy))
+
+
+def sighted(features: Features, camera: Camera, level_from_camera: Floats) -> Sighted:
+    rays = camera.rays(features.pixels.astype(float)) @ level_from_camera.T
+    return Sighted(*features, rays.astype(np.float32), level_from_camera)
 
 
 def close_pairs(seen: Sighted, stored: Sighted, farthest: int) -> Steps[NDArray[np.int32]]:
