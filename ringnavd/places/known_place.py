@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ringnavd.common.arrays import Singles
+from ringnavd.common.arrays import Pixels, Singles
 from ringnavd.places.jpegs import decoded
 from ringnavd.places.matching.corners import DESCRIPTOR_BYTES
 from ringnavd.places.matching.feature_index import FeatureIndex
 from ringnavd.places.matching.keypoints import STORED_CELLS_PX, Features, find_features
 from ringnavd.places.matching.own_pages import own_pages
 from ringnavd.places.pausing import finished
-from ringnavd.places.survey import Survey
+from ringnavd.places.survey import PlaceView, Survey
 from ringnavd.places.ties import tied
 
 AREA_A_CORNER_PX = 32  # at least, over all the scales
@@ -26,15 +26,16 @@ class KnownPlace:
 
     def __init__(self, survey: Survey, jpegs: Sequence[bytes]) -> None:
         self.survey = survey
-        sectors = {view.heading_deg // SECTOR_DEG: slot for slot, view in enumerate(survey.views)}
-        self._fixed = self._fixed_spots([self._found(slot, jpegs[slot]).pixels for slot in sectors.values()])
+        self._jpegs = {view.number: jpeg for view, jpeg in zip(survey.views, jpegs, strict=True)}
+        sectors = {view.heading_deg // SECTOR_DEG: view for view in survey.views}
+        self._fixed = self._fixed_spots([self._found(view).pixels for view in sectors.values()])
         room = len(jpegs) * survey.camera.width * survey.camera.height // AREA_A_CORNER_PX
         pixels, sizes = own_pages((room, 2), np.float32), own_pages((room,), np.float32)
         descriptors = own_pages((room, DESCRIPTOR_BYTES), np.uint8)
         self.features: list[Features] = []
         end = 0
-        for slot, jpeg in enumerate(jpegs):
-            found = self.in_the_scene(self._found(slot, jpeg))
+        for view in survey.views:
+            found = self.in_the_scene(self._found(view))
             own = slice(end, end + len(found.pixels))
             pixels[own], descriptors[own], sizes[own] = found
             self.features.append(Features(pixels[own], descriptors[own], sizes[own]))
@@ -47,9 +48,11 @@ class KnownPlace:
         kept = ~self._fixed[_spots(features.pixels)]
         return Features(features.pixels[kept], features.descriptors[kept], features.sizes[kept])
 
-    def _found(self, slot: int, jpeg: bytes) -> Features:
-        grey = decoded(jpeg, self.survey.camera.width, self.survey.camera.height)
-        return finished(find_features(grey, self.survey.views[slot].level_from_camera, STORED_CELLS_PX))
+    def picture(self, view: PlaceView) -> Pixels:
+        return decoded(self._jpegs[view.number], self.survey.camera.width, self.survey.camera.height)
+
+    def _found(self, view: PlaceView) -> Features:
+        return finished(find_features(self.picture(view), view.level_from_camera, STORED_CELLS_PX))
 
     def _fixed_spots(self, sectors: list[Singles]) -> NDArray[np.bool_]:
         """From the corners of one view in each direction."""

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from ringnavd.heading.sight import Sight
 from ringnavd.places.agreement import agreement, unrepeated
 from ringnavd.places.known_place import KnownPlace
 from ringnavd.places.matching.bundle_adjustment import Bundle, Doubts
+from ringnavd.places.matching.closer_look import look_closer
 from ringnavd.places.matching.keypoints import SEEN_CELLS_PX, Features, find_features
 from ringnavd.places.matching.pose import Pose, Sighted, find_pose, sighted
 from ringnavd.places.pausing import Steps
@@ -73,8 +74,8 @@ class Looker:
         self._elsewhere_deg = self.camera.fov_deg
         self._stored: dict[int, Sighted] = {}
 
-    def look(self, sight: Sight) -> Steps[Look | None]:
-        """None if the frame matches nothing, or matches in more than one direction."""
+    def look(self, sight: Sight, wants_relief: bool) -> Steps[Look | None]:
+        """None if the frame matches nothing, or matches in more than one direction. Relief is most of the work."""
         features = yield from find_features(sight.picture.grey, sight.level_from_camera, SEEN_CELLS_PX)
         features = self._place.in_the_scene(features)
         if len(features.pixels) < MIN_MATCHES or not (shortlist := self._shortlist(features)):
@@ -88,6 +89,9 @@ class Looker:
                 return None
         if not (fixes := self._agreeing(fixes)):
             return None
+        return (yield from self._measured(sight, seen, fixes, wants_relief))
+
+    def _measured(self, sight: Sight, seen: Sighted, fixes: list[Fix], wants_relief: bool) -> Steps[Look | None]:
         usable, poses = (yield from unrepeated(seen)), [fix.pose for fix in fixes]
         seen_share, shares = agreement(seen, poses, usable, (self.camera.width, self.camera.height))
         if seen_share < LEAST_SHARE:
@@ -104,7 +108,9 @@ class Looker:
                 Fix(view, replace(pose, rotation=turn, turn_sigma_deg=sigma)) for (view, pose), turn, sigma in fitted
             ]
             zoom = bundle.zoom
-            standing = yield from relief(bundle, usable)
+            greys = chain([sight.picture.grey], (self._place.picture(fix.view) for fix in fixes))
+            if wants_relief and (yield from look_closer(bundle, seen, greys, self.camera, usable)):
+                standing = yield from relief(bundle, usable)
         return Look(*self._heading(fixes), *agreed, standing, *zoom, sight.level_from_camera, fixes)
 
     def _doubts(self, view: PlaceView, sight: Sight) -> Doubts:

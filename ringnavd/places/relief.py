@@ -16,7 +16,7 @@ FITS_SIGMAS, CLOSE_FIT_SIGMAS = 2.0, 1.2
 ONE_VIEW_WORTH, ONE_SPOT_WORTH, FAR_APART_RAD = 0.3, 0.5, 0.026
 COMPANY_RAD, COMPANY_DEPTH, LEAST_COMPANY = 0.2, 0.12, 1.5  # false matches are scattered
 SUSPECT_WEIGHT, RECHECK_TOLERANCES = 0.003, (8, 5, 3, 2, 2)
-MOST_ZOOM, MOST_BENT_DEG = 0.01, 0.6
+MOST_ZOOM, MOST_BENT_DEG = 0.01, 0.3
 
 
 def relief(bundle: Bundle, usable: NDArray[np.bool_]) -> Steps[float]:

@@ -72,10 +72,10 @@ class Search:
 
     def _look(self, sight: Sight, then: Estimate) -> Steps[None]:
         up = reported_up(self.estimator)
-        look = yield from self._looker.look(sight)
-        self._is_promising = look is not None
         if self._proof and then.t - self._proof[1].t > PROOF_LASTS_S:
             self._proof = None
+        look = yield from self._looker.look(sight, wants_relief=self._proof is None)
+        self._is_promising = look is not None
         if look is None:
             return
         same = self._camera.check(look, up)

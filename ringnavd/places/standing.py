@@ -20,7 +20,8 @@ GRAZING = math.sin(math.radians(15))  # a wall seen at less than this gives few 
 CLEARANCE = 0.05  # from a wall, as a share of the typical distance
 FACE_CLEARANCE, TOP_CLEARANCE = 0.01, 0.06  # the same from the floor, for a point on an upright face and for any other
 WITNESSES, WITNESS_SHARE = 4, 0.025  # points behind a plane, to show that it is no wall. Fewer may be false matches
-MAIN_WITNESSES, MAIN_WITNESS_SHARE = 8, 0.2  # the same for the plane with most points
+LEVEL_WITNESSES = 8  # the same for a floor or a ceiling. A few false ones beneath would make a table of the floor
+MAIN_WITNESSES, MAIN_WITNESS_SHARE = 8, 0.2  # and for the plane with most points
 SPREAD_TRIPLES = np.arange(1, 49)[:, None] * np.sqrt([2, 3, 5]) % 1  # as good as random, without importing a generator
 
 
@@ -99,7 +100,7 @@ def _level_clearances(points: Points) -> Floats:
     in_company = (beside & (np.abs(inverse_depths[:, None] - inverse_depths) < slack)).sum(axis=1) >= 2
     if in_company.sum() < MIN_POINTS:
         return np.zeros(len(points.sure))
-    levels = np.maximum(np.sort(least[points.sure][in_company], axis=0)[-WITNESSES], 0)
+    levels = np.maximum(np.sort(least[points.sure][in_company], axis=0)[-LEVEL_WITNESSES], 0)
     return np.asarray((levels - most).min(axis=1) * np.median(points.inverse_depths))
 
 

@@ -19,7 +19,6 @@ LEAST_OVERLAP = 0.1
 PICKED_WEIGHT = 0.01
 ZOOM_SIGMA, HELD_ZOOM_SIGMA = 0.2, 1e-4
 TURN_STEP_RAD, TRAVEL_STEP = 0.1, 0.5  # these only damp a step
-MOST_GROWTH = 0.45  # the logarithm of how much larger or smaller a corner may be than its distance makes it
 HALF_CROSS = np.cross(np.eye(3), np.eye(3)[:, None] / 2).reshape(3, 9)  # from a turn to Cayley's matrix
 
 
@@ -29,6 +28,12 @@ class Doubts(NamedTuple):
     tilt_rad: float
     focal: float
     bend: float
+
+
+class Sightings(NamedTuple):
+    ids: NDArray[np.intp]  # of each one's point and picture
+    rays: Floats  # in that camera's axes
+    sigmas_rad: Floats
 
 
 class Bundle:
@@ -44,9 +49,7 @@ class Bundle:
         ids = np.column_stack([points, np.repeat(range(len(pictures)), [len(own) for _, own, _ in pictures])])
         rays = np.concatenate([one.rays.take(own, axis=0) @ one.level_from_camera for one, own, _ in pictures])
         sigmas_rad = CORNER_SIGMA_PX * pixel_rad * np.sqrt(np.concatenate([one.sizes[own] for one, own, _ in pictures]))
-        order = np.argsort(points, kind="stable")
-        self._ids = ids.astype(np.int32).take(order, axis=0)
-        self._sightings = np.column_stack([rays, sigmas_rad]).astype(np.float32).take(order, axis=0)
+        self._take(Sightings(ids, rays, sigmas_rad))
         distinct = np.bincount(
             np.concatenate([pose.seen_ids[pose.distinct] for pose in poses]), minlength=len(seen.rays)
         )
@@ -55,15 +58,27 @@ class Bundle:
         travels, inverse_depths = _first_guess(poses, len(seen.rays))
         motions = [(np.eye(3), np.zeros(3)), *zip([pose.rotation for pose in poses], travels, strict=True)]
         views = [np.vstack([*motion, one[0].level_from_camera]) for motion, one in zip(motions, pictures, strict=True)]
-        self._views = np.array(views, np.float32)
+        self.views = np.array(views, np.float32)  # as `reprojection` takes them
         self._points = np.c_[seen.rays, inverse_depths].astype(np.float32)[self.seen_ids]
         self._lens = np.zeros(3, np.float32)  # the seen picture's own zoom, then the focal length and bend of all
         # The views share the seen picture's error of tilt, so together they may only count it once.
         of_a_view = [doubts.tilt_rad * math.sqrt(len(poses))] * 2 + [TURN_STEP_RAD] + [TRAVEL_STEP] * 3
         self._prior = np.array([*of_a_view * len(poses), ZOOM_SIGMA, doubts.focal, doubts.bend]) ** -2
 
-    def fit(self) -> Steps[None]:
-        yield from self.adjust(FIRST_TOLERANCES)
+    def replace_points(
+        self, seen_ids: NDArray[np.intp], points: Singles, unmistakable: NDArray[np.bool_], sightings: Sightings
+    ) -> None:
+        """Each is a ray and an inverse depth. The views and the lens stay as they were fitted."""
+        self.seen_ids, self._points, self.unmistakable = seen_ids, points, unmistakable
+        self._take(sightings)
+
+    def _take(self, sightings: Sightings) -> None:
+        order = np.argsort(sightings.ids[:, 0], kind="stable")
+        self._ids = sightings.ids.astype(np.int32).take(order, axis=0)
+        self._sightings = np.column_stack([sightings.rays, sightings.sigmas_rad]).astype(np.float32).take(order, axis=0)
+
+    def fit(self, first_tolerances: Sequence[float] = FIRST_TOLERANCES) -> Steps[None]:
+        yield from self.adjust(first_tolerances)
         # Blur and a rolling shutter move the corners of a real camera by more.
         self._sightings[:, 3] *= max(np.median(self._errors) / USUAL_ERROR, 1)
         yield from self.adjust(LAST_TOLERANCES)
@@ -81,9 +96,9 @@ class Bundle:
         self._covariance = np.linalg.inv(self._information)
 
     def _step(self, pulls: Floats, tolerance: float) -> None:
-        state = self._ids, self._sightings, self._views, self._points, self._lens, pulls, tolerance
+        state = self._ids, self._sightings, self.views, self._points, self._lens, pulls, tolerance
         equations, self._errors, followers, self._depth_variances = reprojection.reduced_equations(*state)
-        stored = self._views[1:]
+        stored = self.views[1:]
         offsets = np.zeros((len(stored), 6))
         offsets[:, :2] = stored[:, 1::-1, 2] * [-1, 1]
         self._information = equations[:, :-1] + np.diag(self._prior)
@@ -107,12 +122,12 @@ class Bundle:
     @property
     def rotations(self) -> Singles:
         """From the seen picture's level axes to each stored view's."""
-        return np.asarray(self._views[1:, :3])
+        return np.asarray(self.views[1:, :3])
 
     @property
     def positions(self) -> Singles:
         """Of the seen picture, and then of each stored view."""
-        return np.asarray(-(self._views[:, 3:4] @ self._views[:, :3])[:, 0])
+        return np.asarray(-(self.views[:, 3:4] @ self.views[:, :3])[:, 0])
 
     @property
     def zoom(self) -> tuple[float, float]:
@@ -122,6 +137,15 @@ class Bundle:
     @property
     def turn_sigmas_deg(self) -> Floats:
         return np.asarray(np.degrees(np.sqrt(self._covariance.diagonal()[2:-3:6])))
+
+    def seen_rays(self, rays: Floats) -> Singles:
+        """From the seen camera's axes to its level ones, corrected for the lens as it was fitted."""
+        rays = rays / reprojection.lens_gains(rays, self._lens, True)
+        return np.asarray(rays / np.linalg.norm(rays, axis=-1, keepdims=True) @ self.views[0, 4:].T, np.float32)
+
+    def through_stored_lens(self, rays: Floats) -> Floats:
+        """Where true directions in a stored camera's axes seem to be, by the lens as it was given."""
+        return np.asarray(rays * reprojection.lens_gains(rays, self._lens, False))
 
     def depth_sigmas(self) -> tuple[Floats, Floats]:
         """Of each inverse depth: its own, and what the views and the lens add, apart from a change of unit."""
@@ -138,16 +162,10 @@ class Bundle:
         return np.asarray(np.sqrt(np.abs(squares)) * self.inverse_depths)
 
     def confirmations(self, tolerance: float) -> NDArray[np.intp]:
-        """How many stored views show each point, if within this many sigmas and at the right size; else 0."""
-        points, motions = self._ids[:, 0], self._views[self._ids[:, 1]]
-        from_view = (motions[:, :3] @ self.rays[points, :, None])[..., 0]
-        from_view += self.inverse_depths[points, None] * motions[:, 3]
-        sizes = self._sightings[:, 3] ** 2
-        seen_sizes = sizes[self._ids[:, 1] == 0]
-        growth = np.bincount(points, np.log(np.linalg.norm(from_view, axis=1) * sizes / seen_sizes[points]))
+        """How many stored views show each point, if within this many sigmas; else 0."""
+        points = self._ids[:, 0]
         counts = np.bincount(points) - 1
-        close = np.bincount(points, self._errors**2) < tolerance**2 * (2 * counts - 1)
-        return np.asarray(counts * (close & (np.abs(growth) < MOST_GROWTH * counts)))
+        return np.asarray(counts * (np.bincount(points, self._errors**2) < tolerance**2 * (2 * counts - 1)))
 
 
 def _first_guess(poses: Sequence[Pose], count: int) -> tuple[Floats, Floats]:

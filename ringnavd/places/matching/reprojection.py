@@ -111,6 +111,12 @@ def reduced_equations(
     return results[0][6 : used - 1, 6:used], results[1], results[2][:, :, 6:], results[3]
 
 
+def lens_gains(rays: Any, lens: cython.float[::1], zoomed: f32) -> Any:
+    """What the lens's terms multiply the x, y and z of these unit rays by."""
+    bent = 1 - rays[..., 2:] ** 2 - MIDDLE_SQUARE
+    return np.exp((zoomed * lens[0] + lens[1] + bent * lens[2]) * np.array([1, 1, 0]))
+
+
 @cython.cfunc
 @cython.inline
 def linearise(sighting: p_f32, point: p_f32, view: p_f32, lens: p_f32, zoomed: f32, tolerance: f32, rows: p_f64) -> f32:
