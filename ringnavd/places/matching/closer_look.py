@@ -17,9 +17,9 @@ from ringnavd.places.matching.pose import Sighted
 from ringnavd.places.pausing import Steps
 
 TABLE_SIDE = 65
-SPACING_PX = 5
+SPACING_PX = 7
 CENTRE_RIGHT_DOWN_PX = np.array([(0.0, 0.0), (1.0, 0.0), (0.0, 1.0)])
-PICTURES_A_STEP, FOLLOWS_A_STEP, SWEEPS_A_STEP = 3, 60, 20
+PICTURES_A_STEP, FOLLOWS_A_STEP, SWEEPS_A_STEP = 4, 120, 40
 LOOSE_FIT_SIGMAS = 3.0
 MIN_POINTS = 30
 LEAST_SIGMA_PX = 0.12

@@ -31,17 +31,16 @@ NEAREST = cython.declare(cython.const[cython.float], 4.0)
 SAME_DEPTH = cython.declare(cython.const[cython.float], 0.05)  # as a share
 STRETCHES = cython.declare(cython.const[cython.int], 16)  # of an epipolar line, each taken as straight
 SWEEP_STEP_PX = cython.declare(cython.const[cython.float], 2.0)
-SWEPT_VIEWS = cython.declare(cython.const[cython.int], 2)
 MOST_TRIES = cython.declare(cython.const[cython.int], 6)
 MOST_FAILURES = cython.declare(cython.const[cython.int], 3)  # of views, before any has matched
 # Correlations.
 HOPELESS = cython.declare(cython.const[cython.float], 0.25)
 PROMISING = cython.declare(cython.const[cython.float], 0.55)
-ALIKE = cython.declare(cython.const[cython.float], 0.85)
+ALIKE = cython.declare(cython.const[cython.float], 0.8)
 POOR_DETAIL = cython.declare(cython.const[cython.float], 0.45)
 FINE_ALONE = cython.declare(cython.const[cython.float], 0.24)  # is taken off, where the surroundings do not count
 MOST_MISS_PX = cython.declare(cython.const[cython.float], 1.5)
-MOST_SIGMA_PX = cython.declare(cython.const[cython.float], 0.6)
+MOST_SIGMA_PX = cython.declare(cython.const[cython.float], 0.7)
 
 # A patch's centre in a picture, and where one pixel to the right and one down in the seen picture take it.
 Window = cython.struct(x=f32, y=f32, right_x=f32, right_y=f32, down_x=f32, down_y=f32)
@@ -87,7 +86,7 @@ class Patches:
         inverse_depths: cython.float[::1] = results[1][0]
         details: cython.float[::1] = results[1][1]
         rivals: cython.float[::1] = results[1][2]
-        tries = cython.declare(cython.float[8])
+        tries = cython.declare(cython.float[6])
         i: i32
         k: i32
         for i in range(pixels.shape[0]):
@@ -141,19 +140,18 @@ class Patches:
 
     @cython.cfunc
     def sweep(self, tries: p_f32) -> i32:
-        """The two likeliest inverse depths along the epipolar line of each of the nearest views."""
+        """The two likeliest inverse depths along the epipolar line of each view, up to the nearest that shows enough."""
         count: i32 = 0
-        swept: i32 = 0
         index: i32
         k: i32
         for index in range(self.nearest_first.shape[0]):
             peaks = cython.declare(cython.float[2], [PROMISING, PROMISING])
             depths = cython.declare(cython.float[2], [0, 0])
-            swept += self.sweep_view(self.nearest_first[index], peaks, depths)
+            is_enough: cython.bint = self.sweep_view(self.nearest_first[index], peaks, depths)
             for k in range(2):
                 tries[count] = depths[k]
                 count += depths[k] > 0
-            if swept == SWEPT_VIEWS or count > MOST_TRIES - 2:
+            if is_enough or count > MOST_TRIES - 2:
                 break
         return count
 
