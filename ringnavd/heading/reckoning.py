@@ -125,6 +125,8 @@ class Reckoning:
         pace, yaw, knowledge, t = self._pace, self._yaw, self.knowledge, sight.t
         if isinstance(self._model, TurnModel):
             self.evidence = self._model.evidence()
+        if self._gap:
+            knowledge.resume()
         if link.before is not self.chain.end or self.chain.phase is not Phase.LINKED:
             self._begin(link, link.turn.turn_deg / elapsed_s)
         elif self._gap and link.motion_deg < CLEAR_SIGMAS * link.turn.sigma_deg:
@@ -151,7 +153,7 @@ class Reckoning:
         start, gap, end = link.before, self._open_gap(), self.chain.end
         gap_s = start.t - gap.since_t if gap else math.inf
         if end and self.chain.phase is Phase.LINKED:
-            unmatched_deg = self.chain.unmatched_deg(gap_s)
+            unmatched_deg = self.chain.unmatched_deg(start, gap_s, rate_dps)
             self._give_up_gap(start.t)
             self._yaw.filter.doubt(unmatched_deg)
             share = min(max((LONGEST_COAST_S - gap_s) / (LONGEST_COAST_S - COAST_S), 0.0), 1.0)

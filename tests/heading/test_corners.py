@@ -90,3 +90,16 @@ def test_a_slightly_crooked_wing_that_shows_among_sure_pairs_does_not_pull_the_y
     simulator = Simulator(seed=seed, site=partial(Corridors, crooked_deg=30))
     errors_deg, _ = errors_between(simulator, corner_s - 14, corner_s + 5)
     assert errors_deg.max() < 3.5
+
+
+def test_only_a_plain_wall_is_bare():
+    simulator = Simulator(seed=408, site=Corridors)
+    assert [sight_of(simulator, 0, simulator.tour(t_s)).picture.is_bare() for t_s in (504, 508.6)] == [False, True]
+
+
+@pytest.mark.parametrize(("seed", "start_s", "end_s"), [(408, 448, 513), (426, 180, 225)])
+def test_proved_axes_give_the_yaw_back_after_a_blank_corner(seed, start_s, end_s):
+    errors_deg, sigmas_deg = errors_between(Simulator(seed=seed, site=Corridors), start_s, end_s)
+    assert errors_deg[-1] < 2
+    assert sigmas_deg[-1] < 3
+    assert (errors_deg < 3 * sigmas_deg + 1).all()
