@@ -26,6 +26,8 @@ KEPT_WITHIN = 0.4  # of the limits; a keyframe that is still this near is kept, 
 # While matches differ from the pairs by under this share of their own sigma, every other one is left out.
 QUIET_SIGMAS, MOST_MATCH_SIGMA_DEG = 0.5, 0.6  # a rougher match counts as having this sigma
 ROUGH_PAIR_DEG = 0.1  # but not among surer pairs, whose whole error is a bias too small to show in one match
+# That bias is largest in a sideways slide, where a match is also truer than a look at the axes, so none is left out.
+SIDEWAYS_SHARE, MOST_SIDEWAYS_PAIR_DEG = 0.8, 0.15  # of the translation, and the pairs' mean sigma
 
 
 @dataclass(slots=True)
@@ -72,9 +74,10 @@ class Keyframes:
         if unsure and stretch.frames < MIN_UNSURE_FRAMES and angle_deg < self._max_angle_deg:
             return False
         least_frames = MIN_UNSURE_FRAMES if unsure else MIN_SLIDING_FRAMES if slid else MIN_FRAMES
-        if stretch.frames < least_frames or stretch.held:
+        biased = slid and stretch.sigmas_deg < MOST_SIDEWAYS_PAIR_DEG * stretch.frames and _is_sideways(turn)
+        if stretch.frames < least_frames or (stretch.held and not biased):
             self.begin(sight)
-        elif not self._resting:
+        elif biased or not self._resting:
             self._match(sight, angle_deg)
         elif slid or turned:
             self._resting = False
@@ -96,3 +99,7 @@ class Keyframes:
                 self._stretch = _Stretch(sight.t, self._stretch.turned_deg, match.turn.parallax_deg)
                 return
         self.begin(sight)
+
+
+def _is_sideways(turn: Turn) -> bool:
+    return turn.translation is not None and abs(turn.translation.item(0)) > SIDEWAYS_SHARE
