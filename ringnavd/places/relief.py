@@ -16,7 +16,8 @@ FITS_SIGMAS, CLOSE_FIT_SIGMAS = 2.0, 1.2
 ONE_VIEW_WORTH, ONE_SPOT_WORTH, FAR_APART_RAD = 0.3, 0.5, 0.026
 COMPANY_RAD, COMPANY_DEPTH, LEAST_COMPANY = 0.2, 0.12, 1.5  # false matches are scattered
 SUSPECT_WEIGHT, RECHECK_TOLERANCES = 0.003, (8, 5, 3, 2, 2)
-MOST_ZOOM, MOST_BENT_DEG = 0.01, 0.3
+MOST_ZOOM = 0.01
+MOST_BENT_DEG, MOST_ROUGH_BENT_DEG = 0.3, 0.6
 
 
 def relief(bundle: Bundle, usable: NDArray[np.bool_]) -> Steps[float]:
@@ -48,7 +49,8 @@ def relief(bundle: Bundle, usable: NDArray[np.bool_]) -> Steps[float]:
     yield from bundle.adjust(RECHECK_TOLERANCES, np.where(suspect, SUSPECT_WEIGHT, 1))
     bent_rad = np.median(np.linalg.norm(bundle.rotations - before, axis=(1, 2))) / math.sqrt(2)
     found &= bundle.confirmations(CLOSE_FIT_SIGMAS) > 0
-    return _spots(points.only(found), worth[found]) if math.degrees(bent_rad) < MOST_BENT_DEG else 0.0
+    most_bent_deg = min(MOST_BENT_DEG * bundle.roughness, MOST_ROUGH_BENT_DEG)
+    return _spots(points.only(found), worth[found]) if math.degrees(bent_rad) < most_bent_deg else 0.0
 
 
 def _spots(points: Points, worth: Floats) -> float:

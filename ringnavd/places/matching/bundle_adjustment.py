@@ -77,10 +77,13 @@ class Bundle:
         self._ids = sightings.ids.astype(np.int32).take(order, axis=0)
         self._sightings = np.column_stack([sightings.rays, sightings.sigmas_rad]).astype(np.float32).take(order, axis=0)
 
-    def fit(self, first_tolerances: Sequence[float] = FIRST_TOLERANCES) -> Steps[None]:
+    def fit(
+        self, first_tolerances: Sequence[float] = FIRST_TOLERANCES, usual_error: float = USUAL_ERROR
+    ) -> Steps[None]:
         yield from self.adjust(first_tolerances)
         # Blur and a rolling shutter move the corners of a real camera by more.
-        self._sightings[:, 3] *= max(np.median(self._errors) / USUAL_ERROR, 1)
+        self.roughness = max(float(np.median(self._errors)) / usual_error, 1)
+        self._sightings[:, 3] *= self.roughness
         yield from self.adjust(LAST_TOLERANCES)
 
     def hold_zoom(self) -> None:

@@ -27,6 +27,7 @@ LEAST_SIGMA_PX = 0.12
 LEAST_DETAIL, MOST_RIVAL = 0.68, 0.6
 SURE_VIEWS = 2
 TOLERANCES = (4, 3, 2)
+USUAL_ERROR = 0.45  # the median in sigmas, in sharp pictures
 
 
 def look_closer(
@@ -59,7 +60,7 @@ def look_closer(
     kept = followed | telling
     points = np.c_[rays[kept, 0], inverse_depths[kept]]
     bundle.replace_points(ids[kept], points, sure[kept], _sightings(spots[kept], camera))
-    yield from bundle.fit(TOLERANCES)
+    yield from bundle.fit(TOLERANCES, USUAL_ERROR)
     return True
 
 
