@@ -41,7 +41,7 @@ class KnownPlace:
             self.features.append(Features(pixels[own], descriptors[own], sizes[own]))
             end = own.stop
         self.index = FeatureIndex(descriptors[:end], [len(one.pixels) for one in self.features])
-        self.survey = tied(survey, self.features)
+        self.views = tied(survey, self.features)  # never saved, or each reading would count the same ties again
 
     def in_the_scene(self, features: Features) -> Features:
         """Without the propeller guards, overlaid text and dirt, which would match in any place and any direction."""

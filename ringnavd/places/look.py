@@ -84,7 +84,7 @@ class Looker:
         seen, fixes = sighted(features, self.camera, sight.level_from_camera), []
         for tried, slot in enumerate(shortlist, start=1):
             if pose := (yield from self._pose(seen, sight, slot)):
-                fixes.append(Fix(self._place.survey.views[slot], pose))
+                fixes.append(Fix(self._place.views[slot], pose))
             if tried >= min(2, len(shortlist)) and not any(fix.matches >= MIN_MATCHES for fix in fixes):
                 return None
         if not (fixes := self._agreeing(fixes)):
@@ -119,7 +119,7 @@ class Looker:
 
     def _shortlist(self, features: Features) -> list[int]:
         """The views that share most features, and the best that faces elsewhere, in case the place repeats itself."""
-        votes, views = self._place.index.votes(features.descriptors), self._place.survey.views
+        votes, views = self._place.index.votes(features.descriptors), self._place.views
         ranked = [slot for slot in np.argsort(-votes).tolist() if votes[slot] >= MIN_VOTES]
         rivals = [
             slot
@@ -129,7 +129,7 @@ class Looker:
         return ranked[:VIEWS_A_LOOK] + rivals[:1]
 
     def _pose(self, seen: Sighted, sight: Sight, slot: int) -> Steps[Pose | None]:
-        view = self._place.survey.views[slot]
+        view = self._place.views[slot]
         if slot not in self._stored:
             self._stored[slot] = sighted(self._place.features[slot], self.camera, view.level_from_camera)
         pose = yield from find_pose(seen, self._stored[slot], self.pixel_rad, _tilt_sigma_deg(view, sight))

@@ -14,7 +14,7 @@ from ringnavd.places.matching.keypoints import Features
 from ringnavd.places.matching.pose import find_pose, sighted
 from ringnavd.places.pausing import finished
 from ringnavd.places.same_camera import scale_sigma, tilt_sigma_deg
-from ringnavd.places.survey import Survey
+from ringnavd.places.survey import PlaceView, Survey
 
 SURE_DEG = 2.0  # a place with no view less sure than this has little to gain
 WIDEST_SHARE = 0.35  # of the field of view. With less overlap, a slide along a wall passes for a turn
@@ -25,11 +25,11 @@ OUTLIER_SIGMAS, FITS = 2.0, 5
 UNTIED_SIGMA_DEG = 100.0
 
 
-def tied(survey: Survey, features: Sequence[Features]) -> Survey:
+def tied(survey: Survey, features: Sequence[Features]) -> tuple[PlaceView, ...]:
     """Each heading counts from the one view that makes it surest: the stored ones share their errors."""
     headings_deg, sigmas_deg = np.array([(view.heading_deg, view.sigma_deg) for view in survey.views]).T
     if sigmas_deg.max() <= SURE_DEG or not (ties := list(_ties(survey, features, headings_deg))):
-        return survey
+        return survey.views
     shifts_deg, covariance = _fitted(np.array(ties), len(headings_deg), scale_sigma(survey.camera))
     own = covariance.diagonal()
     variances = sigmas_deg**2 + np.maximum(own + own[:, None] - 2 * covariance, 0)
@@ -38,7 +38,7 @@ def tied(survey: Survey, features: Sequence[Features]) -> Survey:
     headings_deg = (headings_deg + shares * (shifts_deg - shifts_deg[variances.argmin(axis=1)])) % 360
     sigmas_deg += shares * (tied_deg - sigmas_deg)  # which holds however alike the two errors are
     surer = zip(survey.views, headings_deg.tolist(), sigmas_deg.tolist(), strict=True)
-    return replace(survey, views=tuple(replace(view, heading_deg=to, sigma_deg=sigma) for view, to, sigma in surer))
+    return tuple(replace(view, heading_deg=to, sigma_deg=sigma) for view, to, sigma in surer)
 
 
 def _pairs(headings_deg: Floats, widest_deg: float) -> list[tuple[int, int]]:

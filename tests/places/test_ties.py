@@ -1,0 +1,49 @@
+"""Views that overlap make one another's headings surer, and only those."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ringnavd.heading.angles import wrapped_deg
+from ringnavd.places.known_place import KnownPlace
+from ringnavd.places.store import PlaceStore
+
+
+@pytest.fixture(scope="module")
+def stored(remembered):
+    return PlaceStore(remembered / "places").load("hall")
+
+
+def drifted(survey, most_deg):
+    """As if the heading had drifted steadily, and had known that it might."""
+    errors_deg = np.linspace(0, most_deg, len(survey.views))
+    views = zip(survey.views, errors_deg.tolist(), strict=True)
+    views = [replace(view, heading_deg=view.heading_deg + off, sigma_deg=0.5 + off) for view, off in views]
+    return replace(survey, views=tuple(views))
+
+
+def columns(place):
+    return np.array([(view.heading_deg, view.sigma_deg) for view in place.views]).T
+
+
+def test_drift_is_taken_out_of_the_stored_headings_and_their_sigmas_still_cover_the_rest(stored):
+    survey, jpegs = stored
+    headings_deg, sigmas_deg = columns(KnownPlace(drifted(survey, 8), jpegs))
+    errors_deg = np.abs(wrapped_deg(headings_deg - columns(survey)[0]))
+    assert errors_deg.max() < 2
+    assert sigmas_deg.max() < 3
+    assert (errors_deg < 2 * sigmas_deg).all()
+
+
+def test_views_whose_pictures_do_not_match_stay_as_unsure_as_they_were(stored):
+    survey, jpegs = stored
+    unsure = drifted(survey, 8)
+    shuffled = [jpegs[slot * 7 % len(jpegs)] for slot in range(len(jpegs))]
+    assert columns(KnownPlace(unsure, shuffled)) == pytest.approx(columns(unsure), abs=0.1)
+
+
+def test_ties_never_make_a_view_surer_than_the_surest(stored):
+    survey, jpegs = stored
+    views = tuple(replace(view, sigma_deg=4.0) for view in survey.views)
+    assert columns(KnownPlace(replace(survey, views=views), jpegs))[1].min() >= 4
