@@ -1,6 +1,7 @@
 """Decides when the looks so far prove that this is the place."""
 
 from collections import deque
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from ringnavd.heading.angles import wrap_deg
@@ -10,8 +11,9 @@ from ringnavd.places.relief import LEAST_RELIEF
 # Whatever in the picture is unexplained may match by chance, so with less than this share more relief is needed.
 AMPLE_SHARE, RELIEF_A_SHARE = 0.7, 15.0
 SPOT_SHARE = 0.89
-ALL_ROUND_DIRECTIONS, ALL_ROUND_SHARE = 5, 0.8
-DIRECTION_DEG = 35.0
+ALL_ROUND_DEG, ALL_ROUND_SHARE = 175.0, 0.8
+DIRECTIONS, DIRECTION_DEG = 10, 17.5
+MOST_COVERED_DEG = 35.0  # by one look
 SAME_NORTH_DEG = 5.0
 MAX_MATCH_SIGMA_DEG = 2.0
 
@@ -30,7 +32,7 @@ class Verdict:
     """
 
     def __init__(self) -> None:
-        self._directions: deque[_Direction] = deque(maxlen=ALL_ROUND_DIRECTIONS)  # the first look in each
+        self._directions: deque[_Direction] = deque(maxlen=DIRECTIONS)  # the first look in each
 
     def is_proved(self, look: Look, yaw_deg: float) -> bool:
         now = _Direction(yaw_deg, look.heading_deg + yaw_deg, min(look.seen_share, look.stored_share))
@@ -38,8 +40,15 @@ class Verdict:
             self._directions.append(now)
         furnished = look.relief >= LEAST_RELIEF + RELIEF_A_SHARE * max(AMPLE_SHARE - now.share, 0)
         same_spot = look.on_the_spot and now.share >= SPOT_SHARE
-        all_round = len(self._directions) == ALL_ROUND_DIRECTIONS and all(
-            one.share >= ALL_ROUND_SHARE and abs(wrap_deg(one.north_deg - now.north_deg)) < SAME_NORTH_DEG
-            for one in self._directions
+        agreeing = takewhile(
+            lambda one: one.share >= ALL_ROUND_SHARE and abs(wrap_deg(one.north_deg - now.north_deg)) < SAME_NORTH_DEG,
+            reversed(self._directions),
         )
+        all_round = _covered_deg([one.yaw_deg for one in agreeing]) >= ALL_ROUND_DEG
         return look.match_sigma_deg <= MAX_MATCH_SIGMA_DEG and (furnished or same_spot or all_round)
+
+
+def _covered_deg(yaws_deg: list[float]) -> float:
+    circle_deg = sorted(yaw_deg % 360 for yaw_deg in yaws_deg)
+    circle_deg += [yaw_deg + 360 for yaw_deg in circle_deg[:1]]
+    return sum(min(second - first, MOST_COVERED_DEG) for first, second in pairwise(circle_deg))
