@@ -22,7 +22,7 @@ SPOT_PX, FIXED_REACH_SPOTS = 2, 4
 
 
 class KnownPlace:
-    """Making one takes about 2 ms a view, so do it off the frame loop."""
+    """Making one takes a few milliseconds a view, so do it off the frame loop."""
 
     def __init__(self, survey: Survey, jpegs: Sequence[bytes]) -> None:
         self.survey = survey

@@ -155,6 +155,12 @@ def test_false_matches_above_the_floor_do_not_make_furniture_of_it(seed):
     assert not standing_at(np.r_[floor_m, false_m, bare_room(rng)])[:10].any()
 
 
+def test_a_few_false_matches_beneath_the_floor_do_not_make_a_table_of_it():
+    rng = np.random.default_rng(0)
+    false_m = rng.uniform([3.5, -0.2, -1.7], [3.6, 0.2, -1.6], (6, 3))
+    assert standing_at(np.r_[false_m, bare_room(rng)]).sum() < 3
+
+
 @pytest.mark.parametrize("yaw_deg", range(0, 360, 90))
 def test_one_view_of_the_very_same_walls_gets_no_north_however_well_they_match(hall, yaw_deg):
     assert search(hall, film(simulator(site=Unfurnished), 1.5, 0.8, 0.3, yaw_deg))[0] is None

@@ -15,6 +15,7 @@ from cython import p_float as p_f32
 from cython.cimports.libc.math import cosf, fabsf, sinf, sqrtf
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.ringnavd.places.matching.vectors import Vector, at, dot, plus, rotated, unit, unrotated
+from cython.cimports.ringnavd.places.matching.windows import Pixel, Window
 
 SIDE = cython.declare(cython.const[cython.int], 8)  # samples
 AREA = cython.declare(cython.const[cython.int], 64)
@@ -41,10 +42,6 @@ POOR_DETAIL = cython.declare(cython.const[cython.float], 0.45)
 FINE_ALONE = cython.declare(cython.const[cython.float], 0.24)  # is taken off, where the surroundings do not count
 MOST_MISS_PX = cython.declare(cython.const[cython.float], 1.5)
 MOST_SIGMA_PX = cython.declare(cython.const[cython.float], 0.7)
-
-# A patch's centre in a picture, and where one pixel to the right and one down in the seen picture take it.
-Window = cython.struct(x=f32, y=f32, right_x=f32, right_y=f32, down_x=f32, down_y=f32)
-Pixel = cython.struct(x=f32, y=f32)
 
 
 @cython.final
@@ -140,7 +137,7 @@ class Patches:
 
     @cython.cfunc
     def sweep(self, tries: p_f32) -> i32:
-        """The two likeliest inverse depths along the epipolar line of each view, up to the nearest that shows enough."""
+        """The two likeliest inverse depths on the epipolar line of each view, up to the nearest that shows enough."""
         count: i32 = 0
         index: i32
         k: i32
