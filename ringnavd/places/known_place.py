@@ -25,17 +25,16 @@ class KnownPlace:
     """Making one takes a few milliseconds a view, so do it off the frame loop."""
 
     def __init__(self, survey: Survey, jpegs: Sequence[bytes]) -> None:
-        self.survey = survey
-        self._jpegs = {view.number: jpeg for view, jpeg in zip(survey.views, jpegs, strict=True)}
-        sectors = {view.heading_deg // SECTOR_DEG: view for view in survey.views}
-        self._fixed = self._fixed_spots([self._found(view).pixels for view in sectors.values()])
+        self.survey, self._jpegs = survey, jpegs
+        sectors = {view.heading_deg // SECTOR_DEG: slot for slot, view in enumerate(survey.views)}
+        self._fixed = self._fixed_spots([self._found(slot).pixels for slot in sectors.values()])
         room = len(jpegs) * survey.camera.width * survey.camera.height // AREA_A_CORNER_PX
         pixels, sizes = own_pages((room, 2), np.float32), own_pages((room,), np.float32)
         descriptors = own_pages((room, DESCRIPTOR_BYTES), np.uint8)
         self.features: list[Features] = []
         end = 0
-        for view in survey.views:
-            found = self.in_the_scene(self._found(view))
+        for slot in range(len(jpegs)):
+            found = self.in_the_scene(self._found(slot))
             own = slice(end, end + len(found.pixels))
             pixels[own], descriptors[own], sizes[own] = found
             self.features.append(Features(pixels[own], descriptors[own], sizes[own]))
@@ -49,10 +48,14 @@ class KnownPlace:
         return Features(features.pixels[kept], features.descriptors[kept], features.sizes[kept])
 
     def picture(self, view: PlaceView) -> Pixels:
-        return decoded(self._jpegs[view.number], self.survey.camera.width, self.survey.camera.height)
+        """Of one of `views`."""
+        return self._decoded(self.views.index(view))
 
-    def _found(self, view: PlaceView) -> Features:
-        return finished(find_features(self.picture(view), view.level_from_camera, STORED_CELLS_PX))
+    def _decoded(self, slot: int) -> Pixels:
+        return decoded(self._jpegs[slot], self.survey.camera.width, self.survey.camera.height)
+
+    def _found(self, slot: int) -> Features:
+        return finished(find_features(self._decoded(slot), self.survey.views[slot].level_from_camera, STORED_CELLS_PX))
 
     def _fixed_spots(self, sectors: list[Singles]) -> NDArray[np.bool_]:
         """From the corners of one view in each direction."""

@@ -77,3 +77,11 @@ def test_pictures_with_nothing_in_them_leave_the_bundle_as_it_was():
     ids, visit.greys[1:] = visit.bundle.seen_ids, np.full_like(visit.greys[1:], 90)
     assert not visit.look_closer()
     assert visit.bundle.seen_ids is ids
+
+
+def test_a_patch_on_an_even_slope_of_grey_is_never_placed():
+    visit = Visit(0)
+    ids, slope = visit.bundle.seen_ids, np.indices((240, 320)).sum(axis=0) % 200
+    visit.greys[:] = [slope.astype(np.uint8)] * len(visit.greys)
+    assert not visit.look_closer()
+    assert visit.bundle.seen_ids is ids

@@ -109,6 +109,14 @@ def test_north_stays_unset_if_it_could_well_be_five_degrees_off(remembered, stor
     assert bool(north) == is_restored
 
 
+def test_views_that_share_a_number_keep_their_own_pictures(remembered):
+    survey, jpegs = PlaceStore(remembered / "places").load("hall")
+    views = tuple(replace(view, number=view.number // 2 + 1) for view in survey.views)
+    north, error_deg, _ = search(KnownPlace(replace(survey, views=views), jpegs), film(simulator(), 2, 0.4, yaw_deg=30))
+    assert north
+    assert error_deg < 1
+
+
 def standing_at(points_m, sure=True, more_cameras_m=()):
     """Seen from the origin, and from half a metre to its left."""
     distances_m, noise = np.linalg.norm(points_m, axis=1), np.full(len(points_m), 0.002)

@@ -82,7 +82,9 @@ def _table(camera: Camera, bundle: Bundle) -> tuple[Singles, Floats]:
     flat = np.stack(np.meshgrid(*np.linspace(-reach, reach, TABLE_SIDE).T), axis=-1)
     squares = flat[..., :1] ** 2 + flat[..., 1:] ** 2
     rays = np.concatenate([2 * flat, 1 - squares], axis=-1) / (1 + squares)
-    return camera.pixels(bundle.through_stored_lens(rays)).astype(np.float32), reach
+    # The corners of a very wide pinhole's grid land far outside the picture, and a sweep would walk all the way.
+    pixels = camera.pixels(bundle.through_stored_lens(rays)).clip(-camera.width, 2 * max(camera.width, camera.height))
+    return pixels.astype(np.float32), reach
 
 
 def _candidates(bundle: Bundle, seen: Sighted) -> tuple[NDArray[np.intp], Singles, NDArray[np.bool_]]:

@@ -128,7 +128,9 @@ class Patches:
             for k in range(AREA):
                 across[axis * AREA + k] = ahead[k] - behind[k]
         xx, xy, yy = product(across, across), product(across, down), product(down, down)
-        determinant: f32 = xx * yy - xy * xy + 1e-9
+        determinant: f32 = xx * yy - xy * xy
+        if determinant < 1e-9:  # flat, or one straight edge. Rounding may even make it negative
+            return False
         for k in range(AREA):
             self.pull_right[k] = (yy * across[k] - xy * down[k]) / determinant
             self.pull_down[k] = (xx * down[k] - xy * across[k]) / determinant
