@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from ringnavd.heading.angles import wrapped_deg
+from ringnavd.places.jpegs import encoded
 from ringnavd.places.known_place import KnownPlace
 from ringnavd.places.store import PlaceStore
 
@@ -47,3 +48,10 @@ def test_ties_never_make_a_view_surer_than_the_surest(stored):
     survey, jpegs = stored
     views = tuple(replace(view, sigma_deg=4.0) for view in survey.views)
     assert columns(KnownPlace(replace(survey, views=views), jpegs))[1].min() >= 4
+
+
+def test_a_view_with_no_corners_is_left_as_it_was(stored):
+    survey, jpegs = stored
+    unsure, blank = drifted(survey, 8), encoded(np.full((240, 320), 90, np.uint8))
+    place = KnownPlace(unsure, [*jpegs[:-1], blank])
+    assert columns(place)[:, -1] == pytest.approx(columns(unsure)[:, -1], abs=0.1)

@@ -76,6 +76,8 @@ def close_pairs(seen: Sighted, stored: Sighted, farthest: int) -> Steps[NDArray[
 
 def find_pose(seen: Sighted, stored: Sighted, pixel_rad: float, tilt_sigma_deg: float) -> Steps[Pose | None]:
     """`pixel_rad` is the angle of one pixel, and `tilt_sigma_deg` how far the two verticals may differ."""
+    if min(len(seen.rays), len(stored.rays)) < MIN_MATCHES:
+        return None
     close = yield from close_pairs(seen, stored, FARTHEST)
 
     def matches(pairs: NDArray[np.int32], stretch: float) -> NDArray[np.int32]:
