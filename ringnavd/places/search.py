@@ -13,8 +13,8 @@ from ringnavd.places.pausing import Steps
 from ringnavd.places.same_camera import reported_up, what_changed
 from ringnavd.places.verdict import SAME_NORTH_DEG, Verdict
 
-# A step takes under a millisecond. A look at a strange place takes 5, one at a known place 30, and 55 with its relief.
-STEPS_PER_S, MOST_STEPS_A_FRAME = 120, 12
+# A step takes up to a millisecond. A look at a strange place takes 5, one at a known place 30, and 55 with its relief.
+STEPS_PER_S, MOST_STEPS_A_FRAME = 90, 9
 EAGER_FOR_S, EAGER_REST_S = 10.0, 0.25
 PATIENT_STEPS_PER_S = 4  # on average, after that
 NEW_VIEW_DEG = 30.0  # a turn that cuts the rest between looks to a third
