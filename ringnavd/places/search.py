@@ -97,5 +97,6 @@ class Search:
 
 def _carried(look: Look, then: Estimate, now: Estimate) -> tuple[float, float]:
     """The heading now by an earlier look, and its sigma."""
-    drift_deg = math.sqrt(max(now.sigma_deg**2 - then.sigma_deg**2, 0))
+    # Where the sigma has fallen, drift correction has moved the yaw by about as much, and that was no turn.
+    drift_deg = math.sqrt(abs(now.sigma_deg**2 - then.sigma_deg**2))
     return look.heading_deg - (now.yaw_deg - then.yaw_deg), math.hypot(look.sigma_deg, drift_deg)
