@@ -18,7 +18,7 @@ STEPS_PER_S, MOST_STEPS_A_FRAME = 90, 9
 EAGER_FOR_S, EAGER_REST_S = 10.0, 0.25
 PATIENT_STEPS_PER_S = 4  # on average, after that
 NEW_VIEW_DEG = 30.0  # a turn that cuts the rest between looks to a third
-MAX_SIGMA_DEG = 3.0  # of a restored north. With more, real flights come near to being 5° off
+MAX_SIGMA_DEG = 2.5  # of a restored north, so that two sigmas stay within 5°
 PROOF_LASTS_S = 3.0
 
 
