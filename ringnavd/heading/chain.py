@@ -64,15 +64,9 @@ class Chain:
         self._unmatched = sight
         return None
 
-    def unmatched_deg(self, after: Sight, gap_s: float, rate_after_dps: float) -> float:
-        """That the frames on both sides of a gap do not match suggests a turn of about this much.
-
-        Bare frames would not have matched anyway, so between them only a change of rate is a sign of a sudden turn.
-        """
-        sudden_dps = SUDDEN_RATE_DPS
-        if self._ring and gap_s < LONG_GAP_S and self.end and self.end.picture.is_bare() and after.picture.is_bare():
-            sudden_dps = min(abs(rate_after_dps - self._pace.rate_dps), sudden_dps)
-        return min(self._half_view_deg, sudden_dps * gap_s)
+    def unmatched_deg(self, gap_s: float) -> float:
+        """That the frames on both sides of a gap do not match suggests a turn of about this much."""
+        return min(self._half_view_deg, SUDDEN_RATE_DPS * gap_s) if self.phase is Phase.LINKED else 0.0
 
     def _link(self, before: Sight, after: Sight) -> Link | None:
         model, from_end = self._model, before is self.end

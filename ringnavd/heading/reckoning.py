@@ -153,7 +153,7 @@ class Reckoning:
         start, gap, end = link.before, self._open_gap(), self.chain.end
         gap_s = start.t - gap.since_t if gap else math.inf
         if end and self.chain.phase is Phase.LINKED:
-            unmatched_deg = self.chain.unmatched_deg(start, gap_s, rate_dps)
+            unmatched_deg = self.chain.unmatched_deg(gap_s)
             self._give_up_gap(start.t)
             self._yaw.filter.doubt(unmatched_deg)
             share = min(max((LONGEST_COAST_S - gap_s) / (LONGEST_COAST_S - COAST_S), 0.0), 1.0)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from heading.flying import Flight, sight_of
 
-from ringnavd.heading.angles import attitude_matrix, vehicle_from_camera
+from ringnavd.heading.angles import attitude_matrix, vehicle_from_camera, wrap_deg
 from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.vertical.edges import EdgeFinder
 from ringnavd.heading.vertical.lines import Lines
@@ -92,14 +92,20 @@ def test_a_slightly_crooked_wing_that_shows_among_sure_pairs_does_not_pull_the_y
     assert errors_deg.max() < 3.5
 
 
-def test_only_a_plain_wall_is_bare():
-    simulator = Simulator(seed=408, site=Corridors)
-    assert [sight_of(simulator, 0, simulator.tour(t_s)).picture.is_bare() for t_s in (504, 508.6)] == [False, True]
-
-
-@pytest.mark.parametrize(("seed", "start_s", "end_s"), [(408, 448, 513), (426, 180, 225)])
-def test_proved_axes_give_the_yaw_back_after_a_blank_corner(seed, start_s, end_s):
-    errors_deg, sigmas_deg = errors_between(Simulator(seed=seed, site=Corridors), start_s, end_s)
+def test_proved_axes_give_the_yaw_back_after_a_brief_gap_at_a_blank_corner():
+    errors_deg, sigmas_deg = errors_between(Simulator(seed=426, site=Corridors), 450, 511)
+    assert errors_deg.max() > 5
     assert errors_deg[-1] < 2
     assert sigmas_deg[-1] < 3
     assert (errors_deg < 3 * sigmas_deg + 1).all()
+
+
+def test_a_sudden_unseen_turn_before_a_plain_wall_does_not_lock_onto_the_next_axis():
+    flight = Flight(Simulator(seed=408, site=Corridors))
+    flight.t = 448.0
+    flight.tour(59.3)
+    for frame in range(75):
+        pose = flight.simulator.tour(flight.t)
+        estimate = flight.see(pose._replace(yaw_deg=pose.yaw_deg - 80), light=0.0 if frame < 12 else 1.0)
+    assert estimate.state == "tracking"
+    assert abs(wrap_deg(flight.errors_deg[-1] - flight.errors_deg[0])) < 3 * estimate.sigma_deg

@@ -18,9 +18,7 @@ MIN_SIDE_PX, MAX_SIDE_PX = 160, filters.MAX_SIDE_PX
 HIGH_GAIN_GREY = 48.0
 DOTTED_COARSENESS = 0.85  # only a picture with mostly fine detail is worth searching for projected dots
 MIN_SHADING = 0.002  # of the brightness for each pixel, away from the rim. A lens's own vignetting has less
-BLOCK = 8  # pixels each way, whose mean is nearly free of noise
-EDGE_GREY, EDGE_SHARE = 1.5, 0.02  # a step between blocks is an edge if it is over this, plus that of the brightest
-BARE_SHARE = 0.15  # of the blocks are at an edge. A furnished room has 0.5
+BLOCK = 8  # half-size pixels, whose mean is nearly free of noise
 
 
 class Picture:
@@ -50,31 +48,22 @@ class Picture:
 
     def change_px(self, other: "Picture") -> float:
         """About the largest shift that could hide in the difference of the two pictures' shading."""
-        a, b = (_block_sums(one.half) + 1.0 for one in (self, other))
-        rows, columns = a.shape
+        rows, columns = (side // BLOCK for side in self.half.shape)
+        a, b = (
+            one.half[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, columns, BLOCK).sum(1).sum(2) + 1.0
+            for one in (self, other)
+        )
         a, b = a / a.mean(), b / b.mean()
         slopes = np.diff(a + b, axis=1) / (4 * BLOCK)
         if slopes[rows // 5 : -rows // 5, columns // 5 : -columns // 5].std() < MIN_SHADING:
             return math.inf
         return math.sqrt(np.square(a - b).mean() / np.square(slopes).mean())
 
-    def is_bare(self) -> bool:
-        """Whether it shows hardly anything, as in front of a plain wall."""
-        means = _block_sums(self.grey) / BLOCK**2
-        steps = np.maximum(np.abs(np.diff(means, axis=0))[:, 1:], np.abs(np.diff(means, axis=1))[1:])
-        return bool((steps > EDGE_GREY + EDGE_SHARE * self.brightest).mean() < BARE_SHARE)
-
     def precedes(self, other: "Picture") -> bool:
         """A fixed but arbitrary order. Any bias that depends on which frame comes first gets a random sign."""
         if self._checksum != other._checksum:
             return self._checksum < other._checksum
         return self.grey.tobytes() <= other.grey.tobytes()
-
-
-def _block_sums(pixels: NDArray[np.uint8] | NDArray[np.uint16]) -> NDArray[np.uint64]:
-    rows, columns = (side // BLOCK for side in pixels.shape)
-    blocks = pixels[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, columns, BLOCK)
-    return np.asarray(blocks.sum(1).sum(2))
 
 
 class Reducer:
