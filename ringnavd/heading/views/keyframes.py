@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass
 
 from ringnavd.heading.sight import Sight, Turn
-from ringnavd.heading.views.matching import Matcher
+from ringnavd.heading.views.matching import ROUGH_DEG, Matcher
 from ringnavd.heading.yaw_filter import YawFilter
 
 # A stretch ends at the first of these.
@@ -28,6 +28,7 @@ QUIET_SIGMAS, MOST_MATCH_SIGMA_DEG = 0.5, 0.6  # a rougher match counts as havin
 ROUGH_PAIR_DEG = 0.1  # but not among surer pairs, whose whole error is a bias too small to show in one match
 # That bias is largest in a sideways slide, where a match is also truer than a look at the axes, so none is left out.
 SIDEWAYS_SHARE, MOST_SIDEWAYS_PAIR_DEG = 0.8, 0.15  # of the translation, and the pairs' mean sigma
+SIDEWAYS_SIGMA_SHARE = 0.4  # such a match errs far less than the model says, unless it is rough
 
 
 @dataclass(slots=True)
@@ -78,7 +79,7 @@ class Keyframes:
         if stretch.frames < least_frames or (stretch.held and not biased):
             self.begin(sight)
         elif biased or not self._resting:
-            self._match(sight, angle_deg)
+            self._match(sight, angle_deg, biased)
         elif slid or turned:
             self._resting = False
             self.begin(sight)
@@ -86,9 +87,11 @@ class Keyframes:
             self._resting, self._stretch = False, _Stretch(sight.t, stretch.turned_deg, stretch.parallax_deg)
         return True
 
-    def _match(self, sight: Sight, angle_deg: float) -> None:
+    def _match(self, sight: Sight, angle_deg: float, sideways: bool) -> None:
         match = self._matcher.match(self._slot, self._keyframe, sight)
         if match and abs(match.innovation_deg) < match.gate_deg:
+            if sideways and match.turn.sigma_deg < ROUGH_DEG:
+                match = match._replace(sigma_deg=SIDEWAYS_SIGMA_SHARE * match.sigma_deg)
             self._matcher.apply(match)
             found = abs(match.innovation_deg) / min(match.turn.sigma_deg, MOST_MATCH_SIGMA_DEG)
             self._found = max(found, (self._found + found) / 2)
