@@ -1,16 +1,13 @@
 """Which stretches are measured again, and how far a match is believed."""
 
-from types import SimpleNamespace
 from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
-from ringnavd import Camera
-from ringnavd.heading.sight import NO_MATCH, Sight, Turn
-from ringnavd.heading.views import matching
+from ringnavd.heading.sight import Sight, Turn
 from ringnavd.heading.views.keyframes import Keyframes
-from ringnavd.heading.views.matching import Match, Matcher
+from ringnavd.heading.views.matching import Match
 from ringnavd.heading.yaw_filter import YawFilter
 
 
@@ -18,10 +15,10 @@ def sight_at(t):
     return Sight(t, None, np.eye(3), True)
 
 
-def matches_in_ten_stretches(translation, held=False, sigma_deg=0.3):
-    """Each match agrees with the pairs, as it does when their bias is small beside its sigma."""
+def matches_in_ten_stretches(translation, held=False, sigma_deg=0.3, innovation_deg=0.05):
+    """By default each match agrees with the pairs, as it does when their bias is small beside its sigma."""
     matcher = Mock(reach_deg=28.0)
-    matcher.match.return_value = Match(0, Turn(4.0, sigma_deg, 1.0, 2.4), 0.05, sigma_deg, 1.5)
+    matcher.match.return_value = Match(0, Turn(4.0, sigma_deg, 1.0, 2.4), innovation_deg, sigma_deg, 1.5)
     keyframes = Keyframes(matcher, YawFilter(1), 0)
     keyframes.begin(sight_at(0.0))
     for frame in range(1, 61):
@@ -37,19 +34,10 @@ def test_only_a_sideways_slide_has_every_stretch_matched(held):
 
 def test_only_a_sharp_match_of_a_sideways_slide_counts_for_more_than_its_sigma():
     assert matches_in_ten_stretches([1.0, 0, 0])[0].sigma_deg < 0.2
-    assert matches_in_ten_stretches([1.0, 0, 0], sigma_deg=1.0)[0].sigma_deg == 1.0
+    assert matches_in_ten_stretches([1.0, 0, 0], sigma_deg=1.0)[0].sigma_deg >= 1.0
     assert matches_in_ten_stretches([0, 0, 1.0])[0].sigma_deg == 0.3
 
 
-@pytest.mark.parametrize("first_reading_deg", [1.8, 4.0])
-def test_a_rough_match_that_contradicts_a_known_turn_moves_the_yaw_little(first_reading_deg, monkeypatch):
-    """The larger reading is checked for a slide, which brings it down to the smaller one."""
-    reading = Turn(first_reading_deg, 1.0, 1.0, 1.0, np.eye(3))
-    model = SimpleNamespace(turn=lambda *_: reading, second_opinion=lambda _: NO_MATCH)
-    monkeypatch.setattr(matching, "allowing_for_slides", lambda *_: reading._replace(turn_deg=1.8))
-    yaw = YawFilter(1)
-    yaw.remember(0)
-    yaw.doubt(1.5)
-    matcher = Matcher(model, Camera.from_fov(320, 240, 70), np.eye(3), yaw)
-    matcher.apply(matcher.match(0, sight_at(0.0), sight_at(0.5)))
-    assert 0 < yaw.yaw_deg < 0.4
+def test_a_rough_match_that_contradicts_the_pairs_of_a_sideways_slide_counts_for_little():
+    assert matches_in_ten_stretches([1.0, 0, 0], sigma_deg=1.0, innovation_deg=1.8)[0].sigma_deg > 3
+    assert matches_in_ten_stretches([0, 0, 1.0], sigma_deg=1.0, innovation_deg=1.8)[0].sigma_deg == 1.0

@@ -21,7 +21,7 @@ ADRIFT_SIGMA_DEG = 12.0  # a frame whose direction is less sure than this has to
 MAX_UNEXPECTED_DEG = 20.0  # a lens a few percent off gives this after one circle; a look-alike wall gives more
 SECOND_OPINION_SIGMAS = 1.5
 # Of a guided match's innovation, for a sharp match and a rough one: the larger that is, the likelier a slide is in it.
-SLIDE_DOUBT, ROUGH_SLIDE_DOUBT, ROUGH_DEG = 0.3, 2.0, 0.8
+SLIDE_DOUBT, ROUGH_SLIDE_DOUBT, ROUGH_DEG = 0.3, 1.0, 0.8
 # While the filter knows the turn this well, and the match agrees with it, it rules out both a look-alike and the second
 # reading of a flat wall. Otherwise the pictures alone must.
 GUIDING_SIGMA_DEG = 3.5
@@ -104,7 +104,6 @@ class Matcher:
         def innovation_deg() -> float:
             return wrap_deg(self._yaw.true_turn_deg(turn.turn_deg) - expected_deg)
 
-        was_known = guided
         if guided:
             if SECOND_OPINION_SIGMAS * turn.sigma_deg < abs(innovation_deg()) < MAX_UNEXPECTED_DEG:
                 other = self._model.second_opinion(-innovation_deg())
@@ -119,6 +118,5 @@ class Matcher:
         if turn.sigma_deg > max(MAX_SIGMA_DEG, ROUGH_SHARE * min(prior_sigma_deg, ADRIFT_SIGMA_DEG)):
             return None
         slide_doubt = SLIDE_DOUBT if turn.sigma_deg < ROUGH_DEG else ROUGH_SLIDE_DOUBT
-        slide_deg = slide_doubt * innovation_deg() if was_known and abs(innovation_deg()) <= LARGE_DEG else 0.0
-        sigma_deg = math.hypot(turn.sigma_deg, SIGMA_FLOOR_DEG, slide_deg)
+        sigma_deg = math.hypot(turn.sigma_deg, SIGMA_FLOOR_DEG, slide_doubt * innovation_deg() * guided)
         return Match(slot, turn, innovation_deg(), sigma_deg, math.hypot(prior_sigma_deg, sigma_deg))
