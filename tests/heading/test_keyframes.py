@@ -15,10 +15,10 @@ def sight_at(t):
     return Sight(t, None, np.eye(3), True)
 
 
-def matches_in_ten_stretches(translation, held=False, sigma_deg=0.3, innovation_deg=0.05):
-    """By default each match agrees with the pairs, as it does when their bias is small beside its sigma."""
+def matches_in_ten_stretches(translation, held=False, sigma_deg=0.3):
+    """Each match agrees with the pairs, as it does when their bias is small beside its sigma."""
     matcher = Mock(reach_deg=28.0)
-    matcher.match.return_value = Match(0, Turn(4.0, sigma_deg, 1.0, 2.4), innovation_deg, sigma_deg, 1.5)
+    matcher.match.return_value = Match(0, Turn(4.0, sigma_deg, 1.0, 2.4), 0.05, sigma_deg, 1.5)
     keyframes = Keyframes(matcher, YawFilter(1), 0)
     keyframes.begin(sight_at(0.0))
     for frame in range(1, 61):
@@ -34,10 +34,5 @@ def test_only_a_sideways_slide_has_every_stretch_matched(held):
 
 def test_only_a_sharp_match_of_a_sideways_slide_counts_for_more_than_its_sigma():
     assert matches_in_ten_stretches([1.0, 0, 0])[0].sigma_deg < 0.2
-    assert matches_in_ten_stretches([1.0, 0, 0], sigma_deg=1.0)[0].sigma_deg >= 1.0
+    assert matches_in_ten_stretches([1.0, 0, 0], sigma_deg=1.0)[0].sigma_deg == 1.0
     assert matches_in_ten_stretches([0, 0, 1.0])[0].sigma_deg == 0.3
-
-
-def test_a_rough_match_that_contradicts_the_pairs_of_a_sideways_slide_counts_for_little():
-    assert matches_in_ten_stretches([1.0, 0, 0], sigma_deg=1.0, innovation_deg=1.8)[0].sigma_deg > 3
-    assert matches_in_ten_stretches([0, 0, 1.0], sigma_deg=1.0, innovation_deg=1.8)[0].sigma_deg == 1.0

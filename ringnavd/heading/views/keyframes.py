@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass
 
 from ringnavd.heading.sight import Sight, Turn
-from ringnavd.heading.views.matching import ROUGH_DEG, Match, Matcher
+from ringnavd.heading.views.matching import ROUGH_DEG, Matcher
 from ringnavd.heading.yaw_filter import YawFilter
 
 # A stretch ends at the first of these.
@@ -29,7 +29,6 @@ ROUGH_PAIR_DEG = 0.1  # but not among surer pairs, whose whole error is a bias t
 # That bias is largest in a sideways slide, where a match is also truer than a look at the axes, so none is left out.
 SIDEWAYS_SHARE, MOST_SIDEWAYS_PAIR_DEG = 0.8, 0.15  # of the translation, and the pairs' mean sigma
 SIDEWAYS_SIGMA_SHARE = 0.4  # such a match errs far less than the model says, unless it is rough
-SIDEWAYS_ROUGH_DOUBT = 1.7  # of a rough one's innovation, which is then mostly the slide read as a turn
 
 
 @dataclass(slots=True)
@@ -76,12 +75,11 @@ class Keyframes:
         if unsure and stretch.frames < MIN_UNSURE_FRAMES and angle_deg < self._max_angle_deg:
             return False
         least_frames = MIN_UNSURE_FRAMES if unsure else MIN_SLIDING_FRAMES if slid else MIN_FRAMES
-        sideways = stretch.sigmas_deg < MOST_SIDEWAYS_PAIR_DEG * stretch.frames and _is_sideways(turn)
-        biased = slid and sideways
+        biased = slid and stretch.sigmas_deg < MOST_SIDEWAYS_PAIR_DEG * stretch.frames and _is_sideways(turn)
         if stretch.frames < least_frames or (stretch.held and not biased):
             self.begin(sight)
         elif biased or not self._resting:
-            self._match(sight, angle_deg, sideways, slid)
+            self._match(sight, angle_deg, biased)
         elif slid or turned:
             self._resting = False
             self.begin(sight)
@@ -89,10 +87,12 @@ class Keyframes:
             self._resting, self._stretch = False, _Stretch(sight.t, stretch.turned_deg, stretch.parallax_deg)
         return True
 
-    def _match(self, sight: Sight, angle_deg: float, sideways: bool, slid: bool) -> None:
+    def _match(self, sight: Sight, angle_deg: float, sideways: bool) -> None:
         match = self._matcher.match(self._slot, self._keyframe, sight)
         if match and abs(match.innovation_deg) < match.gate_deg:
-            self._matcher.apply(match._replace(sigma_deg=_sideways_sigma_deg(match, slid)) if sideways else match)
+            if sideways and match.turn.sigma_deg < ROUGH_DEG:
+                match = match._replace(sigma_deg=SIDEWAYS_SIGMA_SHARE * match.sigma_deg)
+            self._matcher.apply(match)
             found = abs(match.innovation_deg) / min(match.turn.sigma_deg, MOST_MATCH_SIGMA_DEG)
             self._found = max(found, (self._found + found) / 2)
             self._resting = (
@@ -106,9 +106,3 @@ class Keyframes:
 
 def _is_sideways(turn: Turn) -> bool:
     return turn.translation is not None and abs(turn.translation.item(0)) > SIDEWAYS_SHARE
-
-
-def _sideways_sigma_deg(match: Match, slid: bool) -> float:
-    if match.turn.sigma_deg >= ROUGH_DEG:
-        return math.hypot(match.sigma_deg, SIDEWAYS_ROUGH_DOUBT * match.innovation_deg)
-    return SIDEWAYS_SIGMA_SHARE * match.sigma_deg if slid else match.sigma_deg
