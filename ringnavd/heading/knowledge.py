@@ -81,9 +81,6 @@ class GivenKnowledge:
     def interrupt(self, sight: Sight) -> None:
         """Tracking has ended at this frame."""
 
-    def resume(self) -> None:
-        """The present frame is the first to be tracked after one that was not."""
-
     def count_from_here(self) -> None:
         """The heading is being set, so nothing that is learned of earlier frames may move it."""
         self._filter.doubt(math.sqrt(self.yaw_variance()))
@@ -166,9 +163,6 @@ class LearnedKnowledge(GivenKnowledge):
     def interrupt(self, sight: Sight) -> None:
         self.ring.interrupt(sight)
         self.count_from_here()
-
-    def resume(self) -> None:
-        self._axes.allow_for_a_gap()
 
     def count_from_here(self) -> None:
         self._filter.doubt(math.sqrt(self._attitude.yaw_variance()))

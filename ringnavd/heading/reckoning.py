@@ -125,8 +125,6 @@ class Reckoning:
         pace, yaw, knowledge, t = self._pace, self._yaw, self.knowledge, sight.t
         if isinstance(self._model, TurnModel):
             self.evidence = self._model.evidence()
-        if self._gap:
-            knowledge.resume()
         if link.before is not self.chain.end or self.chain.phase is not Phase.LINKED:
             self._begin(link, link.turn.turn_deg / elapsed_s)
         elif self._gap and link.motion_deg < CLEAR_SIGMAS * link.turn.sigma_deg:

@@ -92,14 +92,6 @@ def test_a_slightly_crooked_wing_that_shows_among_sure_pairs_does_not_pull_the_y
     assert errors_deg.max() < 3.5
 
 
-def test_proved_axes_give_the_yaw_back_after_a_brief_gap_at_a_blank_corner():
-    errors_deg, sigmas_deg = errors_between(Simulator(seed=426, site=Corridors), 450, 511)
-    assert errors_deg.max() > 5
-    assert errors_deg[-1] < 2
-    assert sigmas_deg[-1] < 3
-    assert (errors_deg < 3 * sigmas_deg + 1).all()
-
-
 def test_a_sudden_unseen_turn_before_a_plain_wall_does_not_lock_onto_the_next_axis():
     flight = Flight(Simulator(seed=408, site=Corridors))
     flight.t = 448.0

@@ -46,8 +46,6 @@ SAME_WAY_DEG = 20.0  # it stays wide while the vehicle faces as it did when they
 RIVAL_DEG, RIVAL_LEAD = 3.5, 3.0
 UPRIGHT_PEAK_DEG = 0.6  # a weak look with a sharper peak is most likely of a leaning upright
 MAX_DRIFT_DEG, MAX_CROOKED_DRIFT_DEG = 12.0, 4.5  # with a less certain yaw, another wing's axes could pass for ours
-# Proved axes have no other wing to fear, only themselves a right angle on, which the gate keeps three sigmas away.
-MAX_PROVED_DRIFT_DEG, MAX_GATE_DEG = 20.0, 25.0
 
 
 class Hold(Enum):
@@ -110,11 +108,6 @@ class Axes:
         stretch.doubt_deg += max(turn.sigma_deg - SURE_PAIR_DEG, 0.0)
         stretch.moved_deg += max(abs(turn.turn_deg) + turn.parallax_deg - MOVE_SIGMAS * turn.sigma_deg, 0.0)
 
-    def allow_for_a_gap(self) -> None:
-        """No pairs vouch for the turn in it, so the gate of proved axes opens as far as the filter's sigma."""
-        if self._is_proved:
-            self._opening_deg = math.inf
-
     def want_a_look(self, t: float) -> bool:
         stretch = self._stretch
         due = stretch.unsure or (self._is_steady and stretch.sigmas_deg > STEADY_LOOK_DEG)
@@ -128,7 +121,8 @@ class Axes:
         stretch, self._stretch = self._stretch, _Stretch()
         self._moved_deg += stretch.moved_deg
         self._opening_deg += GATE_PER_DOUBT * stretch.doubt_deg
-        if self._yaw.variance_from(self._slot) > self._most_drift_deg**2:
+        most_deg = MAX_DRIFT_DEG if self._is_square or self.hold is Hold.TRIAL else MAX_CROOKED_DRIFT_DEG
+        if self._yaw.variance_from(self._slot) > most_deg**2:
             self.hold = Hold.NONE
         if lean_rad > MAX_LEAN_RAD:
             return False
@@ -164,7 +158,7 @@ class Axes:
         innovation_deg = math.remainder(self._first_bearing_deg - turned_deg - look.bearing_deg, 90)
         sigma_deg = math.sqrt(yaw.variance_from(slot) + look.sigma_deg**2)
         same_wing = self._is_proved or (self._is_square and abs(turned_deg - self._agreed_deg) < SAME_WAY_DEG)
-        drift_deg = min(GATE_SIGMAS * sigma_deg, SURE_GATE_SIGMAS * sigma_deg + self._opening_deg, MAX_GATE_DEG)
+        drift_deg = min(GATE_SIGMAS * sigma_deg, SURE_GATE_SIGMAS * sigma_deg + self._opening_deg)
         gate_deg = drift_deg if same_wing else min(drift_deg, sigma_deg, MAX_PRIOR_DEG)
         if abs(innovation_deg) > gate_deg + GATE_DEG or self._has_a_rival:
             self._misses += 1
@@ -211,12 +205,6 @@ class Axes:
     @property
     def _is_proved(self) -> bool:
         return self._corners >= PROOF_CORNERS
-
-    @property
-    def _most_drift_deg(self) -> float:
-        if self._is_proved:
-            return MAX_PROVED_DRIFT_DEG
-        return MAX_DRIFT_DEG if self._is_square or self.hold is Hold.TRIAL else MAX_CROOKED_DRIFT_DEG
 
     @property
     def _has_a_rival(self) -> bool:

@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass
 
 from ringnavd.heading.sight import Sight, Turn
-from ringnavd.heading.views.matching import ROUGH_DEG, Matcher
+from ringnavd.heading.views.matching import Matcher
 from ringnavd.heading.yaw_filter import YawFilter
 
 # A stretch ends at the first of these.
@@ -26,9 +26,6 @@ KEPT_WITHIN = 0.4  # of the limits; a keyframe that is still this near is kept, 
 # While matches differ from the pairs by under this share of their own sigma, every other one is left out.
 QUIET_SIGMAS, MOST_MATCH_SIGMA_DEG = 0.5, 0.6  # a rougher match counts as having this sigma
 ROUGH_PAIR_DEG = 0.1  # but not among surer pairs, whose whole error is a bias too small to show in one match
-# That bias is largest in a sideways slide, where a match is also truer than a look at the axes, so none is left out.
-SIDEWAYS_SHARE, MOST_SIDEWAYS_PAIR_DEG = 0.8, 0.15  # of the translation, and the pairs' mean sigma
-SIDEWAYS_SIGMA_SHARE = 0.4  # such a match errs far less than the model says, unless it is rough
 
 
 @dataclass(slots=True)
@@ -75,11 +72,10 @@ class Keyframes:
         if unsure and stretch.frames < MIN_UNSURE_FRAMES and angle_deg < self._max_angle_deg:
             return False
         least_frames = MIN_UNSURE_FRAMES if unsure else MIN_SLIDING_FRAMES if slid else MIN_FRAMES
-        biased = slid and stretch.sigmas_deg < MOST_SIDEWAYS_PAIR_DEG * stretch.frames and _is_sideways(turn)
-        if stretch.frames < least_frames or (stretch.held and not biased):
+        if stretch.frames < least_frames or stretch.held:
             self.begin(sight)
-        elif biased or not self._resting:
-            self._match(sight, angle_deg, biased)
+        elif not self._resting:
+            self._match(sight, angle_deg)
         elif slid or turned:
             self._resting = False
             self.begin(sight)
@@ -87,11 +83,9 @@ class Keyframes:
             self._resting, self._stretch = False, _Stretch(sight.t, stretch.turned_deg, stretch.parallax_deg)
         return True
 
-    def _match(self, sight: Sight, angle_deg: float, sideways: bool) -> None:
+    def _match(self, sight: Sight, angle_deg: float) -> None:
         match = self._matcher.match(self._slot, self._keyframe, sight)
         if match and abs(match.innovation_deg) < match.gate_deg:
-            if sideways and match.turn.sigma_deg < ROUGH_DEG:
-                match = match._replace(sigma_deg=SIDEWAYS_SIGMA_SHARE * match.sigma_deg)
             self._matcher.apply(match)
             found = abs(match.innovation_deg) / min(match.turn.sigma_deg, MOST_MATCH_SIGMA_DEG)
             self._found = max(found, (self._found + found) / 2)
@@ -102,7 +96,3 @@ class Keyframes:
                 self._stretch = _Stretch(sight.t, self._stretch.turned_deg, match.turn.parallax_deg)
                 return
         self.begin(sight)
-
-
-def _is_sideways(turn: Turn) -> bool:
-    return turn.translation is not None and abs(turn.translation.item(0)) > SIDEWAYS_SHARE
