@@ -101,3 +101,11 @@ def test_a_sudden_unseen_turn_before_a_plain_wall_does_not_lock_onto_the_next_ax
         estimate = flight.see(pose._replace(yaw_deg=pose.yaw_deg - 80), light=0.0 if frame < 12 else 1.0)
     assert estimate.state == "tracking"
     assert abs(wrap_deg(flight.errors_deg[-1] - flight.errors_deg[0])) < 3 * estimate.sigma_deg
+
+
+@pytest.mark.parametrize(("seed", "start_s"), [(409, 130), (415, 86.7)])
+def test_a_first_turn_in_a_corner_does_not_overrule_a_good_calibration(seed, start_s):
+    flight = Flight(Simulator(seed=seed, site=Corridors))
+    flight.t = start_s
+    flight.tour(6)
+    assert flight.estimator.beliefs.lens.origin == "calibration"

@@ -25,6 +25,7 @@ REST_FRAMES, REST_BETWEEN_CHECKS = 45, 300
 # Real footage can put the fit 6% from a good calibration, so one is doubted only well beyond that.
 MISFIT_GAIN, MISFIT_BEND = 0.12, 0.45
 DOUBTED_SIGMAS, MISFIT_SIGMAS, MISFIT_PAIRS = 2.0, 3.0, 8
+GAIN_AHEAD = 0.4  # times the parallax ahead over the turn
 LEAST_GAIN_SHARE = 0.3  # a camera that looks further down sees flat ground, which fits many lenses
 LEAST_EXPANSION = 0.002
 AHEAD, LEAST_PARALLAX_DEG = 0.8, 0.03  # a pair that moves less, or less straight, is not looked at for a zoom
@@ -90,8 +91,8 @@ class LensLearner(LensInUse):
 
     def observe(self, before: Sight, sight: Sight, turn: Turn) -> float | None:
         """Call it straight after the model has measured this pair. If the lens changes, returns by what share."""
-        assert turn.rotation is not None and turn.translation is not None
-        expansion, ahead_deg = 0.0, abs(turn.translation.item(2)) * turn.parallax_deg
+        assert turn.rotation is not None
+        expansion, ahead_deg = 0.0, _ahead_deg(turn)
         if ahead_deg > max(AHEAD * turn.parallax_deg, LEAST_PARALLAX_DEG) and not self.zoom.could_be_flight(ahead_deg):
             reverse = self._model.measured_in_reverse
             expansion = self._fitter.fit.expansion(self._model.matches(), turn.rotation.T if reverse else turn.rotation)
@@ -134,7 +135,7 @@ class LensLearner(LensInUse):
         if self.zoom.is_confirmed_by(innovation, sigma):
             self._start_over()
         if self.origin is LensOrigin.CALIBRATION:
-            self._check_calibration(turned=abs(turn.turn_deg) > 2 * turn.parallax_deg)
+            self._check_calibration(turn)
         if self.origin is not LensOrigin.CALIBRATION:
             self._adopt()
         checking = self.origin is LensOrigin.CALIBRATION
@@ -142,7 +143,7 @@ class LensLearner(LensInUse):
         eager |= checking and self._misfit_share > 0 and self._fitter.count < EAGER_PAIRS
         self._rest = 0 if eager else REST_BETWEEN_CHECKS if checking else self.rest_frames
 
-    def _check_calibration(self, turned: bool) -> None:
+    def _check_calibration(self, turn: Turn) -> None:
         """A few pairs can be far out, and so can any number that only slide, so a misfit is at first only doubted."""
         mean, covariance = self._fitter.mean, self._fitter.covariance
         gain, slopes = self._shapes.log_gain(mean)
@@ -153,7 +154,8 @@ class LensLearner(LensInUse):
         )
         doubted = sigmas_off > DOUBTED_SIGMAS and self._yaw.gain_share > LEAST_GAIN_SHARE
         self._misfit_share = max(gain_off, MISFIT_GAIN) if doubted else 0.0
-        self._misfit_pairs = self._misfit_pairs + (turned and sigmas_off > MISFIT_SIGMAS) if doubted else 0
+        proves = sigmas_off > MISFIT_SIGMAS and _can_show_a_misfit(turn, gain - self._gain)
+        self._misfit_pairs = self._misfit_pairs + proves if doubted else 0
         if not doubted and self._fitter.count >= EAGER_CHECKS:
             self._checked_yaw_deg = self._yaw.yaw_deg
         if self._misfit_pairs == MISFIT_PAIRS:
@@ -193,3 +195,16 @@ class LensLearner(LensInUse):
         if self.origin is LensOrigin.GUESS:
             self.origin = LensOrigin.LEARNED
         self.make_camera = partial(self._shapes.camera, self._shape, self._fitter.sigmas(self._covariance))
+
+
+def _ahead_deg(turn: Turn) -> float:
+    assert turn.translation is not None
+    return abs(turn.translation.item(2)) * turn.parallax_deg
+
+
+def _can_show_a_misfit(turn: Turn, more_gain: float) -> bool:
+    """Flying at a wall while turning, as in a corner, mimics a wider lens."""
+    turned_deg = abs(turn.turn_deg)
+    if turned_deg <= 2 * turn.parallax_deg:
+        return False
+    return not MISFIT_GAIN < more_gain < MISFIT_GAIN + GAIN_AHEAD * _ahead_deg(turn) / turned_deg
