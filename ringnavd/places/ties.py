@@ -1,6 +1,6 @@
 """Makes the stored headings surer by matching the views with one another.
 
-A view keeps the sigma that the heading had in flight, though the lens may have been learned or a circle closed since.
+A view keeps the sigma that the heading had in flight, though a circle may have been closed since.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,6 +10,7 @@ import numpy as np
 
 from ringnavd.common.arrays import Floats
 from ringnavd.heading.angles import wrap_deg, wrapped_deg
+from ringnavd.heading.lens.camera import GUESS_SIGMAS
 from ringnavd.places.matching.keypoints import Features
 from ringnavd.places.matching.pose import find_pose, sighted
 from ringnavd.places.pausing import finished
@@ -30,7 +31,9 @@ def tied(survey: Survey, features: Sequence[Features]) -> tuple[PlaceView, ...]:
     headings_deg, sigmas_deg = np.array([(view.heading_deg, view.sigma_deg) for view in survey.views]).T
     if sigmas_deg.max() <= SURE_DEG or not (ties := list(_ties(survey, features, headings_deg))):
         return survey.views
-    shifts_deg, covariance = _fitted(np.array(ties), len(headings_deg), scale_sigma(survey.camera))
+    # A lens learned on an orbit can be far off yet seem sure, so only ties that close a circle vouch for its scale.
+    lens_sigma = max(scale_sigma(survey.camera), GUESS_SIGMAS.scale if survey.camera.sigmas else 0)
+    shifts_deg, covariance = _fitted(np.array(ties), len(headings_deg), lens_sigma)
     own = covariance.diagonal()
     variances = sigmas_deg**2 + np.maximum(own + own[:, None] - 2 * covariance, 0)
     tied_deg = np.sqrt(variances.min(axis=1))

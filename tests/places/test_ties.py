@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from ringnavd.heading.angles import wrapped_deg
+from ringnavd.heading.lens.intrinsics import LensSigmas
 from ringnavd.places.jpegs import encoded
 from ringnavd.places.known_place import KnownPlace
 from ringnavd.places.store import PlaceStore
@@ -55,3 +56,13 @@ def test_a_view_with_no_corners_is_left_as_it_was(stored):
     unsure, blank = drifted(survey, 8), encoded(np.full((240, 320), 90, np.uint8))
     place = KnownPlace(unsure, [*jpegs[:-1], blank])
     assert columns(place)[:, -1] == pytest.approx(columns(unsure)[:, -1], abs=0.1)
+
+
+def test_a_learned_lens_is_not_trusted_until_ties_close_a_circle(stored):
+    survey, jpegs = stored
+    learned = replace(survey.camera, sigmas=LensSigmas(0.01, 0.05, 0.01))
+    count = len(jpegs) // 4
+    arc = drifted(replace(survey, camera=learned, views=survey.views[:count]), 8)
+    headings_deg, sigmas_deg = columns(KnownPlace(arc, jpegs[:count]))
+    turned_deg = abs(wrapped_deg(headings_deg - headings_deg[0])[-1])
+    assert 3 < 0.06 * turned_deg < sigmas_deg[-1]
