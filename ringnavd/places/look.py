@@ -70,7 +70,7 @@ class Looker:
         """Both sets of pictures come from one lens, so the better knowledge of it serves for both."""
         self._place = place
         self.camera = min(place.survey.camera, camera, key=scale_sigma)
-        self.pixel_rad = 2 / float(self.camera.fx + self.camera.fy)
+        self.pixel_rad = 1 / self.camera.focal_px
         self._elsewhere_deg = self.camera.fov_deg
         self._stored: dict[int, Sighted] = {}
 

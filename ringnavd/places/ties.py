@@ -60,7 +60,7 @@ def _ties(survey: Survey, features: Sequence[Features], headings_deg: Floats) ->
         first, second = (survey.views[slot] for slot in slots)
         before, after = (sighted(features[slot], camera, survey.views[slot].level_from_camera) for slot in slots)
         tilt_deg = tilt_sigma_deg(first.reported_up is not None and second.reported_up is not None)
-        pose = finished(find_pose(after, before, 2 / float(camera.fx + camera.fy), tilt_deg))
+        pose = finished(find_pose(after, before, 1 / camera.focal_px, tilt_deg))
         if pose is None or len(pose.seen_ids) < MIN_MATCHES:
             continue
         miss_deg = wrap_deg(first.heading_deg - second.heading_deg - pose.turn_deg)

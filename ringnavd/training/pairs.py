@@ -52,7 +52,7 @@ def labelled_pairs(clips: Iterable[Clip], rng: np.random.Generator) -> Pairs:
         if lens:
             geometry.set_lens(lens.rays(rays).astype(np.float32), lens.focal_px, lens.sigma)
         else:
-            geometry.set_lens(rays.astype(np.float32), (camera.fx + camera.fy) / 2, CALIBRATED_LENS_SIGMA)
+            geometry.set_lens(rays.astype(np.float32), camera.focal_px, CALIBRATED_LENS_SIGMA)
         views = list(_views(clip, rng))
         first, pairs = views[0], list(itertools.combinations(views, 2))
         if stranger:  # with one tilt for both, so that only the pictures can tell

@@ -22,7 +22,7 @@ class WrongLens:
         self._gain = float(np.clip(rng.normal(0, 0.7 * error), -0.2, 0.2))
         self._bend = float(np.clip(rng.normal(0, 2 * error * min(self._side_rad, 1.2) ** 2), -MAX_BEND, MAX_BEND))
         self._shift_rad = rng.normal(0, 0.5 * error * self._side_rad, 2)
-        self.focal_px = (camera.fx + camera.fy) / 2 / math.exp(self._gain + self._bend)
+        self.focal_px = camera.focal_px / math.exp(self._gain + self._bend)
         columns, rows = (np.linspace(0.05, 0.95, 12) * side for side in (camera.width, camera.height))
         self._samples = camera.rays(np.dstack(np.meshgrid(columns, rows)).reshape(-1, 2))
 

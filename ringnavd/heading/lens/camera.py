@@ -45,6 +45,11 @@ class Camera(Intrinsics):
         edges = self.rays(np.array([[-0.5, self.cy], [self.width - 0.5, self.cy]]))
         return math.degrees(float(np.ptp(np.arctan2(edges[:, 0], edges[:, 2]))))
 
+    @property
+    def focal_px(self) -> float:
+        """The mean of the two focal lengths."""
+        return float(self.fx + self.fy) / 2
+
     def resized(self, width: int, height: int) -> Self:
         """The same view at another resolution. Another shape means an unknown crop, so it is refused."""
         if abs(width / height * self.height / self.width - 1) > SAME_SHAPE_TOLERANCE:

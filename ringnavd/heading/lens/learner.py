@@ -55,7 +55,7 @@ class LensInUse:
     @property
     def focal_px(self) -> float:
         if self.origin is LensOrigin.CALIBRATION:
-            return (self._given.fx + self._given.fy) / 2
+            return self._given.focal_px
         return self._shapes.focal_px(self._shape) * (1 + self._shapes.aspect) / 2
 
     def rays(self, pixels: Floats) -> Singles:

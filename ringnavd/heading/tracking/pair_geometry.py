@@ -90,7 +90,7 @@ class PairGeometry:
         )
         self.lens_grid_px = np.dstack(np.meshgrid(columns, rows))
         rays = camera.rays(self.lens_grid_px).astype(np.float32)
-        self.set_lens(rays, (camera.fx + camera.fy) / 2, CALIBRATED_LENS_SIGMA)
+        self.set_lens(rays, camera.focal_px, CALIBRATED_LENS_SIGMA)
         self.memory = self.packed = np.zeros(PACKED_SIZE, np.float32)
         self.inputs = unpack(self.packed)
         if self.packed.nbytes != cython.sizeof(Inputs):

@@ -102,5 +102,5 @@ def _candidates(bundle: Bundle, seen: Sighted) -> tuple[NDArray[np.intp], Single
 def _sightings(spots: Singles, camera: Camera) -> Sightings:
     ids = np.argwhere(spots[..., 2] > 0)
     found = spots[*ids.T].astype(float)
-    sigmas_rad = np.hypot(found[:, 2], LEAST_SIGMA_PX) * 2 / (camera.fx + camera.fy)
+    sigmas_rad = np.hypot(found[:, 2], LEAST_SIGMA_PX) / camera.focal_px
     return Sightings(ids, camera.rays(found[:, :2]), sigmas_rad)
