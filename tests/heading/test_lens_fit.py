@@ -43,8 +43,8 @@ def test_the_fit_finds_the_lens_and_knows_how_well(seed):
     rng = np.random.default_rng(seed)
     guess, shapes, shape = random_lens(rng)
     camera, fitter = shapes.camera(shape, None), LensFitter(shapes, *shapes.prior(guess, guess.sigmas))
-    for _ in range(12):
-        fitter.add(*exact_pair(camera, rng))
+    for t in range(12):
+        fitter.add(*exact_pair(camera, rng), t)
     sigmas = np.sqrt(fitter.covariance.diagonal())
     assert (np.abs(fitter.mean - shape) < 3 * sigmas).all()
     assert (sigmas < (0.04, 0.1, 0.02, 0.02)).all()
@@ -57,6 +57,6 @@ def test_pairs_with_no_matches_or_no_motion_leave_the_guess_alone():
     still[:2] = CELLS.T
     for sharpness in (0, 100, 0, 100):
         still[[4, 6, 7]] = [[sharpness], [sharpness], [1]]
-        fitter.add(still, np.eye(3), np.zeros(3))
+        fitter.add(still, np.eye(3), np.zeros(3), 0)
     assert fitter.mean == pytest.approx(mean, abs=1e-3)
     assert np.sqrt(fitter.covariance.diagonal()) == pytest.approx(sigmas, rel=1e-4)

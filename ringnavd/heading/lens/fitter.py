@@ -20,6 +20,11 @@ REFITS = 8  # older pairs that are fitted again with each new one
 FADING = 0.995  # of a pair's claim to its slot, with each new one
 FIRST_STEPS, LATER_STEPS = 6, 2
 RIVAL_AT_PAIRS, RIVAL_ROUNDS, RIVAL_LEAD = (1, 3, 8, 20), 3, 3.0
+# A pair's relief shows a slide. Over the first range it comes to be read as one, and over the second its depths count
+# for ever less, since a wall that slopes away during a slide mimics another lens.
+SLID_RELIEF, DOUBTED_RELIEF, MOST_RELIEF, MOST_DOUBT = (5, 15), (40, 150), 300, 30
+SLIDE_LASTS_S = 3.0  # a flat wall shows no relief, but the vehicle most likely slides past it as it did just before
+LEAST_LOG_CHANGE = 0.5  # of a pair's doubt that is worth fitting it again
 CAPACITY = SLOTS - 4
 SPARE_SLOTS = list(range(CAPACITY, SLOTS))
 
@@ -33,28 +38,36 @@ class LensFitter:
         self.shapes, self.fit = shapes, LensFit()
         self._equations = np.zeros((CAPACITY, PARAMETERS, PARAMETERS + 1))  # the information, and its pull
         self._claims = np.zeros(CAPACITY)
+        self._times_s, self._doubts = np.zeros((2, CAPACITY))
         self.start_over(mean, sigmas)
 
     def start_over(self, mean: Floats, sigmas: Floats) -> None:
         self.count = self._next_refit = 0
+        self.slid_share = 0.0  # of the evidence, which comes from sideways flight
+        self.last_relief = 1.0
         self.mean, self.covariance = mean, np.diag(sigmas**2)
         self._prior = np.column_stack([np.diag(sigmas**-2), mean / sigmas**2])
         reach = MAX_SCALE_SIGMAS * sigmas[SCALE]
         self._scales = mean[SCALE] - reach, mean[SCALE] + reach
         self._look_through(mean)
 
-    def add(self, matches: Singles, rotation: Floats, translation: Floats) -> tuple[float, float]:
+    def add(self, matches: Singles, rotation: Floats, translation: Floats, t: float) -> tuple[float, float]:
         """Take a pair, and improve the lens. Returns how far its own log gain is from ours, and that one's sigma."""
         slot = self.count if self.count < CAPACITY else int(self._claims.argmin())
         self.count = max(self.count, slot + 1)
         self.fit.add(slot, matches, rotation, translation)
         self._refit([slot], FIRST_STEPS, restart=True)
+        self._times_s[slot], self._doubts[slot] = t, 1.0
         information, pull = self._equations[slot, :, :-1], self._equations[slot, :, -1]
         self._claims *= FADING
         self._claims[slot] = information.diagonal() @ PAIR_SIGMAS**2
         innovation = float(pull[SCALE] - information[SCALE] @ self.mean) / (information[SCALE, SCALE] + 1e-9)
         sigma = math.sqrt(1 / (abs(information[SCALE, SCALE]) + 1e-9) + self.covariance[SCALE, SCALE])
         self.improve()
+        relief, sideways = self.fit.reliefs(self.count)
+        self.last_relief = relief.item(slot)
+        if self._allow_for_slides(relief, sideways):
+            self.improve()
         if self.count in RIVAL_AT_PAIRS:
             self._start_again_from_turns()
         return innovation, sigma
@@ -74,6 +87,22 @@ class LensFitter:
     def sigmas(self, covariance: Floats) -> LensSigmas:
         scale, bend, *centre = np.sqrt(covariance.diagonal()).tolist()
         return LensSigmas(min(scale, 1.0), min(bend, 1.0), min(max(centre), 1.0))
+
+    def _allow_for_slides(self, relief: Floats, sideways: Floats) -> bool:
+        """Returns whether any pair was fitted again."""
+        count = self.count
+        near = np.exp(-(((self._times_s[:count, None] - self._times_s[:count]) / SLIDE_LASTS_S) ** 2))
+        slides = (near * np.minimum(relief, MOST_RELIEF) * sideways**2).max(axis=1)
+        doubts = np.interp(slides, DOUBTED_RELIEF, (1, MOST_DOUBT))
+        slots = np.flatnonzero(np.abs(np.log(doubts / self._doubts[:count])) > LEAST_LOG_CHANGE).tolist()
+        if slots:
+            self._doubts[slots] = doubts[slots]
+            for slot in slots:
+                self.fit.doubt_depths(slot, doubts[slot])
+            self._refit(slots, LATER_STEPS, restart=False)
+        worths = self._equations[:count, SCALE, SCALE] + 1e-9
+        self.slid_share = float(worths @ np.interp(slides, SLID_RELIEF, (0, 1)) / worths.sum())
+        return bool(slots)
 
     def _look_through(self, shape: Floats) -> None:
         self.fit.set_lens(*self.shapes.compiled(shape))

@@ -25,6 +25,8 @@ REST_FRAMES, REST_BETWEEN_CHECKS = 45, 300
 # Real footage can put the fit 6% from a good calibration, so one is doubted only well beyond that.
 MISFIT_GAIN, MISFIT_BEND = 0.12, 0.45
 DOUBTED_SIGMAS, MISFIT_SIGMAS, MISFIT_PAIRS = 2.0, 3.0, 8
+# A pair with this relief may be of an orbit that faces outwards, which mimics a lens up to so much narrower.
+ORBIT_RELIEF, ORBIT_GAIN = 4.0, 0.22
 GAIN_AHEAD = 0.4  # times the parallax ahead over the turn
 LEAST_GAIN_SHARE = 0.3  # a camera that looks further down sees flat ground, which fits many lenses
 LEAST_EXPANSION = 0.002
@@ -43,6 +45,7 @@ class LensInUse:
         self._shape, sigmas = self._shapes.prior(camera, camera.sigmas or ANY_LENS)
         self._covariance = np.diag(sigmas**2)
         self._gain, slopes = self._shapes.log_gain(self._shape)
+        self._turning_share = 1.0  # of the filter's variance of the gain, which also allows for slides
         yaw.forget_gain(math.sqrt(slopes @ self._covariance @ slopes) if camera.sigmas else GAIN_SIGMA)
 
     @property
@@ -50,7 +53,7 @@ class LensInUse:
         """About the share by which a turn may be wrong."""
         if self.origin is LensOrigin.CALIBRATION:
             return GAIN_SIGMA
-        return math.sqrt(self._yaw.gain_variance + BEND_AS_GAIN**2 * self._covariance[BEND, BEND])
+        return math.sqrt(self._turning_share * self._yaw.gain_variance + BEND_AS_GAIN**2 * self._covariance[BEND, BEND])
 
     @property
     def focal_px(self) -> float:
@@ -121,17 +124,17 @@ class LensLearner(LensInUse):
         if turn.confidence < MIN_CONFIDENCE:
             return None
         gain, shape = self._gain, self._shape
-        self._learn(turn)
+        self._learn(turn, sight.t)
         if self._shape is shape:
             return None
         return abs(self._gain - gain) + BEND_AS_GAIN * float(abs(self._shape[BEND] - shape[BEND]))
 
-    def _learn(self, turn: Turn) -> None:
+    def _learn(self, turn: Turn, t: float) -> None:
         assert turn.rotation is not None and turn.translation is not None
         rotation, translation = turn.rotation, turn.translation * math.radians(turn.parallax_deg)
         if self._model.measured_in_reverse:
             rotation, translation = rotation.T, -translation @ rotation
-        innovation, sigma = self._fitter.add(self._model.matches(), rotation, translation)
+        innovation, sigma = self._fitter.add(self._model.matches(), rotation, translation, t)
         if self.zoom.is_confirmed_by(innovation, sigma):
             self._start_over()
         if self.origin is LensOrigin.CALIBRATION:
@@ -146,7 +149,7 @@ class LensLearner(LensInUse):
     def _check_calibration(self, turn: Turn) -> None:
         """A few pairs can be far out, and so can any number that only slide, so a misfit is at first only doubted."""
         mean, covariance = self._fitter.mean, self._fitter.covariance
-        gain, slopes = self._shapes.log_gain(mean)
+        gain, slopes = self._shapes.log_gain(mean)[0], self._shapes.gain_slopes(mean, self._fitter.slid_share)
         gain_off, bend_off = abs(gain - self._gain), float(abs(mean[BEND] - self._shape[BEND]))
         sigmas_off = max(
             gain_off / math.sqrt(slopes @ covariance @ slopes) * (gain_off > MISFIT_GAIN),
@@ -155,7 +158,8 @@ class LensLearner(LensInUse):
         doubted = sigmas_off > DOUBTED_SIGMAS and self._yaw.gain_share > LEAST_GAIN_SHARE
         self._misfit_share = max(gain_off, MISFIT_GAIN) if doubted else 0.0
         proves = sigmas_off > MISFIT_SIGMAS and _can_show_a_misfit(turn, gain - self._gain)
-        self._misfit_pairs = self._misfit_pairs + proves if doubted else 0
+        may_orbit = self._fitter.last_relief > ORBIT_RELIEF and 0 < self._gain - gain < ORBIT_GAIN
+        self._misfit_pairs = self._misfit_pairs + proves if doubted and not may_orbit else 0
         if not doubted and self._fitter.count >= EAGER_CHECKS:
             self._checked_yaw_deg = self._yaw.yaw_deg
         if self._misfit_pairs == MISFIT_PAIRS:
@@ -182,14 +186,16 @@ class LensLearner(LensInUse):
     def _adopt(self) -> None:
         """Tell the filter what the pairs now say of the gain, and take back what closed circles have added to it."""
         mean, covariance = self._fitter.mean, self._fitter.covariance
-        gain, slopes = self._shapes.log_gain(mean)
+        gain, turning = self._shapes.log_gain(mean)
+        slopes = self._shapes.gain_slopes(mean, self._fitter.slid_share)
         link = covariance @ slopes
         variance = float(slopes @ link)
         self._yaw.revise_gain((self._told[0] - self._gain, self._told[1]), (gain - self._gain, variance))
         self._told = gain, variance
         self._shape = self._shapes.limited(mean + link * (self._gain + self._yaw.gain - gain) / variance)
         self._covariance = covariance - np.outer(link, link) * max(variance - self._yaw.gain_variance, 0) / variance**2
-        gain = self._shapes.log_gain(self._shape)[0]
+        self._turning_share = min(float(turning @ self._covariance @ turning / (slopes @ self._covariance @ slopes)), 1)
+        gain += float(slopes @ (self._shape - mean))
         self._yaw.gain -= gain - self._gain
         self._gain = gain
         if self.origin is LensOrigin.GUESS:

@@ -35,6 +35,8 @@ cdef struct Motion:
     float rotation[3][3]
     float translation[3]  # over the scene's mean depth
     float floor_px  # the error that every flow has beyond what the tracker reports
+    float relief  # how many times more the flows stray along their epipolar lines than across them, squared
+    float shared_cells  # whose depths count as one sample
     float cost
     bint held  # to no translation
 

@@ -10,7 +10,7 @@ from cython import float as f32
 from cython import int as i32
 from cython import p_float as p_f32
 from cython import pointer
-from cython.cimports.libc.math import logf, sqrtf
+from cython.cimports.libc.math import expf, logf, sqrtf
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.ringnavd.heading.lens.lens_fit import (
     EQUATIONS,
@@ -88,7 +88,7 @@ class LensFit:
             motion.translation[row] = translation[row]
             for column in range(3):
                 motion.rotation[row][column] = rotation[row, column]
-        motion.floor_px, motion.held = FIRST_FLOOR_PX, False
+        motion.floor_px, motion.shared_cells, motion.held = FIRST_FLOOR_PX, SHARED_CELLS, False
 
     def expansion(self, matches: cython.float[:, ::1], rotation: cython.double[:, :]) -> float:
         """By what share the picture grew about its middle, if that explains all that this rotation does not. Else 0."""
@@ -140,6 +140,21 @@ class LensFit:
     def cost(self, slot: i32) -> float:
         """Less the log of this pair's likelihood, with the cells of one surface counted as one."""
         return float(self.pairs.motions[slot].cost / (2 * SHARED_CELLS))
+
+    def reliefs(self, count: i32) -> Any:
+        """Each pair's relief, which is about 1 with no slide, and the share of its slide that is sideways."""
+        reliefs = np.empty((2, count))
+        out: cython.double[:, ::1] = reliefs
+        slot: i32
+        for slot in range(count):
+            motion = cython.address(self.pairs.motions[slot])
+            x, y, z = motion.translation[0], motion.translation[1], motion.translation[2]
+            out[0, slot], out[1, slot] = motion.relief, (x * x + y * y) / (x * x + y * y + z * z + 1e-20)
+        return reliefs
+
+    def doubt_depths(self, slot: i32, times: f32) -> None:
+        """What is assumed of this pair's depths counts so many times less."""
+        self.pairs.motions[slot].shared_cells = times * SHARED_CELLS
 
     def floor_px(self, slot: i32) -> float:
         """How far this pair's flows are from any motion, beyond what the tracker expects."""
@@ -206,6 +221,8 @@ class LensFit:
         cost: f32 = 0
         pull: f32 = 0
         total: f32 = 1e-6
+        strays: f32 = 0
+        counted: f32 = 1e-6
         for i in range(CELLS):
             both: f32 = floor * max(matches.xx[i] * matches.yy[i] - matches.xy[i] * matches.xy[i], 0)
             spread: f32 = 1 + floor * (matches.xx[i] + matches.yy[i] + both)
@@ -221,7 +238,7 @@ class LensFit:
             miss_across: f32 = (parallax[0][i] * miss[1][i] - parallax[1][i] * miss[0][i]) * sharpness
             miss_along: f32 = (qx * miss[0][i] + qy * miss[1][i]) * per_length
             firm: f32 = 1 / (1 + DEPTH_VARIANCE * square)
-            own: f32 = 1 / (firm * (1 + SHARED_CELLS * DEPTH_VARIANCE * square))
+            own: f32 = 1 / (firm * (1 + m.shared_cells * DEPTH_VARIANCE * square))
             fits_across: f32 = TAIL / (TAIL + miss_across * miss_across)
             fits_along: f32 = TAIL / (TAIL + miss_along * miss_along * firm)
             weight: f32 = matches.weight[i] * fits_across * fits_across
@@ -242,6 +259,8 @@ class LensFit:
             )
             pull += floor_share * weight * miss_across * miss_across
             total += floor_share * weight * INLIER_SQUARE
+            strays += weight * logf((1 + miss_along * miss_along) / (1 + miss_across * miss_across))
+            counted += weight
             cost += matches.weight[i] * (logf(spread / firm) - TAIL * (fits_across + logf(fits_along)))
         for axis in range(2):
             for k in range(3):
@@ -274,7 +293,7 @@ class LensFit:
         normal_equations(rows[0], unknowns, EQUATIONS, self.normal)
         for k in range(LENS):
             self.normal[k * (unknowns + 2)] += HELD if m.held and k >= TRANSLATION else DAMPING
-        motion.cost = cost
+        motion.cost, motion.relief = cost, expf(strays / counted)
         if unknowns == LENS:
             swept: f32 = sqrtf(abs(3 - m.rotation[0][0] - m.rotation[1][1] - m.rotation[2][2]))
             least_floor_px: f32 = MIN_FLOOR_PX + FLOW_SHARE * swept * self.lens.width * self.lens.depth[0][0]

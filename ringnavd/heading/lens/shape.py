@@ -93,6 +93,17 @@ class LensShapes:
         here, by_scale, by_bend = np.log(self._angles(shape[:2] + _NUDGES, np.array([TYPICAL_RADIUS * self.width / 2])))
         return here.item(), np.concatenate([(by_scale - here) / STEP, (by_bend - here) / STEP, [0.0, 0.0]])
 
+    def gain_slopes(self, shape: Floats, slid_share: float) -> Floats:
+        """The gradient of the log gain, where this share of the flight is sideways.
+
+        A slide hides the flow along its epipolar lines, so the turn is then read from how the flow across them bends.
+        """
+        turning = self.log_gain(shape)[1]
+        here, *nudged = np.log(self._angles(shape[:2] + _NUDGES, np.array([STEP])))[:, 0]
+        sliding = (np.array([*nudged, here, here]) - here) / STEP * (1 - 4 * shape[BEND]) / 3
+        sliding[BEND] -= 2 / 3
+        return np.asarray(turning + slid_share * (sliding - turning))
+
     def focal_px(self, shape: Floats) -> float:
         return STEP / self._angles(shape[None, :2], np.array([STEP])).item()
 
