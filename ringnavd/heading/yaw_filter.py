@@ -162,6 +162,12 @@ class YawFilter:
         covariance -= np.outer(kalman_gain, link)
         return self._move(kalman_gain * innovation_deg)
 
+    def guess(self, slot: int, innovation_deg: float) -> None:
+        """As `correct` does for an exact match with no turn, but nothing becomes surer."""
+        covariance, view = self._catch_up(), FIRST_VIEW + slot
+        link = covariance[YAW] - covariance[view]
+        self._move(link / (link[YAW] - link[view]) * innovation_deg)
+
     def place(self, slots: list[int], innovation_deg: float, sigma_deg: float) -> None:
         """As `correct` does for the first of these slots, but it moves only them, and so never the yaw."""
         covariance, views = self._catch_up(), np.add(slots, FIRST_VIEW)

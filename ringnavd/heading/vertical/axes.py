@@ -46,6 +46,7 @@ SAME_WAY_DEG = 20.0  # it stays wide while the vehicle faces as it did when they
 RIVAL_DEG, RIVAL_LEAD = 3.5, 3.0
 UPRIGHT_PEAK_DEG = 0.6  # a weak look with a sharper peak is most likely of a leaning upright
 MAX_DRIFT_DEG, MAX_CROOKED_DRIFT_DEG = 12.0, 4.5  # with a less certain yaw, another wing's axes could pass for ours
+MOST_REJOIN_DEG = 20.0  # proved axes that a gap has lost still pull the yaw this far
 
 
 class Hold(Enum):
@@ -129,11 +130,11 @@ class Axes:
         bearing_deg, peak_deg, lead = lines.square_axes(lean_rad**2)
         scene_deg = math.hypot(FLOOR_DEG, LENS_LEVER_DEG * lens_sigma, LEAN_LEVER * math.degrees(lean_rad))
         look = _Look(t, bearing_deg - yaw_deg, math.hypot(peak_deg, NOISE_DEG), scene_deg)
+        off_deg = math.remainder(self.bearing_deg - look.bearing_deg, 90)
         if self.hold is Hold.NONE:
             if lead >= MIN_LEAD:
-                self._try(look)
+                self._rejoin(look, off_deg)
             return False
-        off_deg = math.remainder(self.bearing_deg - look.bearing_deg, 90)
         self._watch_for_a_rival(look, off_deg, lead, peak_deg)
         if self._is_proved and lead > RENEWING_LEAD and abs(off_deg) < GATE_DEG:
             self._agreed_t = t
@@ -150,6 +151,14 @@ class Axes:
             return False
         self._is_steady = scatter_deg < STEADY_DEG
         return self.hold is Hold.HELD and (stretch.unsure or self._is_steady)
+
+    def _rejoin(self, look: _Look, off_deg: float) -> None:
+        """The nearest of the lost axes is the best guess. It could be the next one round, so sigma stays as it is."""
+        corners = 0
+        if self._is_proved and abs(off_deg) < min(math.sqrt(self._yaw.variance_from(self._slot)), MOST_REJOIN_DEG):
+            self._yaw.guess(self._slot, off_deg)
+            corners = self._corners
+        self._try(look, corners)
 
     def _weigh_clear_look(self, look: _Look, unsure: bool, caution_deg: float, staleness: float) -> bool:
         """Returns whether it agreed."""
@@ -221,9 +230,9 @@ class Axes:
             self._corners, self._corner_deg = self._corners + 1, turned_deg
             self._is_square |= self._is_proved
 
-    def _try(self, look: _Look) -> None:
+    def _try(self, look: _Look, corners: int = 0) -> None:
         self.hold, self._first_bearing_deg, self._looks, self._misses = Hold.TRIAL, look.bearing_deg, 1, 0
-        self._corners, self._left_deg = 0, 0.0
+        self._corners, self._left_deg = corners, 0.0
         self._corner_deg = self._agreed_deg = self._moved_deg = self._rival_lead = self._opening_deg = 0.0
         self._yaw.remember(self._shown_slot, look.sigma_deg)
         self._yaw.fade(self._slot, self._shown_slot, 0.0, look.scene_deg)
