@@ -22,10 +22,6 @@ MAX_UNEXPECTED_DEG = 20.0  # a lens a few percent off gives this after one circl
 SECOND_OPINION_SIGMAS = 1.5
 # Of a guided match's innovation, for a sharp match and a rough one: the larger that is, the likelier a slide is in it.
 SLIDE_DOUBT, ROUGH_SLIDE_DOUBT, ROUGH_DEG = 0.3, 1.0, 0.8
-# Where the pairs drift far less than the filter allows for, a rough match that says otherwise is most likely wrong. Its
-# doubt grows once its innovation is this many times the usual one, which is in the filter's sigmas.
-UNUSUAL_TIMES, FIRST_USUAL_SIGMAS, LEAST_USUAL_SIGMAS = 1.5, 0.5, 0.02
-USUAL_MATCHES, MOST_COUNTED_TIMES = 10, 3.0
 # While the filter knows the turn this well, and the match agrees with it, it rules out both a look-alike and the second
 # reading of a flat wall. Otherwise the pictures alone must.
 GUIDING_SIGMA_DEG = 3.5
@@ -60,7 +56,6 @@ class Matcher:
     def __init__(self, model: TurnModel, camera: Camera, vehicle_from_camera: Floats, yaw: YawFilter) -> None:
         self.reach_deg = min(REACH_SHARE * camera.fov_deg, MAX_REACH_DEG)
         self._model, self._focal_px, self._mounted, self._yaw = model, camera.fx, vehicle_from_camera, yaw
-        self._usual_sigmas = FIRST_USUAL_SIGMAS
 
     def match(self, slot: int, earlier: Sight, sight: Sight, confirming: bool = False) -> Match | None:
         """`earlier` is the frame in this slot of the filter. The model keeps the pair.
@@ -122,15 +117,6 @@ class Matcher:
         # A rough match repeats its error each time, so it is taken only where it improves much on what is known.
         if turn.sigma_deg > max(MAX_SIGMA_DEG, ROUGH_SHARE * min(prior_sigma_deg, ADRIFT_SIGMA_DEG)):
             return None
-        slide_deg = self._slide_deg(turn, abs(innovation_deg()), prior_sigma_deg) if guided else 0.0
-        sigma_deg = math.hypot(turn.sigma_deg, SIGMA_FLOOR_DEG, slide_deg)
+        slide_doubt = SLIDE_DOUBT if turn.sigma_deg < ROUGH_DEG else ROUGH_SLIDE_DOUBT
+        sigma_deg = math.hypot(turn.sigma_deg, SIGMA_FLOOR_DEG, slide_doubt * innovation_deg() * guided)
         return Match(slot, turn, innovation_deg(), sigma_deg, math.hypot(prior_sigma_deg, sigma_deg))
-
-    def _slide_deg(self, turn: Turn, innovation_deg: float, prior_sigma_deg: float) -> float:
-        """How much of a guided match's innovation may be a slide. It also learns what innovations are usual."""
-        usual = self._usual_sigmas
-        times = innovation_deg / (usual * (prior_sigma_deg + 1e-3))
-        self._usual_sigmas = max(usual * (1 + (min(times, MOST_COUNTED_TIMES) - 1) / USUAL_MATCHES), LEAST_USUAL_SIGMAS)
-        if turn.sigma_deg < ROUGH_DEG:
-            return SLIDE_DOUBT * innovation_deg
-        return ROUGH_SLIDE_DOUBT * max(times / UNUSUAL_TIMES, 1.0) * innovation_deg
