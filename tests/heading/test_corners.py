@@ -109,3 +109,24 @@ def test_a_first_turn_in_a_corner_does_not_overrule_a_good_calibration(seed, sta
     flight.t = start_s
     flight.tour(6)
     assert flight.estimator.beliefs.lens.origin == "calibration"
+
+
+def across_a_gap(seed, start_s, last_seen_s, seen_again_s, end_s):
+    """The error that the gap left, and the sigma."""
+    flight = Flight(Simulator(seed=seed, site=Corridors), fps=15)
+    flight.t = start_s
+    flight.tour(last_seen_s - start_s)
+    before_deg, flight.t = flight.errors_deg[-1], seen_again_s
+    sigma_deg = flight.tour(end_s - seen_again_s)[-1].sigma_deg
+    return abs(wrap_deg(flight.errors_deg[-1] - before_deg)), sigma_deg
+
+
+@pytest.mark.parametrize(("before_s", "after_s"), [(3, 30), (12, 42), (6, 87)])
+def test_a_corridor_is_not_taken_for_another_whose_floor_and_ceiling_it_shares(before_s, after_s):
+    error_deg, sigma_deg = across_a_gap(403, before_s, before_s + 2, after_s, after_s + 3)
+    assert 80 < error_deg < sigma_deg
+
+
+def test_proved_axes_take_back_the_error_of_a_gap_and_leave_its_sigma():
+    error_deg, sigma_deg = across_a_gap(407, 5, 51, 52.5, 57)
+    assert (error_deg < 1, sigma_deg > 30) == (True, True)

@@ -7,8 +7,6 @@ other frame clearly better than it does anything near it in its own.
 A building's corridors share their floor and ceiling, landmarks and all. Their walls differ, so the horizon must agree.
 """
 
-import math
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
@@ -58,7 +56,7 @@ def shares_landmarks(model: TurnModel, camera: Camera, before: Sight, after: Sig
     starts = (places / BAND_SCALE).round().astype(int) + margin
     rivals = Rivals(band)
     pairs = zip(starts.tolist(), (starts + flows / BAND_SCALE).tolist(), strict=True)
-    likenesses = np.array([rivals.likeness(*start, other, *end, warp) for start, end in pairs])
+    likenesses = np.array([rivals.likeness(x, y, other, to_x, to_y, warp) for (x, y), (to_x, to_y) in pairs])
     alike = likenesses > MIN_LIKENESS
 
     expected = places + terms @ slopes  # the flow of a cell that did not match means nothing
@@ -74,7 +72,8 @@ def shares_landmarks(model: TurnModel, camera: Camera, before: Sight, after: Sig
     order = np.lexsort((-sharpness, on_ground))
     for cell in order[(alike & (weights > 0.1))[order]]:
         lead, reach = (GROUND_LEAD, max(band.shape)) if on_ground[cell] else (LEAD, RIVALS_WITHIN)
-        if not rivals.any_as_like(*starts[cell], likenesses[cell] - lead, reach):
+        x, y = starts[cell]
+        if not rivals.any_as_like(x, y, likenesses[cell] - lead, reach):
             worth += GROUND_WORTH if on_ground[cell] else 1.0
             if worth >= enough:
                 return True
