@@ -5,6 +5,7 @@ import { signedText } from "./words.js";
 
 const LENS_ORIGINS = {
   calibration: "A calibration",
+  doubted: "A calibration that may not fit",
   guess: "A guess, not yet refined",
   learned: "Learned from the pictures",
   misfit: "Learned, as the given lens did not fit",

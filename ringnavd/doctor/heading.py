@@ -106,7 +106,7 @@ def _judge_picture(source: str, state: str) -> Finding:
 
 def _judge_lens(lens: dict[str, Any], given_by: str) -> Finding:
     detail, fov_deg, (least_deg, most_deg) = lens_text(lens, given_by), lens["fov_deg"], SENSIBLE_FOV_DEG
-    if lens["origin"] == "misfit":
+    if lens["origin"] in ("doubted", "misfit"):
         return warning("lens", detail, "check that it is this camera's lens, and that nothing zooms or crops")
     if least_deg <= round(fov_deg) <= most_deg:
         return ok("lens", detail)

@@ -12,6 +12,7 @@ from ringnavd.heading.yaw_filter import GAIN_SIGMA
 
 class LensOrigin(StrEnum):
     CALIBRATION = "calibration"
+    DOUBTED = "doubted"  # a calibration that is still in use, though the pictures suggest another lens
     GUESS = "guess"  # as given, with nothing learned yet
     LEARNED = "learned"
     MISFIT = "misfit"  # learned, because the lens that we had did not fit the pictures
@@ -25,6 +26,8 @@ class TiltOrigin(StrEnum):
 
 
 WARNINGS = {
+    LensOrigin.DOUBTED: "The calibration may not fit the pictures, so sigma grows with each turn: "
+    "turn a full circle on the spot to settle it, and check that the calibration is this camera's.",
     LensOrigin.MISFIT: "The lens does not fit the pictures, so it is being learned from them: "
     "check that the calibration is this camera's, and that nothing zooms or crops.",
     TiltOrigin.SET_ASIDE: "The reported tilt disagrees with the pictures, so it is set aside. "

@@ -91,7 +91,7 @@ class HeadingEstimator:
         """The lens and the tilt in use."""
         knowledge = self._reckoning.knowledge
         origin, make_camera = knowledge.lens_in_use()
-        if self._lens is None or self._lens.make_picture_camera is not make_camera:
+        if self._lens is None or self._lens.make_picture_camera is not make_camera or self._lens.origin is not origin:
             self._lens = LensBelief(origin, make_camera, self.camera, self.picture_camera)
         return Beliefs(self._lens, knowledge.tilt_in_use())
 

@@ -54,7 +54,7 @@ class GivenKnowledge:
         """Learn the present lens from every pair, whatever that costs."""
 
     def lens_in_use(self) -> tuple[LensOrigin, Callable[[], Camera]]:
-        return self._lens.origin, self._lens.make_camera
+        return self._lens.told_origin, self._lens.make_camera
 
     def tilt_in_use(self) -> TiltBelief:
         if self._reported:

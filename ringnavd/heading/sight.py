@@ -27,5 +27,11 @@ class Turn(NamedTuple):
     rotation: Floats | None = None
     translation: Floats | None = None
 
+    @property
+    def ahead_deg(self) -> float:
+        """The part of the parallax that comes from moving along the optical axis."""
+        assert self.translation is not None
+        return abs(self.translation.item(2)) * self.parallax_deg
+
 
 NO_MATCH = Turn(0.0, 180.0, 0.0)

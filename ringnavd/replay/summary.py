@@ -16,6 +16,7 @@ WHY_NOT_TRACKING = {
 }
 LENS_ORIGINS = {
     LensOrigin.CALIBRATION: "from {origin}, taken as exact",
+    LensOrigin.DOUBTED: "from {origin}, which may not fit the pictures",
     LensOrigin.GUESS: "from {origin}, a guess that the pictures did not improve",
     LensOrigin.LEARNED: "learned from the pictures, after starting at {given_deg:.1f}° ({origin})",
     LensOrigin.MISFIT: "learned from the pictures, which {origin} did not fit",
@@ -79,7 +80,9 @@ class Summary:
         if not (beliefs and self._tracked):
             return {"Lens": f"{size}, {given.camera.fov_deg:.1f}° wide, from {given.origin}"}
         lens, tilt, total = beliefs.lens, self._tracked.tilt, self._tilt_origins.total()
-        doubt = "" if lens.origin is LensOrigin.CALIBRATION else f" {doubt_text(lens.fov_sigma_deg)}"
+        doubt = (
+            "" if lens.origin in (LensOrigin.CALIBRATION, LensOrigin.DOUBTED) else f" {doubt_text(lens.fov_sigma_deg)}"
+        )
         origin = LENS_ORIGINS[lens.origin].format(origin=given.origin, given_deg=given.camera.fov_deg)
         origins = "; ".join(
             TILT_ORIGINS[origin] + (f" in {count} frames" if count < total else "")

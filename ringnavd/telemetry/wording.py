@@ -25,6 +25,7 @@ def lens_text(lens: Mapping[str, Any], given_by: str) -> str:
     """From the status's beliefs, and the setup's `lens_origin`."""
     origin = {
         "calibration": f"from {given_by}",
+        "doubted": f"from {given_by}, which may not fit the pictures",
         "guess": f"a first guess from {given_by}",
         "learned": f"learned in flight, starting from {given_by}",
         "misfit": f"learned in flight, because the lens from {given_by} does not fit the pictures",

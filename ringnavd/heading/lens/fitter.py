@@ -24,6 +24,7 @@ RIVAL_AT_PAIRS, RIVAL_ROUNDS, RIVAL_LEAD = (1, 3, 8, 20), 3, 3.0
 # for ever less, since a wall that slopes away during a slide mimics another lens.
 SLID_RELIEF, DOUBTED_RELIEF, MOST_RELIEF, MOST_DOUBT = (5, 15), (40, 150), 300, 30
 SLIDE_LASTS_S = 3.0  # a flat wall shows no relief, but the vehicle most likely slides past it as it did just before
+ORBIT_RELIEF, ORBIT_COSINE = 4.0, 0.75
 LEAST_LOG_CHANGE = 0.5  # of a pair's doubt that is worth fitting it again
 CAPACITY = SLOTS - 4
 SPARE_SLOTS = list(range(CAPACITY, SLOTS))
@@ -44,7 +45,7 @@ class LensFitter:
     def start_over(self, mean: Floats, sigmas: Floats) -> None:
         self.count = self._next_refit = 0
         self.slid_share = 0.0  # of the evidence, which comes from sideways flight
-        self.last_relief = 1.0
+        self.may_orbit = False  # whether the last pair slid clearly the way it turned, as in an orbit facing outwards
         self.mean, self.covariance = mean, np.diag(sigmas**2)
         self._prior = np.column_stack([np.diag(sigmas**-2), mean / sigmas**2])
         reach = MAX_SCALE_SIGMAS * sigmas[SCALE]
@@ -64,9 +65,9 @@ class LensFitter:
         innovation = float(pull[SCALE] - information[SCALE] @ self.mean) / (information[SCALE, SCALE] + 1e-9)
         sigma = math.sqrt(1 / (abs(information[SCALE, SCALE]) + 1e-9) + self.covariance[SCALE, SCALE])
         self.improve()
-        relief, sideways = self.fit.reliefs(self.count)
-        self.last_relief = relief.item(slot)
-        if self._allow_for_slides(relief, sideways):
+        slides = self._slides()
+        self.may_orbit = slides.item(slot) > ORBIT_RELIEF and self.fit.slide_with_turn(slot) > ORBIT_COSINE
+        if self._allow_for_slides(slides):
             self.improve()
         if self.count in RIVAL_AT_PAIRS:
             self._start_again_from_turns()
@@ -88,11 +89,15 @@ class LensFitter:
         scale, bend, *centre = np.sqrt(covariance.diagonal()).tolist()
         return LensSigmas(min(scale, 1.0), min(bend, 1.0), min(max(centre), 1.0))
 
-    def _allow_for_slides(self, relief: Floats, sideways: Floats) -> bool:
+    def _slides(self) -> Floats:
+        """For each pair, the most relief that a sideways slide has shown at about its time."""
+        (relief, sideways), times_s = self.fit.reliefs(self.count), self._times_s[: self.count]
+        near = np.exp(-(((times_s[:, None] - times_s) / SLIDE_LASTS_S) ** 2))
+        return np.asarray((near * np.minimum(relief, MOST_RELIEF) * sideways**2).max(axis=1))
+
+    def _allow_for_slides(self, slides: Floats) -> bool:
         """Returns whether any pair was fitted again."""
         count = self.count
-        near = np.exp(-(((self._times_s[:count, None] - self._times_s[:count]) / SLIDE_LASTS_S) ** 2))
-        slides = (near * np.minimum(relief, MOST_RELIEF) * sideways**2).max(axis=1)
         doubts = np.interp(slides, DOUBTED_RELIEF, (1, MOST_DOUBT))
         slots = np.flatnonzero(np.abs(np.log(doubts / self._doubts[:count])) > LEAST_LOG_CHANGE).tolist()
         if slots:

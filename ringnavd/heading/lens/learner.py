@@ -8,6 +8,7 @@ import numpy as np
 
 from ringnavd.common.arrays import Floats, Singles
 from ringnavd.heading.beliefs import LensOrigin
+from ringnavd.heading.lens.calibration_check import CalibrationCheck, Departure
 from ringnavd.heading.lens.camera import GUESS_SIGMAS, Camera
 from ringnavd.heading.lens.fitter import LensFitter
 from ringnavd.heading.lens.lens_fit import rays_through
@@ -20,15 +21,8 @@ from ringnavd.heading.yaw_filter import GAIN_SIGMA, YawFilter
 BASELINE_DEG = 5.0  # of motion between the frames of a pair; less shows little of the lens
 FIRST_BASELINE_DEG = 2.5  # while nothing is known, a rough answer soon is worth more
 MIN_CONFIDENCE = 0.7
-EAGER_PAIRS, EAGER_CHECKS = 40, 6  # of a guess and of a calibration are taken as they come; then it is only watched
+EAGER_PAIRS = 40  # are taken as they come; then the lens is only watched
 REST_FRAMES, REST_BETWEEN_CHECKS = 45, 300
-# Real footage can put the fit 6% from a good calibration, so one is doubted only well beyond that.
-MISFIT_GAIN, MISFIT_BEND = 0.12, 0.45
-DOUBTED_SIGMAS, MISFIT_SIGMAS, MISFIT_PAIRS = 2.0, 3.0, 8
-# A pair with this relief may be of an orbit that faces outwards, which mimics a lens up to so much narrower.
-ORBIT_RELIEF, ORBIT_GAIN = 4.0, 0.22
-GAIN_AHEAD = 0.4  # times the parallax ahead over the turn
-LEAST_GAIN_SHARE = 0.3  # a camera that looks further down sees flat ground, which fits many lenses
 LEAST_EXPANSION = 0.002
 AHEAD, LEAST_PARALLAX_DEG = 0.8, 0.03  # a pair that moves less, or less straight, is not looked at for a zoom
 ANY_LENS = GUESS_SIGMAS._replace(scale=0.25)  # what a calibration is checked against, and all that a zoom leaves known
@@ -47,6 +41,11 @@ class LensInUse:
         self._gain, slopes = self._shapes.log_gain(self._shape)
         self._turning_share = 1.0  # of the filter's variance of the gain, which also allows for slides
         yaw.forget_gain(math.sqrt(slopes @ self._covariance @ slopes) if camera.sigmas else GAIN_SIGMA)
+
+    @property
+    def told_origin(self) -> LensOrigin:
+        """As users are told it."""
+        return self.origin
 
     @property
     def sigma(self) -> float:
@@ -75,18 +74,22 @@ class LensLearner(LensInUse):
         self._fitter = LensFitter(self._shapes, self._shape, np.sqrt(self._covariance.diagonal()))
         self._told = self._gain, yaw.gain_variance  # what the filter was last told of the log gain
         self.zoom = ZoomWatch()
-        self._misfit_pairs, self._misfit_share, self._checked_yaw_deg = 0, 0.0, yaw.yaw_deg
+        self._check = CalibrationCheck(yaw)
         self.rest_frames, self._rest = REST_FRAMES, 0
         self.forget_frames()
 
     @property
+    def told_origin(self) -> LensOrigin:
+        return LensOrigin.DOUBTED if self._check.is_doubted else self.origin
+
+    @property
     def doubt_deg(self) -> float:
         """How wrong the yaw is if a zoom or a misfit, which is still only suspected, proves real."""
-        return abs(self.zoom.doubt_deg) + self._misfit_share * abs(self._yaw.yaw_deg - self._checked_yaw_deg)
+        return abs(self.zoom.doubt_deg) + self._check.doubt_deg
 
     def keep_doubts(self) -> None:
         """This lens is being given up, so what is suspected of it can no longer be settled."""
-        self._yaw.doubt_lens(self._misfit_share)
+        self._yaw.doubt_lens(self._check.suspected_share)
         self._yaw.doubt(self.zoom.doubt_deg)
 
     def forget_frames(self) -> None:
@@ -95,7 +98,7 @@ class LensLearner(LensInUse):
     def observe(self, before: Sight, sight: Sight, turn: Turn) -> float | None:
         """Call it straight after the model has measured this pair. If the lens changes, returns by what share."""
         assert turn.rotation is not None
-        expansion, ahead_deg = 0.0, _ahead_deg(turn)
+        expansion, ahead_deg = 0.0, turn.ahead_deg
         if ahead_deg > max(AHEAD * turn.parallax_deg, LEAST_PARALLAX_DEG) and not self.zoom.could_be_flight(ahead_deg):
             reverse = self._model.measured_in_reverse
             expansion = self._fitter.fit.expansion(self._model.matches(), turn.rotation.T if reverse else turn.rotation)
@@ -137,37 +140,24 @@ class LensLearner(LensInUse):
         innovation, sigma = self._fitter.add(self._model.matches(), rotation, translation, t)
         if self.zoom.is_confirmed_by(innovation, sigma):
             self._start_over()
-        if self.origin is LensOrigin.CALIBRATION:
-            self._check_calibration(turn)
+        check = self._check
+        if self.origin is LensOrigin.CALIBRATION and check.overrules(self._departure(), turn, self._fitter.may_orbit):
+            # A trusted lens that is this wrong passes part of each turn off as sliding, so no scale can mend those.
+            self._yaw.doubt_lens(check.suspected_share)
+            self._learn_anew()
         if self.origin is not LensOrigin.CALIBRATION:
             self._adopt()
         checking = self.origin is LensOrigin.CALIBRATION
-        eager = self._fitter.count < (EAGER_CHECKS if checking else EAGER_PAIRS) or self.zoom.suspect
-        eager |= checking and self._misfit_share > 0 and self._fitter.count < EAGER_PAIRS
-        self._rest = 0 if eager else REST_BETWEEN_CHECKS if checking else self.rest_frames
+        eager = self.zoom.suspect or (self._fitter.count < EAGER_PAIRS and (check.wants_pairs or not checking))
+        self._rest = 0 if eager else REST_BETWEEN_CHECKS if checking and not check.is_doubted else self.rest_frames
 
-    def _check_calibration(self, turn: Turn) -> None:
-        """A few pairs can be far out, and so can any number that only slide, so a misfit is at first only doubted."""
+    def _departure(self) -> Departure:
         mean, covariance = self._fitter.mean, self._fitter.covariance
         gain, slopes = self._shapes.log_gain(mean)[0], self._shapes.gain_slopes(mean, self._fitter.slid_share)
-        gain_off, bend_off = abs(gain - self._gain), float(abs(mean[BEND] - self._shape[BEND]))
-        sigmas_off = max(
-            gain_off / math.sqrt(slopes @ covariance @ slopes) * (gain_off > MISFIT_GAIN),
-            (bend_off - MISFIT_BEND) / math.sqrt(covariance[BEND, BEND]),
+        bend = float(mean[BEND] - self._shape[BEND])
+        return Departure(
+            gain - self._gain, math.sqrt(slopes @ covariance @ slopes), bend, math.sqrt(covariance[BEND, BEND])
         )
-        doubted = sigmas_off > DOUBTED_SIGMAS and self._yaw.gain_share > LEAST_GAIN_SHARE
-        self._misfit_share = max(gain_off, MISFIT_GAIN) if doubted else 0.0
-        proves = sigmas_off > MISFIT_SIGMAS and _can_show_a_misfit(turn, gain - self._gain)
-        may_orbit = self._fitter.last_relief > ORBIT_RELIEF and 0 < self._gain - gain < ORBIT_GAIN
-        self._misfit_pairs = self._misfit_pairs + proves if doubted and not may_orbit else 0
-        if not doubted and self._fitter.count >= EAGER_CHECKS:
-            self._checked_yaw_deg = self._yaw.yaw_deg
-        if self._misfit_pairs == MISFIT_PAIRS:
-            # A trusted lens that is this wrong passes part of each turn off as sliding, so no scale can mend those.
-            self._yaw.doubt_lens(self._misfit_share)
-            self._yaw.forget_gain(ANY_LENS.scale)
-            self._told = self._gain, ANY_LENS.scale**2
-            self.origin, self._misfit_share = LensOrigin.MISFIT, 0.0
 
     def _start_over(self) -> None:
         """The lens is no longer the one that the older pairs were seen through."""
@@ -179,9 +169,12 @@ class LensLearner(LensInUse):
         self._fitter.start_over(self._shapes.limited(mean), sigmas)
         self._shape = self._fitter.mean
         self._gain = self._shapes.log_gain(self._shape)[0]
+        self._learn_anew()
+
+    def _learn_anew(self) -> None:
         self._yaw.forget_gain(ANY_LENS.scale)
         self._told = self._gain, ANY_LENS.scale**2
-        self.origin, self._misfit_share = LensOrigin.MISFIT, 0.0
+        self.origin, self._check = LensOrigin.MISFIT, CalibrationCheck(self._yaw)
 
     def _adopt(self) -> None:
         """Tell the filter what the pairs now say of the gain, and take back what closed circles have added to it."""
@@ -201,16 +194,3 @@ class LensLearner(LensInUse):
         if self.origin is LensOrigin.GUESS:
             self.origin = LensOrigin.LEARNED
         self.make_camera = partial(self._shapes.camera, self._shape, self._fitter.sigmas(self._covariance))
-
-
-def _ahead_deg(turn: Turn) -> float:
-    assert turn.translation is not None
-    return abs(turn.translation.item(2)) * turn.parallax_deg
-
-
-def _can_show_a_misfit(turn: Turn, more_gain: float) -> bool:
-    """Flying at a wall while turning, as in a corner, mimics a wider lens."""
-    turned_deg = abs(turn.turn_deg)
-    if turned_deg <= 2 * turn.parallax_deg:
-        return False
-    return not MISFIT_GAIN < more_gain < MISFIT_GAIN + GAIN_AHEAD * _ahead_deg(turn) / turned_deg

@@ -152,6 +152,13 @@ class LensFit:
             out[0, slot], out[1, slot] = motion.relief, (x * x + y * y) / (x * x + y * y + z * z + 1e-20)
         return reliefs
 
+    def slide_with_turn(self, slot: i32) -> float:
+        """The cosine between this pair's slide and the way that its turn moves the middle of the picture."""
+        motion = cython.address(self.pairs.motions[slot])
+        x, y, z = motion.translation[0], motion.translation[1], motion.translation[2]
+        right, down = motion.rotation[0][2], motion.rotation[1][2]
+        return float((x * right + y * down) / sqrtf((x * x + y * y + z * z) * (right * right + down * down) + 1e-30))
+
     def doubt_depths(self, slot: i32, times: f32) -> None:
         """What is assumed of this pair's depths counts so many times less."""
         self.pairs.motions[slot].shared_cells = times * SHARED_CELLS
