@@ -59,8 +59,10 @@ def command(
     PATH is a video, a recording, a folder of images, a ROS bag or a sequence of a public data set.
     """
     from ringnavd.config import load_config
+    from ringnavd.daemon.data_folder import owning
     from ringnavd.heading.estimator import HeadingEstimator
     from ringnavd.places.keeper import PlaceKeeper
+    from ringnavd.places.open_place import Phase
     from ringnavd.replay.outputs.kinds import check_output, new_output
     from ringnavd.replay.steps import Replay
     from ringnavd.replay.summary import Summary
@@ -81,7 +83,11 @@ def command(
         if place is not None:  # never the config's, which is the one that flies
             if not isinstance(replay.estimator, HeadingEstimator):
                 raise InputError("the AI-deck's model remembers no place: leave out --place")
+            until_saved = stack.enter_context(ExitStack())
             places = stack.enter_context(PlaceKeeper(config.data_dir, place, lambda text, _: say(text), wait=True))
+            # Restoring north only reads, so that may be done beside a daemon.
+            if heading_deg is not None or ((status := places.status()) and status["phase"] is Phase.EMPTY):
+                until_saved.enter_context(owning(config.data_dir))
         files = [stack.enter_context(binary_output_file(out, force)) for out in outs]
         outputs = {
             out: new_output(out, file, replay, summary, path.resolve().name)

@@ -3,6 +3,7 @@
 import json
 import signal
 
+from ringnavd.daemon.data_folder import owning
 from ringnavd.heading.angles import wrap_deg
 
 FEW_FRAMES = ("--fps", 10)
@@ -47,6 +48,17 @@ def test_replay_restores_north_only_from_a_place_that_it_is_given(ringnavd, reco
         header, *_, last = done.stdout.splitlines()
         return dict(zip(header.split(","), last.split(","), strict=True))
 
-    first, second = last_row("--heading", 70, "--place", "default"), last_row("--place", "default")
+    first = last_row("--heading", 70, "--place", "default")
+    with owning(tmp_path):  # as a daemon does
+        second = last_row("--place", "default")
     assert second["north_set"] == first["north_set"] != last_row()["north_set"]
     assert abs(wrap_deg(float(second["heading_deg"]) - float(first["heading_deg"]))) < 1
+
+
+def test_replay_writes_no_place_in_a_data_folder_that_a_daemon_has(ringnavd, recording, data_dir):
+    stored = sorted(data_dir.rglob("*"))
+    with owning(data_dir):
+        for options in (("hall", "--heading", 70), ("yard",)):
+            done = ringnavd("replay", recording, "--data-dir", data_dir, "--place", *options)
+            assert "another ringnavd is using the data folder" in done.stderr
+    assert sorted(data_dir.rglob("*")) == stored
