@@ -11,8 +11,10 @@ from ringnavd.daemon.controls import RefusedError
 from ringnavd.errors import InputError
 from ringnavd.heading.estimator import HeadingEstimator
 from ringnavd.heading.north import NorthFix
-from ringnavd.places.open_place import OpenPlace, Phase, Report, why
-from ringnavd.places.store import PlaceStore, checked_name
+from ringnavd.places.gathering import Report
+from ringnavd.places.north_trail import NorthTrail
+from ringnavd.places.open_place import OpenPlace, Phase
+from ringnavd.places.store import PlaceStore, checked_name, why
 
 LIVE_DEFAULT = "default"
 PRACTICE_DEFAULT = "practice"  # so that the simulator and footage do not replace a real place
@@ -33,7 +35,7 @@ log = logging.getLogger("ringnavd")
 class PlaceKeeper:
     """Runs inside `with`. `observe` belongs to the frame loop, and the rest to any thread.
 
-    With `wait`, for replaying, the place is read before the first frame and written after the last, and a failure to
+    With `wait`, for replaying, the place is read before the first frame and is whole after the last, and a failure to
     write it is raised. Otherwise the frame loop never waits for the disk.
     """
 
@@ -45,6 +47,7 @@ class PlaceKeeper:
         self._lock = threading.Lock()  # never held while the disk is waited for, but with `wait`
         self._place: OpenPlace | None = None
         self._north: NorthFix | None = None
+        self._trail = NorthTrail()
 
     def __enter__(self) -> Self:
         self._open(self._given or self._store.chosen(self._default))
@@ -53,7 +56,7 @@ class PlaceKeeper:
     def __exit__(self, failure: object, *_: object) -> None:
         with self._lock:
             place, self._place = self._place, None
-            saving = place and place.flush()
+            saving = place and place.gathering.flush()
         self._disk.shutdown()
         if place and saving and isinstance(error := saving.exception(), OSError | InputError):
             message = f'"{place.name}" cannot be saved: {why(error)}'
@@ -61,7 +64,7 @@ class PlaceKeeper:
                 raise InputError(f"the place {message}")
             self._report(f"The place {message}.", "warning")
         elif place and saving and self._wait:
-            self._report(f'The place "{place.name}" now holds {len(place.surveyor.views)} views.', "info")
+            self._report(f'The place "{place.name}" now holds {place.views} views.', "info")
 
     def observe(self, estimator: HeadingEstimator) -> None:
         """Call after each frame, and before its estimate is used: north may have been restored in it."""
@@ -86,8 +89,7 @@ class PlaceKeeper:
             summary = f'North was restored from "{self._north.place}", and confirmed. {summary}'
         if problem and phase is not Phase.UNUSABLE:
             summary = f"{summary[:-1]}, but {problem}."
-        views = len(place.surveyor.views)
-        return {"name": place.name, "phase": phase, "views": views, "problem": problem, "summary": summary}
+        return {"name": place.name, "phase": phase, "views": place.views, "problem": problem, "summary": summary}
 
     def listing(self) -> list[dict[str, Any]]:
         stored, name = self._on_disk(self._store.listing), self._running().name
@@ -106,7 +108,7 @@ class PlaceKeeper:
 
         def job() -> bool:
             self._require(name)
-            if new_name in self._names() or (new_name == place.name and place.surveyor.views):
+            if new_name in self._names() or (new_name == place.name and place.views):
                 raise RefusedError(f'there is already a place called "{new_name}"')
             self._store.rename(name, new_name)
             if in_use := place.name == name:
@@ -135,13 +137,11 @@ class PlaceKeeper:
     def _open(self, name: str) -> None:
         with self._lock:
             if self._place and self._place.name != name:
-                self._place.flush()
+                self._place.gathering.flush()
             self._place = self._new_place(name)
 
     def _new_place(self, name: str) -> OpenPlace:
-        place = OpenPlace(name, self._store, self._disk, self._report, self._wait)
-        place.foreign_serial = self._north.serial if self._north else None
-        return place
+        return OpenPlace(name, self._store, self._trail, self._disk, self._report, self._wait)
 
     def _running(self) -> OpenPlace:
         if self._place is None:

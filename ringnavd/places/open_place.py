@@ -1,33 +1,24 @@
-"""The place in use: whether it is being searched for or added to, and the disk work that follows from that."""
+"""The place in use: whether it is being searched for, added to or left alone."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from ringnavd.common.arrays import Pixels
-from ringnavd.daemon.feed import Level
 from ringnavd.errors import InputError
-from ringnavd.heading.angles import wrap_deg
 from ringnavd.heading.estimate import Estimate, State
 from ringnavd.heading.estimator import HeadingEstimator
 from ringnavd.heading.north import NorthFix
-from ringnavd.places.same_camera import reported_up
-from ringnavd.places.store import PlaceStore
-from ringnavd.places.survey import PlaceView, Survey, Surveyor
+from ringnavd.places.gathering import Gathering, Report
+from ringnavd.places.north_trail import NorthTrail
+from ringnavd.places.store import PlaceStore, why
 
 if TYPE_CHECKING:
     from ringnavd.places.known_place import KnownPlace
     from ringnavd.places.search import Search
 
-SAVE_EVERY_S, RETRY_AFTER_S = 2.0, 30.0
-SAME_NORTH_DEG = 2.0  # setting the heading within this of what it was keeps the views
 RELOCK_S = 3.0  # drift correction gets this long to bring back a north that has lapsed
-
-Report = Callable[[str, Level], object]
 
 
 class Phase(StrEnum):
@@ -43,26 +34,30 @@ class Phase(StrEnum):
 class OpenPlace:
     """Not thread-safe. `disk` runs its jobs one at a time and in order, and nothing here waits for it unless `wait`."""
 
-    def __init__(self, name: str, store: PlaceStore, disk: Executor, report: Report, wait: bool) -> None:
-        self.name = name  # jobs read it as they run, so renaming is a job like any other
+    def __init__(
+        self, name: str, store: PlaceStore, trail: NorthTrail, disk: Executor, report: Report, wait: bool
+    ) -> None:
+        self.name = name
         self.phase = Phase.LOADING
-        self.problem: str | None = None
-        self.surveyor = Surveyor()
-        self.foreign_serial: int | None = None  # a north from before this place was opened, which must not replace it
-        self.may_adopt = True  # whether that north may fill it, if it is empty
-        self._store, self._disk, self._report, self._wait = store, disk, report, wait
+        self.gathering = Gathering(lambda: self.name, store, trail, disk, report, wait)
+        self.may_adopt = True  # whether a north from before it was opened may fill it, if it is empty
+        self._store, self._trail, self._disk, self._report, self._wait = store, trail, disk, report, wait
+        self._earlier_serial = trail.serial  # of that north, which must not replace it
+        self._serial: int | None = None  # of the last north that was this place's
         self._loading: Future[KnownPlace | None] | None = None
         self._known: KnownPlace | None = None
         self._search: Search | None = None
-        self._serial: int | None = None
-        self._north_at_zero: tuple[HeadingEstimator, float] | None = None  # this place's north, as the heading at yaw 0
+        self._why_unusable: str | None = None
         self._lapsed_t: float | None = None
-        self._begun_in_this_run = False
-        self._survey: Survey | None = None  # the newest, while it is not on the disk
-        self._unsaved: dict[PlaceView, Pixels] = {}
-        self._saving: tuple[Future[None], Survey] | None = None
-        self._saved_t = -math.inf
         self._start_loading()
+
+    @property
+    def problem(self) -> str | None:
+        return self._why_unusable if self.phase is Phase.UNUSABLE else self.gathering.problem
+
+    @property
+    def views(self) -> int:
+        return len(self.gathering.surveyor.views)
 
     def observe(self, estimator: HeadingEstimator, estimate: Estimate) -> None:
         if self._loading and self._loading.done():
@@ -71,35 +66,22 @@ class OpenPlace:
             self._seek(estimator, estimate)
         if estimator.north:
             self._hold(estimator, estimator.estimate or estimate, estimator.north)
-        if self._saving and self._saving[0].done():
-            self._take_saved(*self._saving)
-        too_soon = 0 <= estimate.t - self._saved_t < (RETRY_AFTER_S if self.problem else SAVE_EVERY_S)
-        if self._survey and not (too_soon or self._saving or self._wait):
-            self._saved_t = estimate.t
-            self.flush()
-
-    def flush(self) -> Future[None] | None:
-        """Has whatever is not yet on the disk written."""
-        if (survey := self._survey) is None:
-            return None
-        pictures = dict(self._unsaved)
-        self._saving = self._disk.submit(lambda: self._store.save(self.name, survey, pictures)), survey
-        return self._saving[0]
+        self.gathering.save_if_due(estimate.t)
 
     def _seek(self, estimator: HeadingEstimator, estimate: Estimate) -> None:
-        self._north_at_zero = None
+        self._trail.lapse()
         if self.phase in (Phase.RESTORED, Phase.REMEMBERING, Phase.IDLE):
             if estimate.state is not State.TRACKING or self._lapsed_t is None or estimate.t < self._lapsed_t:
                 self._lapsed_t = estimate.t
             if estimate.t - self._lapsed_t >= RELOCK_S or estimate.state is State.STARTING:
-                self.flush()
+                self.gathering.flush()
                 self._start_loading()
         if self._known is None:
             return
         if self._search is None or not self._search.is_for(estimator):
             from ringnavd.places.search import Search
 
-            self._search, self.phase, self.problem = Search(self._known, self.name, estimator), Phase.SEARCHING, None
+            self._search, self.phase = Search(self._known, self.name, estimator), Phase.SEARCHING
         self._search.name = self.name
         self._search.advance()
         if self._search.change and self.phase is Phase.SEARCHING:
@@ -111,35 +93,31 @@ class OpenPlace:
 
     def _hold(self, estimator: HeadingEstimator, estimate: Estimate, north: NorthFix) -> None:
         self._lapsed_t = None
-        if north.serial == self.foreign_serial:
-            if self.phase is Phase.EMPTY and self.may_adopt and north.confirmed:
-                self.foreign_serial = None
-            elif self.phase is Phase.SEARCHING:
-                self.phase, self._known, self._search = Phase.IDLE, None, None
+        self._trail.follow(estimator, estimate, north)
+        if north.serial != self._serial and not self._take_north(north):
             return
-        at_zero_deg, before = estimate.heading_deg + estimate.yaw_deg, self._north_at_zero
-        if north.serial != self._serial:
-            restored_here = self._search is not None and north.place is not None
-            same = before and before[0] is estimator and abs(wrap_deg(at_zero_deg - before[1])) <= SAME_NORTH_DEG
-            if not (restored_here or same):
-                self._begin_afresh()
-        self._serial, self._north_at_zero = north.serial, (estimator, at_zero_deg)
+        self._serial = north.serial
         self._loading = self._known = self._search = None
         # A north that nobody has checked adds no views, or one mistake would be remembered for good.
         self.phase = Phase.REMEMBERING if north.confirmed else Phase.RESTORED
-        sight = estimator.sight if north.confirmed and estimate.state is State.TRACKING else None
-        if not sight or not self.surveyor.is_due(sight.t, estimate.heading_deg, north.sigma_deg):
-            return
-        if view := self.surveyor.offer(sight, estimate.heading_deg, north.sigma_deg, reported_up(estimator)):
-            self._survey = Survey(estimator.beliefs.lens.picture_camera, estimator.mount, tuple(self.surveyor.views))
-            self._unsaved = {old: grey for old, grey in self._unsaved.items() if old in self._survey.views}
-            self._unsaved[view] = sight.picture.grey
+        if north.confirmed and estimate.state is State.TRACKING:
+            self.gathering.gather(estimator, estimate, north)
 
-    def _begin_afresh(self) -> None:
-        """The stored headings may be just what the operator is correcting, so none may be restored again."""
-        self._disk.submit(self._clear, keep=not self._begun_in_this_run)
-        self._begun_in_this_run, self.surveyor, self.problem = True, Surveyor(), None
-        self._survey, self._unsaved, self._saving, self._saved_t = None, {}, None, -math.inf
+    def _take_north(self, north: NorthFix) -> bool:
+        """Whether it is now this place's."""
+        if self._loading and self._trail.has_ties:  # north may have come from here
+            return False
+        views, is_new = self.gathering.surveyor.views, north.serial != self._earlier_serial
+        if is_new and self._search and north.place is not None:
+            self._trail.tie(views, 0.0)
+        if self._trail.offset_deg(views) is not None:
+            return True
+        if is_new or (self.phase is Phase.EMPTY and self.may_adopt and north.confirmed):
+            self.gathering.begin_afresh()
+            return True
+        if self.phase is Phase.SEARCHING:
+            self.phase, self._known, self._search = Phase.IDLE, None, None
+        return False
 
     def _start_loading(self) -> None:
         self.phase, self._loading = Phase.LOADING, self._disk.submit(self._load)
@@ -154,23 +132,11 @@ class OpenPlace:
             self._give_up(why(error))
             return
         self.phase = Phase.SEARCHING if self._known else Phase.EMPTY
-        if self._known and not self._survey:
-            self.surveyor = Surveyor(self._known.survey.views)
-
-    def _take_saved(self, saving: Future[None], survey: Survey) -> None:
-        self._saving = None
-        try:
-            saving.result()
-        except (OSError, InputError) as error:
-            if (problem := f"it cannot be saved: {why(error)}") != self.problem:
-                self._report(f'The place "{self.name}" cannot be saved: {why(error)}.', "warning")
-            self.problem = problem
-            return
-        self.problem, self._survey = None, None if self._survey is survey else self._survey
-        self._unsaved = {view: grey for view, grey in self._unsaved.items() if view not in survey.views}
+        if self._known:
+            self.gathering.resume(self._known.survey.views)
 
     def _give_up(self, problem: str) -> None:
-        self.phase, self.problem = Phase.UNUSABLE, problem
+        self.phase, self._why_unusable = Phase.UNUSABLE, problem
         self._report(f'North will not be restored from the place "{self.name}": {problem}.', "warning")
 
     def _load(self) -> KnownPlace | None:
@@ -180,16 +146,3 @@ class OpenPlace:
         from ringnavd.places import known_place, search  # noqa: F401
 
         return known_place.KnownPlace(*loaded)
-
-    def _clear(self, keep: bool) -> None:
-        try:
-            if keep and self._store.has(self.name):
-                kept = self._store.set_aside(self.name)
-                self._report(f'The place "{self.name}" starts afresh. What it held is kept as "{kept}".', "info")
-            self._store.delete(self.name)
-        except (OSError, InputError) as error:
-            self._report(f'The place "{self.name}" still holds its earlier north: {why(error)}.', "warning")
-
-
-def why(error: OSError | InputError) -> str:
-    return f"{error.strerror} ({error.filename or 'the data folder'})" if isinstance(error, OSError) else str(error)

@@ -27,7 +27,6 @@ from ringnavd.places.survey import MAX_SIGMA_DEG, MAX_VIEWS, PlaceView, Survey, 
 FORMAT_VERSION = 1
 INDEX = "place.json"
 NAME = re.compile(r"\w([\w .-]{0,48}\w)?")
-SET_ASIDE = ".old"
 CAP_MB = 100  # of all the places together
 
 Row = Annotated[list[Annotated[float, Field(ge=-1.001, le=1.001)]], Field(min_length=3, max_length=3)]
@@ -72,6 +71,10 @@ def checked_name(name: str) -> str:
     return name
 
 
+def why(error: OSError | InputError) -> str:
+    return f"{error.strerror} ({error.filename or 'the data folder'})" if isinstance(error, OSError) else str(error)
+
+
 class PlaceStore:
     """For one thread at a time. Its methods raise OSError if the disk does."""
 
@@ -108,11 +111,19 @@ class PlaceStore:
             raise InputError(f"none of the pictures in {path.parent} can be read")
         return Loaded(Survey(stored.camera, stored.mount, tuple(views)), jpegs)
 
-    def save(self, name: str, survey: Survey, new_pictures: Mapping[PlaceView, Pixels]) -> None:
-        """Raises InputError, and changes nothing, if the places would then be over their cap."""
+    def save(self, name: str, survey: Survey, new_pictures: Mapping[int, Pixels | bytes]) -> None:
+        """The pictures go by their checksums, and may be JPEGs already.
+
+        Raises InputError, and changes nothing, if the places would then be over their cap.
+        """
         path = self._path(name)
         wanted = {_file_name(view) for view in survey.views}
-        jpegs = {_file_name(view): encoded(grey) for view, grey in new_pictures.items() if view in survey.views}
+        new = {_file_name(view): new_pictures[view.checksum] for view in survey.views if view.checksum in new_pictures}
+        jpegs = {
+            file_name: picture if isinstance(picture, bytes) else encoded(picture)
+            for file_name, picture in new.items()
+            if not (path / file_name).exists()
+        }
         dropped = [file for file in path.glob("*.jpg") if file.name not in wanted]
         growth_bytes = sum(map(len, jpegs.values())) - sum(file.lstat().st_size for file in dropped)
         if sum(place.size_bytes for place in self.listing()) + growth_bytes > CAP_MB * 1e6:
@@ -136,13 +147,6 @@ class PlaceStore:
         replace_file(path / INDEX, index.model_dump_json().encode())
         for file in [*dropped, *path.glob(".*.new")]:
             file.unlink(missing_ok=True)
-
-    def set_aside(self, name: str) -> str:
-        """Returns the name under which it is kept, in place of the one that was set aside before."""
-        kept = name + SET_ASIDE if len(name + SET_ASIDE) <= 50 else name[:40] + SET_ASIDE
-        self.delete(kept)
-        self.rename(name, kept)
-        return kept
 
     def rename(self, name: str, new_name: str) -> None:
         self._path(name).rename(self._path(new_name))

@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -49,6 +49,12 @@ def thumbnail(grey: Pixels) -> Singles:
     return np.asarray(detail / (np.linalg.norm(detail) + 1e-6), np.float32)
 
 
+def turned(view: PlaceView, by_deg: float) -> PlaceView:
+    """To a north that differs a little from its own. Either may be the right one, so it is less sure."""
+    sigma_deg = min(math.hypot(view.sigma_deg, by_deg), MAX_SIGMA_DEG)
+    return replace(view, heading_deg=(view.heading_deg + by_deg) % 360, sigma_deg=sigma_deg)
+
+
 class Surveyor:
     """Keeps views that cover every direction from several positions. It knows no position, so time stands in for it."""
 
@@ -60,18 +66,22 @@ class Surveyor:
         turned = len(self.views) < MAX_VIEWS and abs(wrap_deg(heading_deg - self._tried_heading_deg)) >= SPACING_DEG
         return sigma_deg <= MAX_SIGMA_DEG and (turned or not 0 <= t - self._tried_t < SPACING_S)
 
-    def offer(self, sight: Sight, heading_deg: float, sigma_deg: float, reported_up: Floats | None) -> PlaceView | None:
-        """Returns the view if it was kept. A vehicle that stands still adds nothing, and so wears out no card."""
+    def offer(
+        self, sight: Sight, heading_deg: float, sigma_deg: float, reported_up: Floats | None, offset_deg: float = 0.0
+    ) -> PlaceView | None:
+        """Returns the view if it was kept. The heading is `offset_deg` more than by the north that the views share."""
         self._tried_t, self._tried_heading_deg = sight.t, heading_deg
-        grey = sight.picture.grey
-        small = thumbnail(grey)
+        grey, level = sight.picture.grey, sight.level_from_camera.copy()
+        view = PlaceView(0, zlib.crc32(grey.tobytes()), heading_deg, sigma_deg, level, reported_up, thumbnail(grey))
+        return self.keep(turned(view, -offset_deg))
+
+    def keep(self, view: PlaceView) -> PlaceView | None:
+        """Returns it numbered, if it is new. A vehicle that stands still adds nothing, and so wears out no card."""
         for old in self.views:
-            near = abs(wrap_deg(old.heading_deg - heading_deg)) < SPACING_DEG
-            if near and old.sigma_deg < 2 * sigma_deg + 0.5 and old.thumbnail @ small > SAME_PICTURE:
+            near = abs(wrap_deg(old.heading_deg - view.heading_deg)) < SPACING_DEG
+            if near and old.sigma_deg < 2 * view.sigma_deg + 0.5 and old.thumbnail @ view.thumbnail > SAME_PICTURE:
                 return None
-        number = self.views[-1].number + 1 if self.views else 1
-        level = sight.level_from_camera.copy()
-        view = PlaceView(number, zlib.crc32(grey.tobytes()), heading_deg, sigma_deg, level, reported_up, small)
+        view = replace(view, number=self.views[-1].number + 1 if self.views else 1)
         self.views.append(view)
         if len(self.views) > MAX_VIEWS:
             del self.views[self._least_useful()]

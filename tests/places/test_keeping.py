@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from harness import wait_until
 from PIL import Image
-from places.visits import CAMERA, film, fly, simulator
+from places.visits import CAMERA, Keeper, film, fly, headings, simulator
 
 from ringnavd import HeadingEstimator
 from ringnavd.errors import InputError
@@ -18,21 +18,8 @@ from ringnavd.heading.sight import Sight
 from ringnavd.heading.tracking.picture import Picture
 from ringnavd.places import store
 from ringnavd.places.jpegs import decoded
-from ringnavd.places.keeper import PlaceKeeper
 from ringnavd.places.store import PlaceStore
 from ringnavd.places.survey import MAX_VIEWS, Survey, Surveyor
-
-
-class Keeper(PlaceKeeper):
-    def __init__(self, data_dir, name="hall", wait=True, **options):
-        self.said = []
-        super().__init__(data_dir, name, lambda message, _: self.said.append(message), wait, **options)
-
-
-def headings(data_dir, name="hall"):
-    return [
-        view["heading_deg"] for view in json.loads((data_dir / "places" / name / "place.json").read_text())["views"]
-    ]
 
 
 def files(data_dir):
@@ -131,7 +118,7 @@ def test_a_power_cut_while_saving_leaves_the_old_place_or_the_new(data_dir, monk
     surveyor, new_pictures = Surveyor(old.views[5:]), {}
     for index, grey in enumerate(decoded(jpeg, 320, 240) for jpeg in jpegs[:2]):
         sight = Sight(9.0 * index, Picture(255 - grey), np.eye(3), True)
-        new_pictures[surveyor.offer(sight, 7.0, 1.0, None)] = sight.picture.grey
+        new_pictures[surveyor.offer(sight, 7.0, 1.0, None).checksum] = sight.picture.grey
     syncs = iter(range(99))
 
     def fsync(_):

@@ -1,5 +1,6 @@
 """Short flights in simulated rooms, through a PlaceKeeper or a Search."""
 
+import json
 from copy import deepcopy
 from dataclasses import replace
 from functools import cache, partial
@@ -8,6 +9,7 @@ import numpy as np
 
 from ringnavd import Camera, HeadingEstimator
 from ringnavd.heading.angles import wrap_deg
+from ringnavd.places.keeper import PlaceKeeper
 from ringnavd.simulation.rooms import Room
 from ringnavd.simulation.simulator import Pose, Simulator
 
@@ -19,6 +21,18 @@ REARRANGED = partial(Room, moved_share=0.25, relit=0.4)
 
 
 _built = cache(Simulator)
+
+
+class Keeper(PlaceKeeper):
+    def __init__(self, data_dir, name="hall", wait=True, **options):
+        self.said = []
+        super().__init__(data_dir, name, lambda message, _: self.said.append(message), wait, **options)
+
+
+def headings(data_dir, name="hall"):
+    return [
+        view["heading_deg"] for view in json.loads((data_dir / "places" / name / "place.json").read_text())["views"]
+    ]
 
 
 def simulator(seed=SEED, site=Room, camera=CAMERA, mount=(0, 0, 0)):

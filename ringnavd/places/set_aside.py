@@ -1,0 +1,43 @@
+"""What a place held before it started afresh: NAME.old, NAME.old2 and so on, each a place like any other."""
+
+import re
+import zlib
+from collections.abc import Iterator
+
+from ringnavd.places.store import Listed, PlaceStore
+
+MOST_KEPT = 3  # of one place, or a few weeks of flying would reach the cap
+FULL_VIEWS = 24  # most of a circle
+LONGEST_STEM = 42  # leaves room in a name for the ending
+
+
+def set_aside(store: PlaceStore, name: str) -> Iterator[str]:
+    """Empties the place, and yields a sentence for each thing done."""
+    if not store.has(name):
+        store.delete(name)  # pictures that a power cut left without an index
+        return
+    number = max(_numbered(store, name), default=0) + 1
+    new_name = f"{_stem(name)}.old{number if number > 1 else ''}"
+    store.rename(name, new_name)
+    yield f'The place "{name}" starts afresh. What it held is kept as "{new_name}".'
+    for place in kept(store, name)[MOST_KEPT:]:
+        store.delete(place.name)
+        views = f"{place.views} view{'' if place.views == 1 else 's'}"
+        yield f'Deleted "{place.name}", with {views}: only {MOST_KEPT} earlier surveys of a place are kept.'
+
+
+def kept(store: PlaceStore, name: str) -> list[Listed]:
+    """The worthiest first: the full ones from the latest back, then the others by size."""
+    places = _numbered(store, name)
+    numbers = sorted(places, key=lambda number: (min(places[number].views, FULL_VIEWS), number), reverse=True)
+    return [places[number] for number in numbers]
+
+
+def _numbered(store: PlaceStore, name: str) -> dict[int, Listed]:
+    pattern = re.compile(rf"{re.escape(_stem(name))}\.old([2-9]|[1-9][0-9]+)?")
+    return {int(match[1] or 1): place for place in store.listing() if (match := pattern.fullmatch(place.name))}
+
+
+def _stem(name: str) -> str:
+    """Long names that begin alike must not share one."""
+    return name if len(name) <= LONGEST_STEM else f"{name[: LONGEST_STEM - 9]}-{zlib.crc32(name.encode()):08x}"
