@@ -21,7 +21,7 @@ PRACTICE_DEFAULT = "practice"  # so that the simulator and footage do not replac
 SUMMARIES = {
     Phase.EMPTY: 'Nothing is remembered of "{name}". Set the heading, then turn a full circle.',
     Phase.LOADING: 'Reading "{name}".',
-    Phase.SEARCHING: 'Looking for "{name}", to restore north. Turning the vehicle helps.',
+    Phase.SEARCHING: 'Looking for "{name}", to restore north.',
     Phase.UNUSABLE: 'North cannot be restored from "{name}": {problem}.',
     Phase.RESTORED: 'North was restored from "{name}". Check the heading, and confirm it.',
     Phase.REMEMBERING: 'Remembering north in "{name}".',
@@ -89,6 +89,8 @@ class PlaceKeeper:
             summary = f'North was restored from "{self._north.place}", and confirmed. {summary}'
         if problem and phase is not Phase.UNUSABLE:
             summary = f"{summary[:-1]}, but {problem}."
+        elif phase is Phase.SEARCHING:
+            summary = f"{summary} Turning the vehicle helps."
         return {"name": place.name, "phase": phase, "views": place.views, "problem": problem, "summary": summary}
 
     def listing(self) -> list[dict[str, Any]]:

@@ -53,7 +53,10 @@ class OpenPlace:
 
     @property
     def problem(self) -> str | None:
-        return self._why_unusable if self.phase is Phase.UNUSABLE else self.gathering.problem
+        if self.phase is Phase.UNUSABLE:
+            return self._why_unusable
+        search = self._search if self.phase is Phase.SEARCHING else None
+        return (search and search.hindrance) or self.gathering.problem
 
     @property
     def views(self) -> int:
@@ -82,6 +85,8 @@ class OpenPlace:
             from ringnavd.places.search import Search
 
             self._search, self.phase = Search(self._known, self.name, estimator), Phase.SEARCHING
+            if self._search.hindrance and not self._search.change:
+                self._report(f'Looking for the place "{self.name}", but {self._search.hindrance}.', "warning")
         self._search.name = self.name
         self._search.advance()
         if self._search.change and self.phase is Phase.SEARCHING:

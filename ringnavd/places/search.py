@@ -2,7 +2,7 @@
 
 import math
 
-from ringnavd.heading.angles import wrap_deg
+from ringnavd.heading.angles import vehicle_from_camera, wrap_deg
 from ringnavd.heading.estimate import Estimate, State
 from ringnavd.heading.estimator import HeadingEstimator
 from ringnavd.heading.sight import Sight
@@ -11,7 +11,7 @@ from ringnavd.places.known_place import KnownPlace
 from ringnavd.places.look import WEIGHT_POWER, Look, Looker
 from ringnavd.places.pausing import Steps
 from ringnavd.places.same_camera import reported_up, what_changed
-from ringnavd.places.verdict import SAME_NORTH_DEG, Verdict
+from ringnavd.places.verdict import SAME_NORTH_DEG, Verdict, faces_the_floor
 
 # A step takes up to a millisecond. A look at a strange place takes 5, one at a known place 30, and 55 with its relief.
 STEPS_PER_S, MOST_STEPS_A_FRAME = 90, 9
@@ -20,6 +20,7 @@ PATIENT_STEPS_PER_S = 4  # on average, after that
 NEW_VIEW_DEG = 30.0  # a turn that cuts the rest between looks to a third
 MAX_SIGMA_DEG = 2.5  # of a restored north, so that two sigmas stay within 5°
 PROOF_LASTS_S = 3.0
+FLOOR_ALONE = "the camera faces the floor, which another room may share, so north will seldom return. Set the heading"
 
 
 class Search:
@@ -30,6 +31,7 @@ class Search:
         self._given_camera = estimator.camera
         camera = estimator.beliefs.lens.picture_camera
         self.change = what_changed(place.survey, camera, estimator.mount)  # which ends the search
+        self.hindrance = FLOOR_ALONE if faces_the_floor(vehicle_from_camera(estimator.mount)) else None
         self._looker = Looker(place, camera)
         self._camera, self._verdict, self._epoch = CameraCheck(), Verdict(), -1
         self._work: Steps[None] | None = None

@@ -95,6 +95,18 @@ def test_north_comes_back_after_the_camera_starts_over(tmp_path):
     assert error_deg < 2
 
 
+@pytest.mark.parametrize(("pitch_deg", "advice"), [(0, "Turning the vehicle helps."), (60, "Set the heading.")])
+def test_a_camera_that_faces_the_floor_is_not_told_to_turn(tmp_path, pitch_deg, advice):
+    mount = 0, pitch_deg, 0
+    frames = list(film(simulator(mount=mount), 0.3))
+    for set_north, seen in ((True, frames), (False, frames[:1])):
+        with Keeper(tmp_path) as keeper:
+            fly(keeper.observe, seen, HeadingEstimator(CAMERA, mount=mount), set_north)
+            summary = keeper.status()["summary"]
+    assert summary.endswith(advice)
+    assert any("faces the floor" in message for message in keeper.said) == (pitch_deg > 0)
+
+
 def test_a_vehicle_at_rest_stores_one_view(tmp_path):
     with Keeper(tmp_path) as keeper:
         fly(keeper.observe, ((pixels, 4 * t, deg) for pixels, t, deg in film(simulator(), 2)), set_north=True)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from ringnavd.heading.angles import vehicle_from_camera
 from ringnavd.places.look import Look
 from ringnavd.places.verdict import Verdict
 
@@ -27,3 +28,12 @@ def test_a_few_looks_far_apart_do_not_cover_what_lies_between():
 
 def test_a_direction_that_differs_starts_the_half_circle_afresh():
     assert proved_at_deg(range(0, 360, 20), differing_deg=100) == 260
+
+
+@pytest.mark.parametrize(
+    ("pitch_deg", "relief", "is_proved"), [(30, 0, True), (45, 0, False), (90, 0, False), (60, 9, True)]
+)
+def test_a_floor_proves_nothing_without_furniture_however_well_it_agrees(pitch_deg, relief, is_proved):
+    verdict, level = Verdict(), vehicle_from_camera((0, pitch_deg, 0))
+    looks = {yaw_deg: Look(-yaw_deg, 1, 0.5, 1, 1, True, relief, 0, 0, level, []) for yaw_deg in range(0, 360, 20)}
+    assert any(verdict.is_proved(look, yaw_deg) for yaw_deg, look in looks.items()) == is_proved
