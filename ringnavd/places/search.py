@@ -20,7 +20,7 @@ PATIENT_STEPS_PER_S = 4  # on average, after that
 NEW_VIEW_DEG = 30.0  # a turn that cuts the rest between looks to a third
 MAX_SIGMA_DEG = 2.5  # of a restored north, so that two sigmas stay within 5°
 PROOF_LASTS_S = 3.0
-FLOOR_ALONE = "the camera faces the floor, which another room may share, so north will seldom return. Set the heading"
+FLOOR_ALONE = "the camera faces the floor, which another room may share, so it is unlikely to be known. Set the heading"
 
 
 class Search:
