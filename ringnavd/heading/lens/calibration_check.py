@@ -11,7 +11,9 @@ SUSPECT_SIGMAS, MISFIT_SIGMAS = 2.0, 3.0
 FIRST_PAIRS, MISFIT_PAIRS, LASTING_PAIRS = 6, 8, 12
 ORBIT_GAIN = 0.22  # an orbit that faces outwards mimics a lens up to so much narrower
 GAIN_AHEAD = 0.4  # times the parallax ahead over the turn
-LEAST_GAIN_SHARE = 0.3  # a camera that looks further down sees flat ground, which fits many lenses
+MOST_AHEAD = 0.2  # of that ratio, for a pair to make a suspicion last
+# A camera that looks down sees flat ground, which fits many lenses: from 18° it shows only a misfit, and from 57° none.
+LEVEL_GAIN_SHARE, LEAST_GAIN_SHARE = 0.9, 0.3
 SETTLED_GAIN, SETTLED_SIGMA = 0.045, 0.015  # closed circles and axes overrule beyond the first, once this sure
 
 
@@ -59,31 +61,32 @@ class CalibrationCheck:
             if abs(yaw.gain) > SETTLED_GAIN:
                 return True
         share, mimicked = 0.0, may_orbit and -ORBIT_GAIN < off.gain < 0
-        if (
-            off.sigmas_beyond(MISFIT_GAIN if mimicked else SUSPECT_GAIN) > SUSPECT_SIGMAS
-            and yaw.gain_share > LEAST_GAIN_SHARE
-        ):
+        least_gain = MISFIT_GAIN if mimicked or yaw.gain_share < LEVEL_GAIN_SHARE else SUSPECT_GAIN
+        if off.sigmas_beyond(least_gain) > SUSPECT_SIGMAS and yaw.gain_share > LEAST_GAIN_SHARE:
             share = max(abs(off.gain), MISFIT_GAIN * (abs(off.bend) > MISFIT_BEND))
         self.suspected_share = share if share > self._told_share + SUSPECT_GAIN else 0.0
         if not self.suspected_share and self._pairs >= FIRST_PAIRS:
             self._checked_yaw_deg = yaw.yaw_deg
 
-        if (self.suspected_share or (share and self.is_doubted)) and not mimicked:
-            clear = off.sigmas_beyond(MISFIT_GAIN) > MISFIT_SIGMAS and abs(turn.turn_deg) > 2 * turn.parallax_deg
-            self._misfit_pairs += clear and not _may_be_a_corner(turn, off.gain - MISFIT_GAIN)
+        misfit_sigmas = off.sigmas_beyond(MISFIT_GAIN)
+        if (self.suspected_share or self.is_doubted) and share and misfit_sigmas > SUSPECT_SIGMAS and not mimicked:
+            self._misfit_pairs += misfit_sigmas > MISFIT_SIGMAS and _can_show_a_misfit(turn, off.gain)
         else:
             self._misfit_pairs = 0
         if self._misfit_pairs == MISFIT_PAIRS:
             return True
 
-        lasting = not _may_be_a_corner(turn, off.gain - SUSPECT_GAIN)
-        self._suspect_pairs = self._suspect_pairs + lasting if self.suspected_share else 0
+        turning = turn.ahead_deg < MOST_AHEAD * abs(turn.turn_deg)
+        self._suspect_pairs = self._suspect_pairs + turning if self.suspected_share else 0
         if self._suspect_pairs == LASTING_PAIRS:
             yaw.doubt_lens(share)
             self.is_doubted, self._told_share, self.suspected_share, self._suspect_pairs = True, share, 0.0, 0
         return False
 
 
-def _may_be_a_corner(turn: Turn, excess_gain: float) -> bool:
-    """Flying at a wall while turning mimics a wider lens."""
-    return 0 < excess_gain * abs(turn.turn_deg) < GAIN_AHEAD * turn.ahead_deg
+def _can_show_a_misfit(turn: Turn, more_gain: float) -> bool:
+    """Flying at a wall while turning, as in a corner, mimics a wider lens."""
+    turned_deg = abs(turn.turn_deg)
+    if turned_deg <= 2 * turn.parallax_deg:
+        return False
+    return not MISFIT_GAIN < more_gain < MISFIT_GAIN + GAIN_AHEAD * turn.ahead_deg / turned_deg
