@@ -8,6 +8,7 @@ from ringnavd.places.store import Listed, PlaceStore
 
 MOST_KEPT = 3  # of one place, or a few weeks of flying would reach the cap
 FULL_VIEWS = 24  # most of a circle
+USEFUL_VIEWS = 12
 LONGEST_STEM = 42  # leaves room in a name for the ending
 
 
@@ -21,16 +22,20 @@ def set_aside(store: PlaceStore, name: str) -> Iterator[str]:
     store.rename(name, new_name)
     yield f'The place "{name}" starts afresh. What it held is kept as "{new_name}".'
     for place in kept(store, name)[MOST_KEPT:]:
+        if place.name == new_name:  # it stays as an extra, so that a tiny one costs no full one
+            continue
         store.delete(place.name)
         views = f"{place.views} view{'' if place.views == 1 else 's'}"
         yield f'Deleted "{place.name}", with {views}: only {MOST_KEPT} earlier surveys of a place are kept.'
 
 
 def kept(store: PlaceStore, name: str) -> list[Listed]:
-    """The worthiest first: the full ones from the latest back, then the others by size."""
+    """The worthiest first: the latest useful one, the full ones from the latest back, then the others by size."""
     places = _numbered(store, name)
-    numbers = sorted(places, key=lambda number: (min(places[number].views, FULL_VIEWS), number), reverse=True)
-    return [places[number] for number in numbers]
+    # The norths of those before it may have been corrected since.
+    latest = max((number for number, place in places.items() if place.views >= USEFUL_VIEWS), default=None)
+    numbers = sorted(places, key=lambda number: (number == latest, min(places[number].views, FULL_VIEWS), number))
+    return [places[number] for number in reversed(numbers)]
 
 
 def _numbered(store: PlaceStore, name: str) -> dict[int, Listed]:

@@ -8,7 +8,7 @@ from harness import wait_until
 from places.visits import CAMERA, Keeper, film, fly, headings, simulator
 
 from ringnavd import HeadingEstimator
-from ringnavd.places.set_aside import set_aside
+from ringnavd.places.set_aside import kept, set_aside
 from ringnavd.places.store import PlaceStore
 
 
@@ -36,6 +36,22 @@ def misset(frames, by_deg):
 
 def sizes(data_dir):
     return {place.name: place.views for place in PlaceStore(data_dir / "places").listing()}
+
+
+def put_aside(store, *view_counts):
+    """A survey of "hall" of each size in turn. Returns the names of those that are kept, the worthiest first."""
+    for views in view_counts:
+        (store.folder / "hall").mkdir()
+        for file_name in ("place.json", *(f"{view}.jpg" for view in range(views))):
+            (store.folder / "hall" / file_name).touch()
+        list(set_aside(store, "hall"))
+    return [place.name for place in kept(store, "hall")]
+
+
+def test_the_latest_useful_survey_comes_first_and_tiny_ones_push_out_only_each_other(tmp_path):
+    store = PlaceStore(tmp_path)
+    assert put_aside(store, 24, 24, 24, 17) == ["hall.old4", "hall.old3", "hall.old2"]
+    assert put_aside(store, 3, 2, 1) == ["hall.old4", "hall.old3", "hall.old2", "hall.old7"]
 
 
 def test_a_survey_outlasts_any_number_of_starts_at_which_the_heading_is_set(data_dir):
