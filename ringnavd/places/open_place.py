@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from concurrent.futures import Executor, Future
+from contextlib import suppress
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
@@ -145,6 +146,8 @@ class OpenPlace:
         self._report(f'North will not be restored from the place "{self.name}": {problem}.', "warning")
 
     def _load(self) -> KnownPlace | None:
+        with suppress(OSError):  # a disk that cannot be written can still restore north
+            self._store.unmark(self.name)
         if (loaded := self._store.load(self.name)) is None:
             return None
         # The matching code is loaded only once there is a place, and here, where the frame loop does not wait for it.

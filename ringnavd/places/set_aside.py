@@ -3,6 +3,8 @@
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count
 
 from ringnavd.places.store import Listed, PlaceStore
 
@@ -17,9 +19,11 @@ def set_aside(store: PlaceStore, name: str) -> Iterator[str]:
     if not store.has(name):
         store.delete(name)  # pictures that a power cut left without an index
         return
-    number = max(_numbered(store, name), default=0) + 1
-    new_name = f"{_stem(name)}.old{number if number > 1 else ''}"
+    numbers = count(max(_numbered(store, name), default=0) + 1)
+    new_name = next(filter(store.is_free, (f"{_stem(name)}.old{number if number > 1 else ''}" for number in numbers)))
     store.rename(name, new_name)
+    with suppress(OSError):  # on a full disk it is merely kept for good
+        store.mark(new_name)
     yield f'The place "{name}" starts afresh. What it held is kept as "{new_name}".'
     for place in kept(store, name)[MOST_KEPT:]:
         if place.name == new_name:  # it stays as an extra, so that a tiny one costs no full one
@@ -40,7 +44,11 @@ def kept(store: PlaceStore, name: str) -> list[Listed]:
 
 def _numbered(store: PlaceStore, name: str) -> dict[int, Listed]:
     pattern = re.compile(rf"{re.escape(_stem(name))}\.old([2-9]|[1-9][0-9]+)?")
-    return {int(match[1] or 1): place for place in store.listing() if (match := pattern.fullmatch(place.name))}
+    return {
+        int(match[1] or 1): place
+        for place in store.listing()
+        if (match := pattern.fullmatch(place.name)) and store.is_marked(place.name)
+    }
 
 
 def _stem(name: str) -> str:

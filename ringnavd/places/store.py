@@ -3,6 +3,7 @@
 Pictures are written first and place.json is replaced last, so a power cut leaves the old place or the new one.
 """
 
+import os
 import re
 import shutil
 from collections.abc import Mapping
@@ -26,6 +27,7 @@ from ringnavd.places.survey import MAX_SIGMA_DEG, MAX_VIEWS, PlaceView, Survey, 
 
 FORMAT_VERSION = 1
 INDEX = "place.json"
+MARK = ".set-aside"  # holds its folder's name, so that a folder moved or copied by hand is not marked
 NAME = re.compile(r"\w([\w .-]{0,48}\w)?")
 CAP_MB = 100  # of all the places together
 
@@ -93,6 +95,23 @@ class PlaceStore:
     def has(self, name: str) -> bool:
         return (self._path(name) / INDEX).exists()
 
+    def is_free(self, name: str) -> bool:
+        return not os.path.lexists(self.folder / name)
+
+    def mark(self, name: str) -> None:
+        """As set aside by ringnavd, which may delete no other place unasked."""
+        replace_file(self._path(name) / MARK, name.encode())
+
+    def is_marked(self, name: str) -> bool:
+        with suppress(InputError):
+            return read_small_file(self._path(name) / MARK, "a mark", max_mb=1) == name.encode()
+        return False
+
+    def unmark(self, name: str) -> None:
+        if (mark := self._path(name) / MARK).exists():
+            mark.unlink()
+            sync_folder(mark.parent)
+
     def load(self, name: str) -> Loaded | None:
         """None if nothing is stored. A view whose picture is lost is left out. Raises InputError if it is damaged."""
         if not self.has(name):
@@ -129,6 +148,7 @@ class PlaceStore:
         if sum(place.size_bytes for place in self.listing()) + growth_bytes > CAP_MB * 1e6:
             raise InputError(f"the places have reached their cap of {CAP_MB} MB: delete one")
         self._make(path)
+        self.unmark(name)
         for file_name, jpeg in jpegs.items():
             replace_file(path / file_name, jpeg)
         views = [
@@ -149,6 +169,7 @@ class PlaceStore:
             file.unlink(missing_ok=True)
 
     def rename(self, name: str, new_name: str) -> None:
+        self.unmark(name)
         self._path(name).rename(self._path(new_name))
         sync_folder(self.folder)
 
@@ -165,6 +186,7 @@ class PlaceStore:
 
     def choose(self, name: str, default: str) -> None:
         self._make(self.folder)
+        self.unmark(name)
         replace_file(self.folder / f".{default}", checked_name(name).encode())
 
     def _path(self, name: str) -> Path:

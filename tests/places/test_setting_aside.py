@@ -9,7 +9,7 @@ from places.visits import CAMERA, Keeper, film, fly, headings, simulator
 
 from ringnavd import HeadingEstimator
 from ringnavd.places.set_aside import kept, set_aside
-from ringnavd.places.store import PlaceStore
+from ringnavd.places.store import MARK, PlaceStore
 
 
 @cache
@@ -140,3 +140,34 @@ def test_a_place_that_is_chosen_again_goes_on_unless_north_has_changed(data_dir,
         assert keeper.status()["phase"] == "remembering"
     assert headings(data_dir)[: len(stored)] == stored
     assert "hall.old" not in sizes(data_dir)
+
+
+def rename_and_back(store):
+    store.rename("hall.old", "yard")
+    store.rename("yard", "hall.old")
+
+
+def use(store):
+    with Keeper(store.folder.parent, "hall.old"):
+        pass
+
+
+CLAIMS = {
+    "renamed": rename_and_back,
+    "moved by hand": lambda store: (store.folder / "hall.old").rename(store.folder / "hall.old2026"),
+    "chosen": lambda store: store.choose("hall.old", "default"),
+    "saved into": lambda store: store.save("hall.old", store.load("hall.old").survey, {}),
+    "used": use,
+    "from before marks": lambda store: (store.folder / "hall.old" / MARK).unlink(),
+}
+
+
+@pytest.mark.parametrize("claim", CLAIMS)
+def test_a_place_that_is_the_users_is_neither_compared_nor_pruned(data_dir, claim):
+    store, stored = PlaceStore(data_dir / "places"), headings(data_dir)
+    list(set_aside(store, "hall"))
+    CLAIMS[claim](store)
+    (name,) = sizes(data_dir)
+    assert kept(store, "hall") == []
+    assert len(put_aside(store, 24, 24, 24, 24)) == 3
+    assert headings(data_dir, name) == stored
