@@ -45,6 +45,7 @@ class Gathering:
         self._compare_at_views: list[int] = []
         self._refuted: set[str] = set()
         self._comparing: Future[Agreeing | None] | None = None
+        self._must_set_aside = False  # the disk's thread alone uses it
 
     def resume(self, stored: Iterable[PlaceView]) -> None:
         if not self._survey:
@@ -89,9 +90,15 @@ class Gathering:
         """Has whatever is not yet on the disk written."""
         if (survey := self._survey) is None:
             return None
-        pictures = dict(self._unsaved)
-        self._saving = self._disk.submit(lambda: self._store.save(self._name(), survey, pictures)), survey
+        self._saving = self._disk.submit(self._save, survey, dict(self._unsaved)), survey
         return self._saving[0]
+
+    def finish_setting_aside(self) -> None:
+        """For each job that reads or writes the place. It raises while the survey before this one is still there."""
+        if self._must_set_aside:
+            for sentence in set_aside(self._store, self._name()):
+                self._report(sentence, "info")
+            self._must_set_aside = False
 
     def _note(self, estimator: HeadingEstimator, offset_deg: float, pictures: dict[int, Pixels | bytes]) -> None:
         views = tuple(self.surveyor.views)
@@ -128,18 +135,23 @@ class Gathering:
         saved = {view.checksum for view in survey.views}
         self._unsaved = {checksum: picture for checksum, picture in self._unsaved.items() if checksum not in saved}
 
+    def _save(self, survey: Survey, pictures: dict[int, Pixels | bytes]) -> None:
+        self.finish_setting_aside()
+        self._store.save(self._name(), survey, pictures)
+
     def _set_aside(self, saving: Future[None] | None) -> None:
         name = self._name()
         if saving and isinstance(error := saving.exception(), OSError | InputError):
             self._report(f'The last views of "{name}" are lost, as they cannot be saved: {why(error)}.', "warning")
+        self._must_set_aside = True
         try:
-            for sentence in set_aside(self._store, name):
-                self._report(sentence, "info")
+            self.finish_setting_aside()
         except (OSError, InputError) as error:
             self._report(f'What the place "{name}" held cannot be put away: {why(error)}.', "warning")
 
     def _compare(self, refuted: set[str]) -> Agreeing | None:
         try:
+            self.finish_setting_aside()
             if not kept(self._store, self._name()):
                 return None
             from ringnavd.places.comparison import find_agreeing  # with the matching code, which a first survey spares

@@ -146,6 +146,7 @@ class OpenPlace:
         self._report(f'North will not be restored from the place "{self.name}": {problem}.', "warning")
 
     def _load(self) -> KnownPlace | None:
+        self.gathering.finish_setting_aside()
         with suppress(OSError):  # a disk that cannot be written can still restore north
             self._store.unmark(self.name)
         if (loaded := self._store.load(self.name)) is None:

@@ -109,7 +109,7 @@ class PlaceStore:
 
     def unmark(self, name: str) -> None:
         if (mark := self._path(name) / MARK).exists():
-            mark.unlink()
+            mark.unlink(missing_ok=True)
             sync_folder(mark.parent)
 
     def load(self, name: str) -> Loaded | None:

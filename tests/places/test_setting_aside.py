@@ -171,3 +171,24 @@ def test_a_place_that_is_the_users_is_neither_compared_nor_pruned(data_dir, clai
     assert kept(store, "hall") == []
     assert len(put_aside(store, 24, 24, 24, 24)) == 3
     assert headings(data_dir, name) == stored
+
+
+def test_a_name_that_a_link_or_a_file_has_is_passed_over(tmp_path):
+    (tmp_path / "hall.old").symlink_to(tmp_path / "gone")
+    (tmp_path / "hall.old2").touch()
+    assert put_aside(PlaceStore(tmp_path), 1) == ["hall.old3"]
+
+
+def test_a_survey_that_cannot_be_set_aside_is_not_saved_over_or_restored_from(data_dir, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(13, "Permission denied")
+
+    stored = headings(data_dir)
+    monkeypatch.setattr(PlaceStore, "rename", refuse)
+    with Keeper(data_dir) as keeper:
+        fly(keeper.observe, misset(turning()[:2], 30), set_north=True)
+        fly(keeper.observe, turning()[:1])  # the camera starts over, so the place is saved and read again
+        assert headings(data_dir) == stored
+        assert keeper.status()["phase"] == "unusable"
+        monkeypatch.undo()
+    assert sizes(data_dir) == {"hall": 1, "hall.old": len(stored)}
