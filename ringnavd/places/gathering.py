@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, Future
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ringnavd.common.arrays import Pixels
@@ -45,6 +46,8 @@ class Gathering:
         self._compare_at_views: list[int] = []
         self._refuted: set[str] = set()
         self._comparing: Future[Agreeing | None] | None = None
+        self._rejoining: Future[Survey | None] | None = None  # no views are added until it is done
+        self._before_rejoining = self.surveyor
         self._must_set_aside = False  # the disk's thread alone uses it
 
     def resume(self, stored: Iterable[PlaceView]) -> None:
@@ -56,11 +59,16 @@ class Gathering:
         self._disk.submit(self._set_aside, self.flush())
         self.surveyor, self.problem = Surveyor(), None
         self._survey, self._unsaved, self._saving, self._saved_t = None, {}, None, -math.inf
-        self._compare_at_views, self._refuted, self._comparing = list(COMPARE_AT_VIEWS), set(), None
+        self._compare_at_views, self._refuted = list(COMPARE_AT_VIEWS), set()
+        self._comparing = self._rejoining = None
 
     def gather(self, estimator: HeadingEstimator, estimate: Estimate, north: NorthFix) -> None:
         if self._comparing and self._comparing.done():
             self._take_compared(self._comparing, estimator)
+        if self._rejoining:
+            if not self._rejoining.done():
+                return
+            self._take_rejoined(self._rejoining)
         sight = estimator.sight
         if not sight or not self.surveyor.is_due(sight.t, estimate.heading_deg, north.sigma_deg):
             return
@@ -68,7 +76,9 @@ class Gathering:
         view = self.surveyor.offer(sight, estimate.heading_deg, north.sigma_deg, reported_up(estimator), offset_deg)
         if view is None:
             return
-        self._note(estimator, offset_deg, {view.checksum: sight.picture.grey})
+        self._survey = self._tied_survey(estimator, offset_deg)
+        pictures = self._unsaved | {view.checksum: sight.picture.grey}
+        self._unsaved = {one.checksum: pictures[one.checksum] for one in self._survey.views if one.checksum in pictures}
         if self._compare_at_views and len(self.surveyor.views) >= self._compare_at_views[0] and not self._comparing:
             del self._compare_at_views[0]
             self.flush()
@@ -90,7 +100,7 @@ class Gathering:
         """Has whatever is not yet on the disk written."""
         if (survey := self._survey) is None:
             return None
-        self._saving = self._disk.submit(self._save, survey, dict(self._unsaved)), survey
+        self._saving = self._disk.submit(self._save, survey, dict(self._unsaved), self._rejoining), survey
         return self._saving[0]
 
     def finish_setting_aside(self) -> None:
@@ -100,12 +110,10 @@ class Gathering:
                 self._report(sentence, "info")
             self._must_set_aside = False
 
-    def _note(self, estimator: HeadingEstimator, offset_deg: float, pictures: dict[int, Pixels | bytes]) -> None:
+    def _tied_survey(self, estimator: HeadingEstimator, offset_deg: float) -> Survey:
         views = tuple(self.surveyor.views)
         self._trail.tie(views, offset_deg)
-        self._survey = Survey(estimator.beliefs.lens.picture_camera, estimator.mount, views)
-        pictures = self._unsaved | pictures
-        self._unsaved = {view.checksum: pictures[view.checksum] for view in views if view.checksum in pictures}
+        return Survey(estimator.beliefs.lens.picture_camera, estimator.mount, views)
 
     def _take_compared(self, comparing: Future[Agreeing | None], estimator: HeadingEstimator) -> None:
         self._comparing = None
@@ -116,11 +124,20 @@ class Gathering:
         if abs(offset_deg) > SAME_NORTH_DEG:
             return
         (survey, jpegs), new_views = old.loaded, self.surveyor.views
-        self.surveyor = Surveyor(survey.views)
+        self._before_rejoining, self.surveyor = self.surveyor, Surveyor(survey.views)
         for view in new_views:
             self.surveyor.keep(turned(view, -old.offset_deg))
-        self._note(estimator, offset_deg, {view.checksum: jpeg for view, jpeg in zip(survey.views, jpegs, strict=True)})
-        self._disk.submit(self._absorb, old.name, self.flush())
+        pictures = self._unsaved | {view.checksum: jpeg for view, jpeg in zip(survey.views, jpegs, strict=True)}
+        self._rejoining = self._disk.submit(self._rejoin, old.name, self._tied_survey(estimator, offset_deg), pictures)
+        if self._wait:
+            self._take_rejoined(self._rejoining)
+
+    def _take_rejoined(self, rejoining: Future[Survey | None]) -> None:
+        self._rejoining = None
+        if joined := rejoining.result():
+            self._survey = joined
+        else:
+            self.surveyor = self._before_rejoining
 
     def _take_saved(self, saving: Future[None], survey: Survey) -> None:
         self._saving = None
@@ -135,7 +152,11 @@ class Gathering:
         saved = {view.checksum for view in survey.views}
         self._unsaved = {checksum: picture for checksum, picture in self._unsaved.items() if checksum not in saved}
 
-    def _save(self, survey: Survey, pictures: dict[int, Pixels | bytes]) -> None:
+    def _save(
+        self, survey: Survey, pictures: dict[int, Pixels | bytes], rejoining: Future[Survey | None] | None = None
+    ) -> None:
+        if rejoining and rejoining.result():  # it saved these views, and more that this would drop
+            return
         self.finish_setting_aside()
         self._store.save(self._name(), survey, pictures)
 
@@ -160,8 +181,16 @@ class Gathering:
         except (OSError, InputError):  # the earlier surveys stay where they are
             return None
 
-    def _absorb(self, old_name: str, saving: Future[None] | None) -> None:
-        """Its views are deleted from there only once they are safe here."""
-        if saving and not saving.exception():
-            self._report(f'"{old_name}" agrees with the heading, so its views are back in "{self._name()}".', "info")
+    def _rejoin(self, old_name: str, joined: Survey, pictures: dict[int, Pixels | bytes]) -> Survey | None:
+        """None if it stays apart. This job alone writes the old pictures, so none returns after it was deleted."""
+        try:
+            if not self._store.is_marked(old_name):  # the user has deleted or taken it since it was compared
+                return None
+            self._save(joined, pictures)
+        except (OSError, InputError) as error:
+            self._report(f'"{old_name}" agrees with the heading, but stays apart: {why(error)}.', "warning")
+            return None
+        self._report(f'"{old_name}" agrees with the heading, so its views are back in "{self._name()}".', "info")
+        with suppress(OSError):  # a spare copy does no harm
             self._store.delete(old_name)
+        return joined

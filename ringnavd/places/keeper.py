@@ -127,7 +127,12 @@ class PlaceKeeper:
 
     def delete(self, name: str) -> None:
         """For good. If it is in use, nothing more is remembered until the heading is set again."""
-        self._on_disk(lambda: self._require(name))
+
+        def claim() -> None:
+            self._require(name)
+            self._store.unmark(name)  # or it could rejoin its place before the next job deletes it
+
+        self._on_disk(claim)
         with self._lock:
             deleting = self._disk.submit(self._store.delete, name)
             if name == self._running().name:

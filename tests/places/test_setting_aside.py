@@ -1,6 +1,7 @@
 """Setting the heading loses no survey, mixes no norths, and brings back none that was corrected."""
 
 import shutil
+import threading
 from functools import cache
 
 import pytest
@@ -8,6 +9,7 @@ from harness import wait_until
 from places.visits import CAMERA, Keeper, film, fly, headings, simulator
 
 from ringnavd import HeadingEstimator
+from ringnavd.places import comparison
 from ringnavd.places.set_aside import kept, set_aside
 from ringnavd.places.store import MARK, PlaceStore
 
@@ -192,3 +194,47 @@ def test_a_survey_that_cannot_be_set_aside_is_not_saved_over_or_restored_from(da
         assert keeper.status()["phase"] == "unusable"
         monkeypatch.undo()
     assert sizes(data_dir) == {"hall": 1, "hall.old": len(stored)}
+
+
+def until_it_agrees(keeper, monkeypatch):
+    """Flies until "hall.old" is found to agree, which the frame loop learns at the next frame."""
+    agreed, estimator = threading.Event(), None
+
+    def find_agreeing(store, *_):
+        agreed.set()
+        return comparison.Agreeing("hall.old", store.load("hall.old"), 0.0)
+
+    monkeypatch.setattr(comparison, "find_agreeing", find_agreeing)
+    for frame in turning():
+        estimator, _ = fly(keeper.observe, [frame], estimator, set_north=not estimator)
+        keeper.listing()  # waits for the disk
+        if agreed.is_set():
+            return estimator
+    raise AssertionError("nothing was compared")
+
+
+@pytest.mark.parametrize("is_full", [False, True], ids=["while it is compared", "after it found no room"])
+def test_a_survey_that_is_deleted_does_not_rejoin(data_dir, monkeypatch, is_full):
+    pictures = {path.name for path in data_dir.rglob("*.jpg")}
+    with Keeper(data_dir, wait=False) as keeper:
+        estimator = until_it_agrees(keeper, monkeypatch)
+        if is_full:
+            monkeypatch.setattr(
+                "ringnavd.places.store.CAP_MB", sum(one["size_bytes"] for one in keeper.listing()) / 1e6
+            )
+            keeper.observe(estimator)
+        keeper.delete("hall.old")
+        wait_until(lambda: keeper.observe(estimator) or keeper.status()["views"] == 4)
+    assert not pictures & {path.name for path in data_dir.rglob("*.jpg")}
+    assert sizes(data_dir) == {"hall": len(headings(data_dir))} == {"hall": 4}
+
+
+def test_stopping_as_a_survey_rejoins_loses_none_of_it(data_dir, monkeypatch):
+    stored = headings(data_dir)
+    with Keeper(data_dir, wait=False) as keeper:
+        monkeypatch.setattr(
+            "ringnavd.places.gathering.Gathering.save_if_due", lambda *_: None
+        )  # so that stopping saves
+        keeper.observe(until_it_agrees(keeper, monkeypatch))
+    assert headings(data_dir)[: len(stored)] == stored
+    assert sizes(data_dir) == {"hall": len(headings(data_dir))}
