@@ -1,6 +1,7 @@
 """Setting the heading loses no survey, mixes no norths, and brings back none that was corrected."""
 
 import shutil
+import threading
 from functools import cache
 
 import pytest
@@ -8,8 +9,9 @@ from harness import wait_until
 from places.visits import CAMERA, Keeper, film, fly, headings, simulator
 
 from ringnavd import HeadingEstimator
-from ringnavd.places.set_aside import set_aside
-from ringnavd.places.store import PlaceStore
+from ringnavd.places import comparison
+from ringnavd.places.set_aside import kept, set_aside
+from ringnavd.places.store import MARK, PlaceStore
 
 
 @cache
@@ -36,6 +38,22 @@ def misset(frames, by_deg):
 
 def sizes(data_dir):
     return {place.name: place.views for place in PlaceStore(data_dir / "places").listing()}
+
+
+def put_aside(store, *view_counts):
+    """A survey of "hall" of each size in turn. Returns the names of those that are kept, the worthiest first."""
+    for views in view_counts:
+        (store.folder / "hall").mkdir()
+        for file_name in ("place.json", *(f"{view}.jpg" for view in range(views))):
+            (store.folder / "hall" / file_name).touch()
+        list(set_aside(store, "hall"))
+    return [place.name for place in kept(store, "hall")]
+
+
+def test_the_latest_useful_survey_comes_first_and_tiny_ones_push_out_only_each_other(tmp_path):
+    store = PlaceStore(tmp_path)
+    assert put_aside(store, 24, 24, 24, 17) == ["hall.old4", "hall.old3", "hall.old2"]
+    assert put_aside(store, 3, 2, 1) == ["hall.old4", "hall.old3", "hall.old2", "hall.old7"]
 
 
 def test_a_survey_outlasts_any_number_of_starts_at_which_the_heading_is_set(data_dir):
@@ -124,3 +142,99 @@ def test_a_place_that_is_chosen_again_goes_on_unless_north_has_changed(data_dir,
         assert keeper.status()["phase"] == "remembering"
     assert headings(data_dir)[: len(stored)] == stored
     assert "hall.old" not in sizes(data_dir)
+
+
+def rename_and_back(store):
+    store.rename("hall.old", "yard")
+    store.rename("yard", "hall.old")
+
+
+def use(store):
+    with Keeper(store.folder.parent, "hall.old"):
+        pass
+
+
+CLAIMS = {
+    "renamed": rename_and_back,
+    "moved by hand": lambda store: (store.folder / "hall.old").rename(store.folder / "hall.old2026"),
+    "chosen": lambda store: store.choose("hall.old", "default"),
+    "saved into": lambda store: store.save("hall.old", store.load("hall.old").survey, {}),
+    "used": use,
+    "from before marks": lambda store: (store.folder / "hall.old" / MARK).unlink(),
+}
+
+
+@pytest.mark.parametrize("claim", CLAIMS)
+def test_a_place_that_is_the_users_is_neither_compared_nor_pruned(data_dir, claim):
+    store, stored = PlaceStore(data_dir / "places"), headings(data_dir)
+    list(set_aside(store, "hall"))
+    CLAIMS[claim](store)
+    (name,) = sizes(data_dir)
+    assert kept(store, "hall") == []
+    assert len(put_aside(store, 24, 24, 24, 24)) == 3
+    assert headings(data_dir, name) == stored
+
+
+def test_a_name_that_a_link_or_a_file_has_is_passed_over(tmp_path):
+    (tmp_path / "hall.old").symlink_to(tmp_path / "gone")
+    (tmp_path / "hall.old2").touch()
+    assert put_aside(PlaceStore(tmp_path), 1) == ["hall.old3"]
+
+
+def test_a_survey_that_cannot_be_set_aside_is_not_saved_over_or_restored_from(data_dir, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(13, "Permission denied")
+
+    stored = headings(data_dir)
+    monkeypatch.setattr(PlaceStore, "rename", refuse)
+    with Keeper(data_dir) as keeper:
+        fly(keeper.observe, misset(turning()[:2], 30), set_north=True)
+        fly(keeper.observe, turning()[:1])  # the camera starts over, so the place is saved and read again
+        assert headings(data_dir) == stored
+        assert keeper.status()["phase"] == "unusable"
+        monkeypatch.undo()
+    assert sizes(data_dir) == {"hall": 1, "hall.old": len(stored)}
+
+
+def until_it_agrees(keeper, monkeypatch):
+    """Flies until "hall.old" is found to agree, which the frame loop learns at the next frame."""
+    agreed, estimator = threading.Event(), None
+
+    def find_agreeing(store, *_):
+        agreed.set()
+        return comparison.Agreeing("hall.old", store.load("hall.old"), 0.0)
+
+    monkeypatch.setattr(comparison, "find_agreeing", find_agreeing)
+    for frame in turning():
+        estimator, _ = fly(keeper.observe, [frame], estimator, set_north=not estimator)
+        keeper.listing()  # waits for the disk
+        if agreed.is_set():
+            return estimator
+    raise AssertionError("nothing was compared")
+
+
+@pytest.mark.parametrize("is_full", [False, True], ids=["while it is compared", "after it found no room"])
+def test_a_survey_that_is_deleted_does_not_rejoin(data_dir, monkeypatch, is_full):
+    pictures = {path.name for path in data_dir.rglob("*.jpg")}
+    with Keeper(data_dir, wait=False) as keeper:
+        estimator = until_it_agrees(keeper, monkeypatch)
+        if is_full:
+            monkeypatch.setattr(
+                "ringnavd.places.store.CAP_MB", sum(one["size_bytes"] for one in keeper.listing()) / 1e6
+            )
+            keeper.observe(estimator)
+        keeper.delete("hall.old")
+        wait_until(lambda: keeper.observe(estimator) or keeper.status()["views"] == 4)
+    assert not pictures & {path.name for path in data_dir.rglob("*.jpg")}
+    assert sizes(data_dir) == {"hall": len(headings(data_dir))} == {"hall": 4}
+
+
+def test_stopping_as_a_survey_rejoins_loses_none_of_it(data_dir, monkeypatch):
+    stored = headings(data_dir)
+    with Keeper(data_dir, wait=False) as keeper:
+        monkeypatch.setattr(
+            "ringnavd.places.gathering.Gathering.save_if_due", lambda *_: None
+        )  # so that stopping saves
+        keeper.observe(until_it_agrees(keeper, monkeypatch))
+    assert headings(data_dir)[: len(stored)] == stored
+    assert sizes(data_dir) == {"hall": len(headings(data_dir))}
