@@ -48,7 +48,7 @@ def test_ten_minutes_leave_less_error_than_the_gyro_alone():
 @pytest.mark.parametrize("firmware", [Px4Filter, CrazyflieFilter])
 def test_a_relock_never_turns_the_vehicle(firmware):
     """It looks about, turns 120° in the dark to where it has never looked, hovers, and then turns back."""
-    eye = RenderedEye(seed=12)
+    eye = RenderedEye(seed=12, pace=0.2)  # from a metre away, a view may match too weakly to re-lock
     command = turning((1, 2, -60), (3, 2, 60), (7, 3, 120), (16, 6, -160))
     flight = Flight(command, eye, tilt=eye.tilt, firmware=firmware(), gyro_bias_dps=0.05, steps_per_frame=3)
     flight.fly(6)
