@@ -13,7 +13,7 @@ from ringnavd.places.camera_check import CameraCheck
 from ringnavd.places.jpegs import decoded
 from ringnavd.places.known_place import KnownPlace
 from ringnavd.places.look import Looker
-from ringnavd.places.north_trail import SAME_NORTH_DEG
+from ringnavd.places.north_trail import MAX_OFFSET_DEG
 from ringnavd.places.pausing import finished
 from ringnavd.places.same_camera import what_changed
 from ringnavd.places.search import MAX_SIGMA_DEG
@@ -41,7 +41,7 @@ def find_agreeing(store: PlaceStore, name: str, refuted: set[str]) -> Agreeing |
             if old := store.load(old_name):
                 if (offset_deg := _offset_deg(new, old)) is None:
                     return None  # the less worthy would only multiply the work
-                if abs(offset_deg) <= SAME_NORTH_DEG:
+                if abs(offset_deg) <= MAX_OFFSET_DEG:
                     return Agreeing(old_name, old, offset_deg)
         refuted.add(old_name)
     return None

@@ -14,7 +14,7 @@ from ringnavd.errors import InputError
 from ringnavd.heading.estimate import Estimate
 from ringnavd.heading.estimator import HeadingEstimator
 from ringnavd.heading.north import NorthFix
-from ringnavd.places.north_trail import SAME_NORTH_DEG, NorthTrail
+from ringnavd.places.north_trail import MAX_OFFSET_DEG, NorthTrail
 from ringnavd.places.same_camera import reported_up
 from ringnavd.places.set_aside import kept, set_aside
 from ringnavd.places.store import PlaceStore, why
@@ -121,7 +121,7 @@ class Gathering:
             return
         self._compare_at_views = []
         offset_deg = old.offset_deg + (self._trail.offset_deg(self.surveyor.views) or 0.0)
-        if abs(offset_deg) > SAME_NORTH_DEG:
+        if abs(offset_deg) > MAX_OFFSET_DEG:
             return
         (survey, jpegs), new_views = old.loaded, self.surveyor.views
         self._before_rejoining, self.surveyor = self.surveyor, Surveyor(survey.views)

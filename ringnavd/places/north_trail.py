@@ -8,7 +8,7 @@ from ringnavd.heading.estimator import HeadingEstimator
 from ringnavd.heading.north import NorthFix
 from ringnavd.places.survey import PlaceView
 
-SAME_NORTH_DEG = 2.0  # a heading that is set within this of a survey's north keeps its views
+MAX_OFFSET_DEG = 2.0  # a heading that is set within this of a survey's north keeps its views
 
 
 class NorthTrail:
@@ -44,7 +44,7 @@ class NorthTrail:
     def offset_deg(self, views: Sequence[PlaceView]) -> float | None:
         """None unless their north is known to be the present one, or nearly."""
         offset_deg = self._offsets_deg.get(_key(views[0])) if views else None
-        return offset_deg if offset_deg is not None and abs(offset_deg) <= SAME_NORTH_DEG else None
+        return offset_deg if offset_deg is not None and abs(offset_deg) <= MAX_OFFSET_DEG else None
 
 
 def _key(view: PlaceView) -> tuple[int, float]:
