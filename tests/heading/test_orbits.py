@@ -55,6 +55,16 @@ def test_a_wrong_calibration_that_an_orbit_could_mimic_is_doubted_and_then_overr
     assert (estimator.beliefs.lens.origin, error_deg < 3) == ("misfit", True)
 
 
+def test_a_wrong_calibration_that_an_orbit_hides_is_overruled_when_the_circle_closes_far_out():
+    flight = orbit(403, 1.3, [13, 18, 36], calibration(64), fps=15)
+    estimator, error_deg, _ = next(flight)
+    assert (estimator.beliefs.lens.origin, error_deg > 30) == ("calibration", True)
+    estimator, error_deg, _ = next(flight)
+    assert (estimator.closed_circle, error_deg < 5) == (True, True)
+    estimator, error_deg, sigma_deg = next(flight)
+    assert (estimator.beliefs.lens.origin, error_deg < 3 * sigma_deg) == ("misfit", True)
+
+
 def test_a_calibration_that_is_a_little_wrong_never_misleads_in_a_wander():
     flight = Flight(Simulator(seed=401), fps=20)
     flight.estimator = HeadingEstimator(calibration(76))

@@ -56,7 +56,7 @@ class CalibrationCheck:
         """Call it for each pair that the fit has taken."""
         yaw = self._yaw
         self._pairs += 1
-        if self.is_doubted and yaw.gain_variance < SETTLED_SIGMA**2:
+        if yaw.gain_variance < SETTLED_SIGMA**2:
             self.is_doubted = False
             if abs(yaw.gain) > SETTLED_GAIN:
                 return True

@@ -41,6 +41,8 @@ RELOCK_DEG = 6.0  # a larger correction comes all at once, in a new epoch
 TWIN_REACHES, TWINS_TRIED = 2.0, 3  # a view this far from where we face is another place
 CIRCLE_DEG = 270.0  # after such a turn, the lens is the likeliest cause of a large innovation
 LENS_SUSPECT_SIGMAS = 2.0
+# An orbit hides a wrong lens from the pairs, so the first circle may close this far out. Look-alikes start at 60°.
+MAX_FIRST_CIRCLE_DEG = 55.0
 
 
 class Mode(Enum):
@@ -138,6 +140,9 @@ class ViewRing:
                 self._revisit(sight)
         else:
             self._revisit(sight)
+            if self._rest_s > REVISIT_INTERVAL_S and (first := self._first_circle_views()):
+                self._rest_s = REVISIT_INTERVAL_S
+                self._search(sight, first)
             self._next_match_t = sight.t + self._rest_s
 
     def _revisit(self, sight: Sight) -> None:
@@ -177,11 +182,24 @@ class ViewRing:
         size_deg, gate_deg = abs(match.innovation_deg), match.gate_deg
         if size_deg <= min(gate_deg, LARGE_DEG) and not _is_relock(match):
             self._apply(match, sight)
-        elif match.tilt or size_deg <= max(gate_deg, min(MAX_UNEXPECTED_DEG, MAX_GATES * gate_deg)):
+        elif match.tilt or size_deg <= self._largest_innovation_deg(match):
             self._suspicion = _Suspicion(match)
         else:
             return False
         return True
+
+    def _largest_innovation_deg(self, match: Match) -> float:
+        first_circle = not self.closed_circle and self._has_circled(match.slot)
+        unexpected_deg = MAX_FIRST_CIRCLE_DEG if first_circle else min(MAX_UNEXPECTED_DEG, MAX_GATES * match.gate_deg)
+        return max(match.gate_deg, unexpected_deg)
+
+    def _first_circle_views(self) -> list[int]:
+        """Those that may be ahead again, while no circle has checked the lens."""
+        if self.closed_circle:
+            return []
+        turned_deg = np.abs(self._yaw.yaw_deg - self._yaw.view_yaws_deg[: len(self.store.views)])
+        slots: list[int] = np.flatnonzero(np.abs(turned_deg - 360) < MAX_FIRST_CIRCLE_DEG).tolist()
+        return slots
 
     def _confirm(self, sight: Sight, suspicion: _Suspicion) -> None:
         first, variances = suspicion.match, self.store.variances()
