@@ -4,6 +4,7 @@ import itertools
 import runpy
 import shlex
 import shutil
+import sys
 import sysconfig
 from functools import partial
 from os import environ
@@ -48,7 +49,13 @@ support = extension(SUPPORT, [], extra_compile_args=FLAGS)
 options = {"compiler_directives": DIRECTIVES, "shared_utility_qualified_name": SUPPORT}
 modules = cythonize([support, *sources], build_dir="build/cython", quiet=True, **options)
 if sysconfig.get_platform() == "linux-x86_64" and not CHECKED:
-    builds = runpy.run_path("ringnavd/common/vector_builds.py")["X86_BUILDS"]
+    vector_builds = runpy.run_path("ringnavd/common/vector_builds.py")
+    builds = vector_builds["X86_BUILDS"]
+    if "editable_wheel" in sys.argv:  # it stays on this computer, which loads only its fastest build
+        for stale in [path for folder in builds for path in Path("ringnavd").rglob(f"{folder}/*.so")]:
+            stale.unlink()  # another processor may have left it, and would load it again
+        runnable = [build for build in builds.items() if vector_builds["can_run"](build[0])]
+        builds = dict(runnable[-1:])
     for module, (folder, features) in itertools.product(modules[1:], builds.items()):
         package, name = module.name.rsplit(".", 1)
         flags = [*FLAGS, *(f"-m{feature}" for feature in features), "-mprefer-vector-width=512"]

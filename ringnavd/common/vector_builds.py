@@ -13,13 +13,14 @@ X86_BUILDS = {"avx2": ["avx2", "fma"], "avx512": ["avx512f", "avx512bw", "avx512
 
 
 @cache
-def _processor_features() -> set[str]:
+def can_run(build: str) -> bool:
     with Path("/proc/cpuinfo").open() as lines:
-        return set(next((line for line in lines if line.startswith("flags")), "").split())
+        flags = next((line for line in lines if line.startswith("flags")), "")
+    return set(flags.split()).issuperset(X86_BUILDS[build])
 
 
 def prefer_fastest_build(package_path: MutableSequence[str]) -> None:
     package = Path(package_path[0])
-    for name, features in X86_BUILDS.items():
-        if (package / name).is_dir() and _processor_features().issuperset(features):
+    for name in X86_BUILDS:
+        if (package / name).is_dir() and can_run(name):
             package_path.insert(0, str(package / name))

@@ -1,10 +1,13 @@
 """The installer, from source, and the unit that it installs, under Trixie's real systemd."""
 
 import json
+import platform
 import re
 
 import pytest
 from emulation.machine import Machine
+
+from ringnavd.common.vector_builds import X86_BUILDS
 
 DROP_IN = "/etc/systemd/system/ringnavd.service.d/test.conf"
 CONFIG = "/etc/ringnavd/config.toml"
@@ -71,6 +74,12 @@ def test_the_links_libraries_are_there_on_the_systems_numpy(pi):
         f"{PYTHON} -c 'import cflib.crazyflie, pymavlink.mavutil, serial, numpy; print(numpy.__file__)'"
     )
     assert numpy_file.startswith("/usr/lib/python3/dist-packages/")
+
+
+def test_the_wheel_holds_every_vector_build_whatever_this_processor_can_run(pi):
+    folders = pi.run("find /opt/ringnavd/current/ -path '*/simulation/*/raster.*.so' -printf '%h\\n'").split()
+    builds = set(X86_BUILDS) if platform.machine() == "x86_64" else set()
+    assert {folder.rpartition("/")[2] for folder in folders} == builds
 
 
 def test_it_is_ready_only_once_it_listens(pi):
