@@ -203,6 +203,7 @@ class LearnedKnowledge(GivenKnowledge):
         if not self._vertical.looked and self._axes.want_a_look(sight.t):
             self._vertical.find_lines(sight)
         held = self._vertical.looked and self._observe_axes(sight.t)
+        self.ring.axes_since_t = self._axes.held_since_t
         self.ring.observe(sight, turn, held or self._by_wall)
         if self.ring.found_tilt:
             self._attitude.restart(*self.ring.found_tilt)

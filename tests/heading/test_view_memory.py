@@ -133,3 +133,17 @@ def test_a_relock_waits_for_three_frames_that_agree(room):
     circuit.ring.begin(circuit.sight())
     steps = [(circuit.step(0.1), round(circuit.filter.yaw_deg - circuit.yaw_deg)) for _ in range(3)]
     assert steps == [(Mode.CONFIRMING, 50), (Mode.CONFIRMING, 50), (Mode.SEARCHING, 0)]
+
+
+@pytest.mark.parametrize(("wrong_deg", "axes_since_t", "left_deg"), [(20, -1, 20), (88, -1, 0), (20, 3, 0)])
+def test_a_relock_must_agree_with_axes_that_have_held_since_its_view(room, wrong_deg, axes_since_t, left_deg):
+    circuit = Circuit(room)
+    for _ in range(10):
+        circuit.step(0.1)
+    circuit.filter.shift(wrong_deg, 0)
+    circuit.filter.doubt(60)
+    circuit.t, circuit.ring.axes_since_t = 3, axes_since_t
+    circuit.ring.begin(circuit.sight())
+    for _ in range(10):
+        circuit.step(0.1)
+    assert circuit.filter.yaw_deg - circuit.yaw_deg == pytest.approx(left_deg, abs=0.5)

@@ -88,6 +88,7 @@ class Axes:
         self._first_bearing_deg = self._agreed_t = self._agreed_deg = self._corner_deg = self._moved_deg = 0.0
         self._looks = self._misses = self._corners = self._steps = 0
         self._rival_deg = self._rival_lead = 0.0
+        self._found_t = 0.0  # when these axes were first seen, however many gaps ago
         self._opening_deg = 0.0  # of the gate, for doubts that no look has settled
         self._is_square, self._is_steady = True, False
         self._scatter_deg = FIRST_SCATTER_DEG  # the usual step from one look's error to the next one's
@@ -97,6 +98,11 @@ class Axes:
     def bearing_deg(self) -> float:
         """From the vehicle's nose, by the filter's yaw."""
         return self._first_bearing_deg - self._turned_deg(self._slot)
+
+    @property
+    def held_since_t(self) -> float:
+        """The turn from any later frame to now is right, but for whole right angles that a gap may have hidden."""
+        return self._found_t if self._is_proved and self.hold is not Hold.NONE else math.inf
 
     def are_near(self, t: float) -> bool:
         """Whether the walls in view are most likely on these axes."""
@@ -232,7 +238,7 @@ class Axes:
 
     def _try(self, look: _Look, corners: int = 0) -> None:
         self.hold, self._first_bearing_deg, self._looks, self._misses = Hold.TRIAL, look.bearing_deg, 1, 0
-        self._corners, self._left_deg = corners, 0.0
+        self._corners, self._left_deg, self._found_t = corners, 0.0, self._found_t if corners else look.t
         self._corner_deg = self._agreed_deg = self._moved_deg = self._rival_lead = self._opening_deg = 0.0
         self._yaw.remember(self._shown_slot, look.sigma_deg)
         self._yaw.fade(self._slot, self._shown_slot, 0.0, look.scene_deg)

@@ -80,6 +80,7 @@ class ViewRing:
         self._slow_searches = self._tried_here = self._frames = 0
         self._looked_deg = 0.0
         self._trusts_lens = camera.sigmas is None
+        self.axes_since_t = math.inf  # a building's axes have held the yaw since then, modulo a right angle
         self.closed_circle = False
         self.relocked = False  # whether the present frame has found a yaw that was adrift
         self.found_tilt: Tilt | None = None  # and the vertical with it, if that had been lost too
@@ -140,22 +141,23 @@ class ViewRing:
                 self._revisit(sight)
         else:
             self._revisit(sight)
-            if self._rest_s > REVISIT_INTERVAL_S and (first := self._first_circle_views()):
-                self._rest_s = REVISIT_INTERVAL_S
-                self._search(sight, first)
             self._next_match_t = sight.t + self._rest_s
 
     def _revisit(self, sight: Sight) -> None:
-        """Match the view that should tell us most."""
+        """Match the view that should tell us most. If that fails, a wrong lens may have brought another one ahead."""
         slot, information, reaches = self.store.most_telling(sight, ADRIFT_SIGMA_DEG)
         if information < MIN_INFORMATION:
             return
         if self._weigh(self._match(slot, sight), sight):
             self._rest_s = REVISIT_INTERVAL_S
+            return
+        if reaches < BLAMED_WITHIN_REACHES:
+            self.store.note(slot, sight.t, matched=False)
+        if slots := self._first_circle_views():
+            self._rest_s = REVISIT_INTERVAL_S
+            self._search(sight, slots)
         else:
             self._rest_s = min(2 * self._rest_s, LONGEST_REST_S)
-            if reaches < BLAMED_WITHIN_REACHES:
-                self.store.note(slot, sight.t, matched=False)
 
     def _search_slowly(self, sight: Sight, slots: NDArray[np.intp]) -> None:
         """A few views in turn. Once all have been tried in this direction, they are tried again only now and then."""
@@ -177,7 +179,7 @@ class ViewRing:
 
     def _weigh(self, match: Match | None, sight: Sight) -> bool:
         """Applies a small innovation, and suspects a large one. Returns whether it did either."""
-        if match is None:
+        if match is None or self._is_off_the_axes(match):
             return False
         size_deg, gate_deg = abs(match.innovation_deg), match.gate_deg
         if size_deg <= min(gate_deg, LARGE_DEG) and not _is_relock(match):
@@ -188,13 +190,19 @@ class ViewRing:
             return False
         return True
 
+    def _is_off_the_axes(self, match: Match) -> bool:
+        """A wall whose pattern repeats can give a re-lock its wrong reading, which the axes expose."""
+        adrift = match.innovation_sigma_deg > ADRIFT_SIGMA_DEG
+        off = abs(math.remainder(match.innovation_deg, 90)) > RELOCK_DEG
+        return adrift and off and self.store.views[match.slot].t > self.axes_since_t
+
     def _largest_innovation_deg(self, match: Match) -> float:
         first_circle = not self.closed_circle and self._has_circled(match.slot)
         unexpected_deg = MAX_FIRST_CIRCLE_DEG if first_circle else min(MAX_UNEXPECTED_DEG, MAX_GATES * match.gate_deg)
         return max(match.gate_deg, unexpected_deg)
 
     def _first_circle_views(self) -> list[int]:
-        """Those that may be ahead again, while no circle has checked the lens."""
+        """Those of about a circle ago, while no circle has checked the lens."""
         if self.closed_circle:
             return []
         turned_deg = np.abs(self._yaw.yaw_deg - self._yaw.view_yaws_deg[: len(self.store.views)])
