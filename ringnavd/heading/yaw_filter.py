@@ -7,7 +7,7 @@ import numpy as np
 
 from ringnavd.common.arrays import Floats
 
-YAW, GAIN, BIAS, FIRST_VIEW = 0, 1, 2, 3
+YAW, GAIN, FIRST_VIEW = 0, 1, 2
 GAIN_SIGMA = 0.007  # no focal length is exact, so every turn reads long or short by about this share
 ROUGH_GAIN_SIGMA = 0.04  # with a field of view from a data sheet
 # Neighbouring pairs see one scene and one motion, so a part of their errors is shared and adds up faster than noise.
@@ -16,7 +16,7 @@ SHARED_FOR_S = 1.5
 
 
 class PairErrors:
-    """Sums the errors of pairs that follow one another, as `YawFilter` does while nothing corrects it."""
+    """Sums the errors of pairs that follow one another."""
 
     def __init__(self) -> None:
         self._shared_deg = 0.0
@@ -28,38 +28,33 @@ class PairErrors:
 
 
 class YawFilter:
-    """A Kalman filter over the present yaw, the lens's gain error, the pairs' bias, and each remembered view's yaw.
+    """A Kalman filter over the present yaw, the lens's gain error, and the yaw of each remembered view.
 
-    The bias is the error that neighbouring pairs share, in units of its own sigma. As a state, it keeps a short stretch
-    of pairs surer than a rough match or a stray line, and lets one match mend the pairs that follow.
-
-    Between matches the frames are only summed into a few numbers, so they cost no array work.
+    Between matches only three numbers change, so a frame costs no array work.
     """
 
     def __init__(self, view_count: int) -> None:
         self.yaw_deg = 0.0
-        self.gain = self.bias = 0.0
+        self.gain = 0.0
         self.view_yaws_deg = np.zeros(view_count)
         self.share_origin = np.zeros(view_count, bool)  # the views whose yaw counts from the same frame as ours
         self.gain_share = 1.0  # of a turn, which the gain acts on: none of one about the optical axis
         self._correction_deg, self._revised = 0.0, False
         self._covariance = np.zeros((FIRST_VIEW + view_count,) * 2)
         self._covariance[GAIN, GAIN] = GAIN_SIGMA**2
-        self._covariance[BIAS, BIAS] = 1.0
+        self._errors = PairErrors()
         self._lens_from_deg = 0.0  # the yaw at which the present lens came into use
         self._through_lens = np.zeros(view_count, bool)  # the views that were remembered since
         self._settle()
 
     @property
     def variance(self) -> float:
-        yaw, yaw_gain, yaw_bias, gain, gain_bias, bias = self._settled
-        turned, biased = self._turned_deg, self._biased_deg
-        by_gain = turned * (2 * yaw_gain + turned * gain + 2 * biased * gain_bias)
-        return max(yaw + by_gain + biased * (2 * yaw_bias + biased * bias), 0.0) + self._added
+        yaw, both, gain = self._settled
+        return max(yaw + self._turned_deg * (2 * both + self._turned_deg * gain), 0.0) + self._added
 
     @property
     def gain_variance(self) -> float:
-        return self._settled[3]
+        return self._settled[2]
 
     def take_correction_deg(self) -> float:
         """How far evidence has moved the yaw since the last call."""
@@ -72,22 +67,14 @@ class YawFilter:
         return revised
 
     def advance(self, turn_deg: float, sigma_deg: float, elapsed_s: float, still: bool = False) -> float:
-        """Add one pair's turn. Returns the correction for the gain error and the bias that matches have shown.
+        """Add one pair's turn. Returns the correction for the gain error that full circles have shown.
 
         A `still` pair has no motion to misread, so its error is only noise, which no other pair shares.
         """
-        kept = math.exp(-elapsed_s / SHARED_FOR_S)
-        self._kept *= kept
-        self.bias *= kept
-        self._added_with_bias *= kept
-        shared_deg = 0.0 if still else math.sqrt(SHARED_ERROR) * sigma_deg
-        self._added += sigma_deg**2 + shared_deg * (2 * self._added_with_bias - shared_deg * self._kept**2)
-        self._added_with_bias += shared_deg * (1 - self._kept**2)
-        self._biased_deg += shared_deg * self._kept
+        self._added += sigma_deg**2 if still else self._errors.added_variance(sigma_deg, elapsed_s)
         self._turned_deg += turn_deg * self.gain_share
-        gained_deg = turn_deg * self.gain * self.gain_share + shared_deg * self.bias
-        self.yaw_deg += turn_deg + gained_deg
-        return gained_deg
+        self.yaw_deg += self.true_turn_deg(turn_deg)
+        return turn_deg * self.gain * self.gain_share
 
     def doubt(self, sigma_deg: float) -> None:
         """The vehicle may have turned by this much, unseen."""
@@ -126,7 +113,7 @@ class YawFilter:
     def doubt_lens(self, sigma: float = ROUGH_GAIN_SIGMA) -> None:
         """The focal length is further off than a calibration's would be, and has been since it came into use."""
         views_deg = (self.view_yaws_deg - self._lens_from_deg) * self._through_lens
-        reach = sigma * self.gain_share * np.concatenate([[self.yaw_deg - self._lens_from_deg, 0, 0], views_deg])
+        reach = sigma * self.gain_share * np.concatenate([[self.yaw_deg - self._lens_from_deg, 0.0], views_deg])
         reach[GAIN] = sigma
         self._catch_up()[:] += np.outer(reach, reach)
         self._settle()
@@ -155,7 +142,7 @@ class YawFilter:
     def variance_from(self, slot: int) -> float:
         """Of the turn from one view to now, with no array work."""
         item, view = self._covariance.item, FIRST_VIEW + slot
-        shared: float = item(YAW, view) + self._turned_deg * item(GAIN, view) + self._biased_deg * item(BIAS, view)
+        shared: float = item(YAW, view) + self._turned_deg * item(GAIN, view)
         return max(self.variance - 2 * shared + float(item(view, view)), 0.0)
 
     def variances_from_views(self) -> Floats:
@@ -194,7 +181,6 @@ class YawFilter:
     def _move(self, change: Floats) -> float:
         self.view_yaws_deg += change[FIRST_VIEW:]
         self.gain += float(change[GAIN])
-        self.bias += float(change[BIAS])
         self.yaw_deg += float(change[YAW])
         self._correction_deg += float(change[YAW])
         self._revised = True
@@ -203,21 +189,14 @@ class YawFilter:
 
     def _catch_up(self) -> Floats:
         covariance = self._covariance
-        if self._added or self._kept < 1:
-            step = np.array([[1, self._turned_deg, self._biased_deg], [0, 1, 0], [0, 0, self._kept]])
-            covariance[:FIRST_VIEW] = step @ covariance[:FIRST_VIEW]
-            covariance[:, :FIRST_VIEW] = covariance[:, :FIRST_VIEW] @ step.T
+        if self._added or self._turned_deg:
+            covariance[YAW] += self._turned_deg * covariance[GAIN]
+            covariance[:, YAW] += self._turned_deg * covariance[:, GAIN]
             covariance[YAW, YAW] += self._added
-            covariance[YAW, BIAS] += self._added_with_bias
-            covariance[BIAS, YAW] += self._added_with_bias
-            covariance[BIAS, BIAS] += 1 - self._kept**2
             self._settle()
         return covariance
 
     def _settle(self) -> None:
-        """The covariance is up to date, so the sums of the frames since then start again."""
-        self._turned_deg = self._biased_deg = 0.0  # what the settled gain and bias have been multiplied by
-        self._added = self._added_with_bias = 0.0  # the yaw's new variance, and its covariance with the bias
-        self._kept = 1.0  # the share of the settled bias that still lasts
-        yaw, (_, *gain), (*_, bias) = self._covariance[:FIRST_VIEW, :FIRST_VIEW].tolist()
-        self._settled: tuple[float, ...] = *yaw, *gain, bias
+        self._turned_deg = self._added = 0.0
+        item = self._covariance.item
+        self._settled: tuple[float, float, float] = item(YAW, YAW), item(YAW, GAIN), item(GAIN, GAIN)

@@ -116,8 +116,6 @@ def test_without_it_there_are_no_views_or_corrections_and_the_same_turns():
     assert not any(estimate.correction_deg for estimate in plain.estimates)
     assert any(estimate.correction_deg for estimate in corrected.estimates)
     assert plain.estimator.remembered_views() == []
-    for one in reversed(plain.estimates[15:]):
-        corrected.see(corrected.simulator.tour(one.t))
     assert any(view.locked_t for view in corrected.estimator.remembered_views())
 
 
