@@ -123,7 +123,7 @@ class HeadingEstimator:
     def closed_circle(self) -> bool:
         """Whether a view has been seen again after an unbroken full turn, which is the best evidence of the lens."""
         ring = self._reckoning.knowledge.ring
-        return bool(ring and ring.closed_circle)
+        return bool(ring and ring.circle.is_closed)
 
     def cell_motion(self) -> Singles:
         """A row for each cell of the last pair: x, y, dx and dy in pixels of `picture`, and trust from 0 to 1."""

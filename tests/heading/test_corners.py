@@ -130,3 +130,12 @@ def test_a_corridor_is_not_taken_for_another_whose_floor_and_ceiling_it_shares(b
 def test_proved_axes_take_back_the_error_of_a_gap_and_leave_its_sigma():
     error_deg, sigma_deg = across_a_gap(407, 5, 51, 52.5, 57)
     assert (error_deg < 1, sigma_deg > 30) == (True, True)
+
+
+def test_axes_vouch_for_the_views_since_they_were_found_once_they_are_proved():
+    flight = Flight(Simulator(seed=401, site=Corridors), fps=15)
+    flight.t, ring = 28, flight.estimator._reckoning.knowledge.ring
+    flight.tour(10)
+    assert ring.axes_since_t > flight.t
+    flight.tour(17)
+    assert ring.axes_since_t < 30

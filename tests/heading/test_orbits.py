@@ -10,6 +10,8 @@ from heading.flying import Flight
 from ringnavd import Camera, HeadingEstimator
 from ringnavd.heading.lens.calibration_check import CalibrationCheck, Departure
 from ringnavd.heading.sight import Turn
+from ringnavd.heading.views.first_circle import FirstCircle
+from ringnavd.heading.views.matching import Match
 from ringnavd.heading.yaw_filter import YawFilter
 from ringnavd.simulation.simulator import Simulator
 
@@ -56,13 +58,30 @@ def test_a_wrong_calibration_that_an_orbit_could_mimic_is_doubted_and_then_overr
 
 
 def test_a_wrong_calibration_that_an_orbit_hides_is_overruled_when_the_circle_closes_far_out():
-    flight = orbit(403, 1.3, [13, 18, 36], calibration(64), fps=15)
+    flight = orbit(404, 0.5, [13, 24], calibration(64), fps=15)
     estimator, error_deg, _ = next(flight)
-    assert (estimator.beliefs.lens.origin, error_deg > 30) == ("calibration", True)
-    estimator, error_deg, _ = next(flight)
-    assert (estimator.closed_circle, error_deg < 5) == (True, True)
+    assert (estimator.beliefs.lens.origin, error_deg > 20) == ("calibration", True)
     estimator, error_deg, sigma_deg = next(flight)
-    assert (estimator.beliefs.lens.origin, error_deg < 3 * sigma_deg) == ("misfit", True)
+    assert (estimator.beliefs.lens.origin, error_deg < min(8, 3 * sigma_deg)) == ("misfit", True)
+
+
+def test_a_far_closing_counts_only_once_the_circle_is_overdue_and_a_second_view_agrees():
+    yaw = YawFilter(18)
+    circle = FirstCircle(yaw)
+
+    def closing(slot, innovation_deg):
+        return Match(slot, Turn(0.0, 0.3, 1.0), innovation_deg, 0.3, 4.0)
+
+    for slot in range(18):  # a view every 25°
+        yaw.remember(slot)
+        assert not circle.overdue_slots(slot + 1)
+        yaw.advance(25.1, 0.1, 1)
+    assert circle.overdue_slots(18) == [2, 3, 4, 5]
+    assert [circle.could_close(closing(*one), 18) for one in [(3, 45), (3, 60), (0, 45)]] == [True, False, False]
+    closings = [closing(*one) for one in [(3, 45), (3, 45), (4, -30), (5, -32)]]
+    assert list(map(circle.is_seconded, closings)) == [False, False, False, True]
+    circle.note(closings[-1])
+    assert (circle.is_closed, circle.overdue_slots(18)) == (True, [])
 
 
 def test_a_calibration_that_is_a_little_wrong_never_misleads_in_a_wander():

@@ -101,7 +101,7 @@ class Axes:
 
     @property
     def held_since_t(self) -> float:
-        """The turn from any later frame to now is right, but for whole right angles that a gap may have hidden."""
+        """The turn from any later frame agrees with these axes, but for whole right angles that a gap may hide."""
         return self._found_t if self._is_proved and self.hold is not Hold.NONE else math.inf
 
     def are_near(self, t: float) -> bool:

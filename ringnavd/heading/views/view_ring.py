@@ -16,6 +16,7 @@ from ringnavd.heading.estimate import UNKNOWN_SIGMA_DEG
 from ringnavd.heading.lens.camera import Camera
 from ringnavd.heading.sight import Sight, Turn
 from ringnavd.heading.tracking.turn_model import TurnModel
+from ringnavd.heading.views.first_circle import FirstCircle
 from ringnavd.heading.views.keyframes import Keyframes
 from ringnavd.heading.views.landmarks import shares_landmarks
 from ringnavd.heading.views.matching import ADRIFT_SIGMA_DEG, LARGE_DEG, MAX_UNEXPECTED_DEG, Match, Matcher, Tilt
@@ -39,10 +40,7 @@ AGREEMENT_DEG, AGREEMENT_SIGMAS, OUTDATED_SIGMAS = 1.0, 3.0, 2.0
 INDEPENDENT_VARIANCE_SHARE = 0.3  # views that are surer than this, beside the suspected one, share our own error
 RELOCK_DEG = 6.0  # a larger correction comes all at once, in a new epoch
 TWIN_REACHES, TWINS_TRIED = 2.0, 3  # a view this far from where we face is another place
-CIRCLE_DEG = 270.0  # after such a turn, the lens is the likeliest cause of a large innovation
 LENS_SUSPECT_SIGMAS = 2.0
-# An orbit hides a wrong lens from the pairs, so the first circle may close this far out. Look-alikes start at 60°.
-MAX_FIRST_CIRCLE_DEG = 55.0
 
 
 class Mode(Enum):
@@ -58,6 +56,7 @@ class _Suspicion:
     """A large correction that waits for more frames."""
 
     match: Match
+    needs_a_second: bool = False  # view, in another direction
     has_landmarks: bool = False
     agreed: int = 1
     failed: int = 0
@@ -81,7 +80,7 @@ class ViewRing:
         self._looked_deg = 0.0
         self._trusts_lens = camera.sigmas is None
         self.axes_since_t = math.inf  # a building's axes have held the yaw since then, modulo a right angle
-        self.closed_circle = False
+        self.circle = FirstCircle(yaw)
         self.relocked = False  # whether the present frame has found a yaw that was adrift
         self.found_tilt: Tilt | None = None  # and the vertical with it, if that had been lost too
 
@@ -153,7 +152,7 @@ class ViewRing:
             return
         if reaches < BLAMED_WITHIN_REACHES:
             self.store.note(slot, sight.t, matched=False)
-        if slots := self._first_circle_views():
+        if slots := self.circle.overdue_slots(len(self.store.views)):
             self._rest_s = REVISIT_INTERVAL_S
             self._search(sight, slots)
         else:
@@ -181,11 +180,12 @@ class ViewRing:
         """Applies a small innovation, and suspects a large one. Returns whether it did either."""
         if match is None or self._is_off_the_axes(match):
             return False
-        size_deg, gate_deg = abs(match.innovation_deg), match.gate_deg
-        if size_deg <= min(gate_deg, LARGE_DEG) and not _is_relock(match):
+        if abs(match.innovation_deg) <= min(match.gate_deg, LARGE_DEG) and not _is_relock(match):
             self._apply(match, sight)
-        elif match.tilt or size_deg <= self._largest_innovation_deg(match):
+        elif match.tilt or _is_plausible(match):
             self._suspicion = _Suspicion(match)
+        elif self.circle.could_close(match, len(self.store.views)):
+            self._suspicion = _Suspicion(match, needs_a_second=True)
         else:
             return False
         return True
@@ -195,19 +195,6 @@ class ViewRing:
         adrift = match.innovation_sigma_deg > ADRIFT_SIGMA_DEG
         off = abs(math.remainder(match.innovation_deg, 90)) > RELOCK_DEG
         return adrift and off and self.store.views[match.slot].t > self.axes_since_t
-
-    def _largest_innovation_deg(self, match: Match) -> float:
-        first_circle = not self.closed_circle and self._has_circled(match.slot)
-        unexpected_deg = MAX_FIRST_CIRCLE_DEG if first_circle else min(MAX_UNEXPECTED_DEG, MAX_GATES * match.gate_deg)
-        return max(match.gate_deg, unexpected_deg)
-
-    def _first_circle_views(self) -> list[int]:
-        """Those of about a circle ago, while no circle has checked the lens."""
-        if self.closed_circle:
-            return []
-        turned_deg = np.abs(self._yaw.yaw_deg - self._yaw.view_yaws_deg[: len(self.store.views)])
-        slots: list[int] = np.flatnonzero(np.abs(turned_deg - 360) < MAX_FIRST_CIRCLE_DEG).tolist()
-        return slots
 
     def _confirm(self, sight: Sight, suspicion: _Suspicion) -> None:
         first, variances = suspicion.match, self.store.variances()
@@ -237,9 +224,11 @@ class ViewRing:
         ):
             self.store.note(match.slot, sight.t, matched=False)
             return
+        if suspicion.needs_a_second and not self.circle.is_seconded(match):
+            return
         if match.tilt:
             self._disown_turns_since(match.slot)
-        circled = self._has_circled(match.slot) and not match.tilt
+        circled = self.circle.has_circled(match.slot) and not match.tilt
         if circled and abs(match.innovation_deg) > max(RELOCK_DEG, LENS_SUSPECT_SIGMAS * match.innovation_sigma_deg):
             self._doubt_lens()
         self._apply(match, sight)
@@ -261,17 +250,18 @@ class ViewRing:
         self._trusts_lens = False
         self._yaw.doubt_lens()
 
-    def _has_circled(self, slot: int) -> bool:
-        return abs(self._yaw.yaw_deg - self._yaw.view_yaws_deg.item(slot)) > CIRCLE_DEG
-
     def _apply(self, match: Match, sight: Sight) -> None:
-        self.closed_circle |= self._has_circled(match.slot) and bool(self._yaw.share_origin[match.slot])
+        self.circle.note(match)
         self.store.note(match.slot, sight.t, matched=True)
-        if self._trusts_lens and abs(self._yaw.gain) > GAIN_SIGMA and self._has_circled(match.slot):
+        if self._trusts_lens and abs(self._yaw.gain) > GAIN_SIGMA and self.circle.has_circled(match.slot):
             self._doubt_lens()  # small corrections, all one way, show a wrong calibration as a large one does
         self._matcher.apply(match)
         self.relocked, self.found_tilt = match.innovation_sigma_deg > ADRIFT_SIGMA_DEG, match.tilt
         self._covered = sight.t, self._yaw.yaw_deg
+
+
+def _is_plausible(match: Match) -> bool:
+    return abs(match.innovation_deg) <= max(match.gate_deg, min(MAX_UNEXPECTED_DEG, MAX_GATES * match.gate_deg))
 
 
 def _is_relock(match: Match) -> bool:
