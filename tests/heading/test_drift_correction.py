@@ -159,3 +159,18 @@ def test_a_small_correction_does_not_spoil_a_heading_that_was_just_set():
     flight.estimator.set_heading(90)
     assert [estimate.heading_deg for estimate in flight.turn(0, 4)] == pytest.approx([90] * 60, abs=1)
     assert abs(flight.errors_deg[-1]) < 1
+
+
+@pytest.mark.parametrize("seed", [402, 417])
+def test_a_passer_by_in_a_recent_view_does_not_pull_the_yaw(seed):
+    """It fills a third of the picture, and crosses at 40 pixels a second."""
+    flight, figure = Flight(Simulator(seed=seed), fps=15), Simulator(seed=1).render(hover(0, 0))[40:, 100:230]
+
+    def crossed(frame):
+        left = round(40 * (flight.t - 3)) - 130
+        start, end = np.clip([left, left + 130], 0, 320)
+        frame[40:, start:end] = figure[:, max(start - left, 0) : max(end - left, 0)]
+        return frame
+
+    flight.tour(11, spoil=crossed)
+    assert flight.worst_deg < 12

@@ -35,6 +35,7 @@ VIEWS_A_SLOW_SEARCH, SEARCH_AGAIN_S = 6, 6.0
 MATCHES_A_SEARCH = 2  # the view that looks most alike is not always the one that can be matched
 
 MAX_GATES = 3.0  # an innovation outside so many gates is a false match, however many frames agree
+RECENT_S = 4.0  # with no gap since such a view, a large one is of a passer-by, whom every frame would confirm
 CONFIRMATIONS, REFUTATIONS = 3, 2
 AGREEMENT_DEG, AGREEMENT_SIGMAS, OUTDATED_SIGMAS = 1.0, 3.0, 2.0
 INDEPENDENT_VARIANCE_SHARE = 0.3  # views that are surer than this, beside the suspected one, share our own error
@@ -182,6 +183,8 @@ class ViewRing:
             return False
         if abs(match.innovation_deg) <= min(match.gate_deg, LARGE_DEG) and not _is_relock(match):
             self._apply(match, sight)
+        elif self._is_recent(match.slot, sight.t):
+            return False
         elif match.tilt or _is_plausible(match):
             self._suspicion = _Suspicion(match)
         elif self.circle.could_close(match, len(self.store.views)):
@@ -189,6 +192,9 @@ class ViewRing:
         else:
             return False
         return True
+
+    def _is_recent(self, slot: int, t: float) -> bool:
+        return t - self.store.views[slot].t < RECENT_S and bool(self._yaw.share_origin[slot])
 
     def _is_off_the_axes(self, match: Match) -> bool:
         """A wall whose pattern repeats can give a re-lock its wrong reading, which the axes expose."""
