@@ -35,7 +35,7 @@ VIEWS_A_SLOW_SEARCH, SEARCH_AGAIN_S = 6, 6.0
 MATCHES_A_SEARCH = 2  # the view that looks most alike is not always the one that can be matched
 
 MAX_GATES = 3.0  # an innovation outside so many gates is a false match, however many frames agree
-RECENT_S = 4.0  # with no gap since such a view, a large one is of a passer-by, whom every frame would confirm
+RECENT_S, RECENT_SIGMAS = 4.0, 2.0  # the narrower gate for so new a view, with no gap since
 CONFIRMATIONS, REFUTATIONS = 3, 2
 AGREEMENT_DEG, AGREEMENT_SIGMAS, OUTDATED_SIGMAS = 1.0, 3.0, 2.0
 INDEPENDENT_VARIANCE_SHARE = 0.3  # views that are surer than this, beside the suspected one, share our own error
@@ -57,7 +57,7 @@ class _Suspicion:
     """A large correction that waits for more frames."""
 
     match: Match
-    needs_a_second: bool = False  # view, in another direction
+    closes_far_out: bool = False  # the first circle
     has_landmarks: bool = False
     agreed: int = 1
     failed: int = 0
@@ -183,18 +183,20 @@ class ViewRing:
             return False
         if abs(match.innovation_deg) <= min(match.gate_deg, LARGE_DEG) and not _is_relock(match):
             self._apply(match, sight)
-        elif self._is_recent(match.slot, sight.t):
+        elif self._suggests_a_passer_by(match, sight.t):
             return False
         elif match.tilt or _is_plausible(match):
             self._suspicion = _Suspicion(match)
         elif self.circle.could_close(match, len(self.store.views)):
-            self._suspicion = _Suspicion(match, needs_a_second=True)
+            self._suspicion = _Suspicion(match, closes_far_out=True)
         else:
             return False
         return True
 
-    def _is_recent(self, slot: int, t: float) -> bool:
-        return t - self.store.views[slot].t < RECENT_S and bool(self._yaw.share_origin[slot])
+    def _suggests_a_passer_by(self, match: Match, t: float) -> bool:
+        """One who is in a recent view matches again in every frame, and so would be confirmed."""
+        recent = t - self.store.views[match.slot].t < RECENT_S and bool(self._yaw.share_origin[match.slot])
+        return recent and abs(match.innovation_deg) > RECENT_SIGMAS * match.innovation_sigma_deg
 
     def _is_off_the_axes(self, match: Match) -> bool:
         """A wall whose pattern repeats can give a re-lock its wrong reading, which the axes expose."""
@@ -230,7 +232,7 @@ class ViewRing:
         ):
             self.store.note(match.slot, sight.t, matched=False)
             return
-        if suspicion.needs_a_second and not self.circle.is_seconded(match):
+        if suspicion.closes_far_out and not self.circle.is_seconded(match):
             return
         if match.tilt:
             self._disown_turns_since(match.slot)
