@@ -35,11 +35,11 @@ VIEWS_A_SLOW_SEARCH, SEARCH_AGAIN_S = 6, 6.0
 MATCHES_A_SEARCH = 2  # the view that looks most alike is not always the one that can be matched
 
 MAX_GATES = 3.0  # an innovation outside so many gates is a false match, however many frames agree
-RECENT_S, RECENT_SIGMAS = 4.0, 2.0  # the narrower gate for so new a view, with no gap since
 CONFIRMATIONS, REFUTATIONS = 3, 2
 AGREEMENT_DEG, AGREEMENT_SIGMAS, OUTDATED_SIGMAS = 1.0, 3.0, 2.0
 INDEPENDENT_VARIANCE_SHARE = 0.3  # views that are surer than this, beside the suspected one, share our own error
 RELOCK_DEG = 6.0  # a larger correction comes all at once, in a new epoch
+RECENT_S = 4.0  # so new a view gives none, unless a gap or a circle lies between
 TWIN_REACHES, TWINS_TRIED = 2.0, 3  # a view this far from where we face is another place
 LENS_SUSPECT_SIGMAS = 2.0
 
@@ -196,7 +196,7 @@ class ViewRing:
     def _suggests_a_passer_by(self, match: Match, t: float) -> bool:
         """One who is in a recent view matches again in every frame, and so would be confirmed."""
         recent = t - self.store.views[match.slot].t < RECENT_S and bool(self._yaw.share_origin[match.slot])
-        return recent and abs(match.innovation_deg) > RECENT_SIGMAS * match.innovation_sigma_deg
+        return recent and abs(match.innovation_deg) > RELOCK_DEG and not self.circle.has_circled(match.slot)
 
     def _is_off_the_axes(self, match: Match) -> bool:
         """A wall whose pattern repeats can give a re-lock its wrong reading, which the axes expose."""
