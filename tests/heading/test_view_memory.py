@@ -105,6 +105,10 @@ class Circuit:
         self.ring = ViewRing(
             HeadingEstimator(room.camera).model, room.camera, vehicle_from_camera((0, 0, 0)), self.filter, 16
         )
+        self.resume()
+
+    def resume(self):
+        self.filter.share_origin[:] = False
         self.ring.begin(self.sight())
 
     def sight(self):
@@ -130,7 +134,7 @@ def test_a_relock_waits_for_three_frames_that_agree(room):
     assert [circuit.step(0.1) for _ in range(70)][-1] is Mode.REVISITING
     circuit.filter.advance(50, 60, 1)
     circuit.t += 1
-    circuit.ring.begin(circuit.sight())
+    circuit.resume()
     steps = [(circuit.step(0.1), round(circuit.filter.yaw_deg - circuit.yaw_deg)) for _ in range(3)]
     assert steps == [(Mode.CONFIRMING, 50), (Mode.CONFIRMING, 50), (Mode.SEARCHING, 0)]
 
@@ -143,7 +147,7 @@ def test_a_relock_must_agree_with_axes_that_have_held_since_its_view(room, wrong
     circuit.filter.shift(wrong_deg, 0)
     circuit.filter.doubt(60)
     circuit.t, circuit.ring.axes_since_t = 3, axes_since_t
-    circuit.ring.begin(circuit.sight())
+    circuit.resume()
     for _ in range(10):
         circuit.step(0.1)
     assert circuit.filter.yaw_deg - circuit.yaw_deg == pytest.approx(left_deg, abs=0.5)
