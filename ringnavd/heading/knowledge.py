@@ -203,7 +203,6 @@ class LearnedKnowledge(GivenKnowledge):
         if not self._vertical.looked and self._axes.want_a_look(sight.t):
             self._vertical.find_lines(sight)
         held = self._vertical.looked and self._observe_axes(sight.t)
-        self.ring.axes_since_t = self._axes.held_since_t
         self.ring.observe(sight, turn, held or self._by_wall)
         if self.ring.found_tilt:
             self._attitude.restart(*self.ring.found_tilt)
@@ -220,7 +219,9 @@ class LearnedKnowledge(GivenKnowledge):
     def _observe_axes(self, t: float) -> bool:
         vertical = self._vertical
         vertical.looked = False
-        return self._axes.observe(vertical.lines, vertical.lines_yaw_deg, t, vertical.sigma_rad, self._lens.sigma)
+        held = self._axes.observe(vertical.lines, vertical.lines_yaw_deg, t, vertical.sigma_rad, self._lens.sigma)
+        self.ring.axes_since_t = self._axes.held_since_t
+        return held
 
     def _look_through_lens(self) -> None:
         super()._look_through_lens()

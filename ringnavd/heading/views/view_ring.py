@@ -39,7 +39,7 @@ CONFIRMATIONS, REFUTATIONS = 3, 2
 AGREEMENT_DEG, AGREEMENT_SIGMAS, OUTDATED_SIGMAS = 1.0, 3.0, 2.0
 INDEPENDENT_VARIANCE_SHARE = 0.3  # views that are surer than this, beside the suspected one, share our own error
 RELOCK_DEG = 6.0  # a larger correction comes all at once, in a new epoch
-RECENT_S = 4.0  # so new a view gives none, unless a gap or a circle lies between
+RECENT_S = 4.0  # a newer view gives no re-lock, unless a gap or a circle lies between
 TWIN_REACHES, TWINS_TRIED = 2.0, 3  # a view this far from where we face is another place
 LENS_SUSPECT_SIGMAS = 2.0
 
@@ -179,12 +179,10 @@ class ViewRing:
 
     def _weigh(self, match: Match | None, sight: Sight) -> bool:
         """Applies a small innovation, and suspects a large one. Returns whether it did either."""
-        if match is None or self._is_off_the_axes(match):
+        if match is None or self._is_off_the_axes(match) or self._suggests_a_passer_by(match, sight.t):
             return False
         if abs(match.innovation_deg) <= min(match.gate_deg, LARGE_DEG) and not _is_relock(match):
             self._apply(match, sight)
-        elif self._suggests_a_passer_by(match, sight.t):
-            return False
         elif match.tilt or _is_plausible(match):
             self._suspicion = _Suspicion(match)
         elif self.circle.could_close(match, len(self.store.views)):
