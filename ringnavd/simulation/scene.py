@@ -79,6 +79,11 @@ class Scene:
         light *= 1 + rng.uniform(-share, share, (len(light), 1))
         return replace(self, paints=paints)
 
+    def joined(self, other: "Scene") -> "Scene":
+        """With the panels of another scene that has the same textures."""
+        parts = ("corners", "velocities", "inverses", "paints")
+        return replace(self, **{name: np.r_[getattr(self, name), getattr(other, name)] for name in parts})
+
     def forms(self, position_m: Floats, t_s: float) -> Singles:
         """Each panel as `raster` wants it, seen from this position."""
         offsets = self.inverses @ (self.corners + self.velocities * t_s - position_m)[..., None]
