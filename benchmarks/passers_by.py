@@ -11,8 +11,21 @@ from ringnavd.simulation.rooms import Exhibit, Room
 from ringnavd.simulation.simulator import Simulator
 
 SECONDS, CROSSING_S = 12, 6
+
+
+class Hover(Room):
+    """A slow drift, facing nearly one way."""
+
+    def tour(self, t_s):
+        return super().tour(t_s / 3)._replace(yaw_deg=3 * math.sin(t_s))
+
+
 # The site, then the range of distances and of widths in metres. The circled object leaves less room.
-FLIGHTS = {"room": (Room, (0.7, 1.8), (0.4, 1.4)), "circling": (Exhibit, (0.5, 0.7), (0.3, 0.8))}
+FLIGHTS = {
+    "hovering": (Hover, (0.7, 1.8), (0.4, 1.4)),
+    "turning": (Room, (0.7, 1.8), (0.4, 1.4)),
+    "circling": (Exhibit, (0.5, 0.7), (0.3, 0.8)),
+}
 
 
 def fly(name, seed):
