@@ -36,7 +36,7 @@ class Flight:
         self.estimates, self.errors_deg = [], []
 
     def see(self, pose, light=1.0, spoil=None, tilt=True):
-        frame = self.simulator.render(pose, light, self.t)
+        frame = self.simulator.render(pose, light)
         frame = spoil(frame) if spoil else frame
         estimate = self.estimator.update(frame, self.t, *(pose[3:5] if tilt else ()))
         self.estimates.append(estimate)

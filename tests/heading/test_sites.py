@@ -50,3 +50,13 @@ def test_each_option_of_a_room_changes_only_its_own_part():
     assert (changed(scene(relit=0.3)), changed(scene(wallpaper_seed=1))) == (["paints"], ["textures"])
     assert (moved.corners != plain.corners).any(axis=1).sum() == 3 * 6
     assert np.allclose(moved.paints, plain.paints)
+
+
+def test_a_simulated_passer_by_crosses_the_middle_at_its_time_and_to_the_left():
+    pose = Pose(0.2, -0.1, 1.0, 0, 0, 70)
+    room = Simulator(seed=400)
+    empty = room.render(pose).astype(float)
+    room.send_past(pose, 5, 1.5, 0.4, 0.5)
+    middles_px = [np.nonzero(abs(room.render(pose, t_s=t) - empty) > 20)[1].mean() for t in (4, 5, 6)]
+    step_px = room.camera.fx * 0.5 / 1.5
+    np.testing.assert_allclose(middles_px, [160 + step_px, 160, 160 - step_px], atol=12)

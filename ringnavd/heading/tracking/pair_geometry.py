@@ -22,7 +22,6 @@ from cython.cimports.ringnavd.heading.tracking.features import (
     describe,
     visible_square,
 )
-from cython.cimports.ringnavd.heading.tracking.layers import find_far_layer
 from cython.cimports.ringnavd.heading.tracking.linear import PerCell, Vectors, at_least, cross, norm, rotate_further
 from cython.cimports.ringnavd.heading.tracking.motion import (
     EQUATIONS,
@@ -64,7 +63,6 @@ TILT_ERROR_SHARE = declare(const_float, 0.08)
 STRAY_PX = declare(const_float, 10)  # from the coarse flow, at which a cell's weight halves: parallax is seldom more
 DISTINCT_MISFIT = declare(const_float, 0.35)  # noise fits itself worse than this
 COVERED = declare(const_float, 0.1)  # a cell with more of its patch masked may have matched on what the mask missed
-DROPPED = declare(const_float, 1e-4)  # the share of its information that a cell keeps
 DEGREES = declare(f64, 180 / M_PI)
 
 
@@ -84,7 +82,6 @@ class PairGeometry:
     levels: Attitude[2]
     room: Pair[2]
     pair: pointer[Pair]  # within `room`
-    with_near_layer: Pair
 
     def __init__(self, camera: Camera) -> None:
         self.pair = cython.cast(pointer[Pair], line_start(self.room))
@@ -148,6 +145,7 @@ class PairGeometry:
             for column in range(3):
                 self.levels[0][row][column] = level_a[row, column]
                 self.levels[1][row][column] = level_b[row, column]
+                pair.rotation[row][column] = row == column
         pair.tilt_known = tilt_known
         if self.expect_rotation(expected_deg, expected):
             start = model
@@ -159,37 +157,6 @@ class PairGeometry:
         self.fine_share = share if share >= 0 else None
         self.look_up_rays()
         self.weigh_cells()
-        self.fit()
-
-    def drop_near_layer(self) -> bool:
-        """If the last pair's cells fall into two layers, fit it again with the far one alone."""
-        far = declare(PerCell)
-        cells, field = cython.address(self.pair.cells), cython.address(self.pair.field)
-        if not find_far_layer(cells, field, far):
-            return False
-        self.with_near_layer = self.pair[0]
-        i: i32
-        for i in range(CELLS):
-            cells.xx[i] *= max(far[i], DROPPED)
-            cells.xy[i] *= max(far[i], DROPPED)
-            cells.yy[i] *= max(far[i], DROPPED)
-        self.weigh_cells()
-        for i in range(CELLS):
-            field.weight[i] *= max(far[i], DROPPED)
-        self.fit()
-        return True
-
-    def restore_near_layer(self) -> None:
-        """Undo `drop_near_layer`."""
-        self.pair[0] = self.with_near_layer
-        self.unit_rad = norm(self.pair.motion.translation) / self.pair.focal_px
-
-    @cython.cfunc
-    def fit(self) -> cython.void:
-        pair = self.pair
-        for row in range(3):
-            for column in range(3):
-                pair.rotation[row][column] = row == column
         field, pure = cython.address(pair.field), cython.address(pair.pure)
         memset(pure, 0, cython.sizeof(Motion))
         field.lens_px = 0

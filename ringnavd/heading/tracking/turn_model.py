@@ -6,13 +6,11 @@ import numpy as np
 
 from ringnavd.common.arrays import Floats, Pixels, Singles
 from ringnavd.heading.lens.camera import Camera
-from ringnavd.heading.limits import MIN_CONFIDENCE
 from ringnavd.heading.runtime import InferenceSession
 from ringnavd.heading.sight import NO_MATCH, Sight, Turn
 from ringnavd.heading.tracking.inputs import CALIBRATED_LENS_SIGMA, EQUATIONS, SOLUTION
 from ringnavd.heading.tracking.mask import Mask
 from ringnavd.heading.tracking.pair_geometry import PairGeometry
-from ringnavd.heading.tracking.passers_by import PassersBy
 from ringnavd.heading.tracking.picture import Picture
 from ringnavd.heading.tracking.shortcut import Shortcut
 
@@ -45,7 +43,7 @@ class TurnModel:
         self.lens_grid_px: Floats = self.geometry.lens_grid_px  # the pixels (rows, columns, 2) for `set_lens`
         self.mask: Mask | None = None  # what to leave out of every picture
         self._focal_px, self._lens_sigma = camera.fx, CALIBRATED_LENS_SIGMA
-        self._session, self._shortcut, self._passers_by = session, Shortcut(), PassersBy()
+        self._session, self._shortcut = session, Shortcut()
         self._solution, self._verdict = np.zeros((1, len(SOLUTION)), np.float32), np.zeros((2, 1), np.float32)
         self._trust = np.zeros((1, EQUATIONS), np.float32)
         self.measured_in_reverse = False
@@ -74,7 +72,7 @@ class TurnModel:
         quick = self._shortcut.is_open and self.mask is None and self._lens_sigma < UNSURE_LENS_SIGMA
         turn = self.turn(before, after, quick=quick)
         self._shortcut.follow(turn, after.t - before.t, self.geometry.fine_share)
-        return self._past_near_layer(turn, neighbours=True) if self._passers_by.is_worth_a_look(turn) else turn
+        return turn
 
     def turn(self, before: Sight, after: Sight, expected_deg: float | None = None, quick: bool = False) -> Turn:
         """The frames are always measured in one fixed order, so swapping them negates the turn bit for bit."""
@@ -86,8 +84,7 @@ class TurnModel:
             expected_deg = -expected_deg
         tilt_known = a.tilt_known and b.tilt_known
         self.geometry.measure(a.picture, b.picture, level_a, level_b, tilt_known, expected_deg, self.mask, quick)
-        turn = self._judge(a.picture, b.picture)
-        return self._past_near_layer(turn) if expected_deg is not None and self._passers_by.in_view else turn
+        return self._judge(a.picture, b.picture)
 
     def second_opinion(self, by_deg: float) -> Turn:
         """Another reading of the last pair, nearer to a turn that is this much greater, if one fits as well."""
@@ -110,19 +107,6 @@ class TurnModel:
             sigma_deg = math.degrees(max(change_px, CREEP_PX) / self._focal_px) / 2
             return Turn(0.0, sigma_deg, AT_REST_CONFIDENCE, 0.0, np.eye(3), np.array([0.0, 0.0, 1.0]))
         return self._solve() if distinct >= MIN_DISTINCT_CELLS else NO_MATCH
-
-    def _past_near_layer(self, whole: Turn, neighbours: bool = False) -> Turn:
-        """The last pair without what is passing, if anything is."""
-        if whole.confidence < MIN_CONFIDENCE or not self.geometry.drop_near_layer():
-            return whole
-        trust, far = self._trust.copy(), self._solve()
-        if neighbours:
-            self._passers_by.note(whole, far)
-        if turn := self._passers_by.without_them(whole, far):
-            return turn
-        self.geometry.restore_near_layer()
-        self._trust[:] = trust
-        return whole
 
     def _solve(self) -> Turn:
         self.run_network()
