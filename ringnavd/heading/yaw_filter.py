@@ -13,6 +13,10 @@ ROUGH_GAIN_SIGMA = 0.04  # with a field of view from a data sheet
 # Neighbouring pairs see one scene and one motion, so a part of their errors is shared and adds up faster than noise.
 SHARED_ERROR = 0.6
 SHARED_FOR_S = 1.5
+# That allows for rough footage. Good footage drifts by a small share of it, which is learned in flight.
+LEAST_DRIFT_SHARE, ROUGH_DRIFT_SHARE = 0.05, 0.4
+DRIFT_LEARNING = 0.15
+SIGMA_PER_MEAN_SIZE = math.sqrt(math.pi / 2)
 
 
 class PairErrors:
@@ -39,6 +43,7 @@ class YawFilter:
         self.view_yaws_deg = np.zeros(view_count)
         self.share_origin = np.zeros(view_count, bool)  # the views whose yaw counts from the same frame as ours
         self.gain_share = 1.0  # of a turn, which the gain acts on: none of one about the optical axis
+        self.drift_share = ROUGH_DRIFT_SHARE  # of their sigma, by which the pairs have lately been found wrong
         self._correction_deg, self._revised = 0.0, False
         self._covariance = np.zeros((FIRST_VIEW + view_count,) * 2)
         self._covariance[GAIN, GAIN] = GAIN_SIGMA**2
@@ -79,6 +84,13 @@ class YawFilter:
     def doubt(self, sigma_deg: float) -> None:
         """The vehicle may have turned by this much, unseen."""
         self._added += sigma_deg**2
+        self.drift_share = ROUGH_DRIFT_SHARE
+
+    def note_drift(self, slot: int, innovation_deg: float) -> None:
+        """A sharp match found the pairs this wrong since that slot. Call before it corrects them."""
+        share = SIGMA_PER_MEAN_SIZE * abs(innovation_deg) / math.sqrt(self.variance_from(slot) + 1e-9)
+        change = DRIFT_LEARNING * (max(share, LEAST_DRIFT_SHARE) - self.drift_share)
+        self.drift_share = min(self.drift_share + change, ROUGH_DRIFT_SHARE)
 
     def doubt_views(self, slots: Iterable[int], sigma_deg: float) -> None:
         """Each of these views may be this far out, and so may all of them together."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ringnavd.heading.sight import Turn
 from ringnavd.heading.vertical.lines import Lines
-from ringnavd.heading.yaw_filter import YawFilter
+from ringnavd.heading.yaw_filter import ROUGH_DRIFT_SHARE, YawFilter
 
 MIN_LEAD = 6.0  # in the log of the likelihood, over any other bearing: such a look is clear
 MAX_LEAN_RAD = math.radians(2.5)
@@ -24,6 +24,7 @@ LINE_DEG, MIN_LINE_SHARE = 1.0, 0.2  # single lines are sought this much further
 INNOVATION_DOUBT = 0.5  # the further off a look is, the likelier it is of furniture
 # Sure pairs drift far less than the filter allows for, so among them a look counts only as far as looks agree here.
 SCATTER_LOOKS, SCATTER_TIMES, FIRST_SCATTER_DEG = 12, 4.0, 0.7
+GOOD_SCATTER_TIMES = 1.8  # or this many for each multiple by which keyframes find them better than rough footage
 MOST_PEAK_DEG = 1.0  # a look's own sigma counts as scatter too, up to this
 STEADY_DEG = 0.5  # with less scatter, frequent looks take the place of keyframes
 
@@ -77,6 +78,17 @@ class _Look(NamedTuple):
     bearing_deg: float  # from the vehicle's nose
     sigma_deg: float
     scene_deg: float  # the further error that all looks at this scene share
+
+
+class _Caution(NamedTuple):
+    """What a look's sigma gains, so that it does not overrule better pairs."""
+
+    deg: float
+    innovation_doubt: float
+    staleness: float
+
+    def sigma_deg(self, look_deg: float, innovation_deg: float) -> float:
+        return self.staleness * math.hypot(look_deg, self.deg, self.innovation_doubt * innovation_deg)
 
 
 class Axes:
@@ -149,14 +161,21 @@ class Axes:
         self._yaw.fade(self._shown_slot, self._slot, math.exp(-self._moved_deg / NEW_SCENE_DEG), scene_deg)
         staleness, self._moved_deg = math.sqrt(max(NEW_NOISE_DEG / (self._moved_deg + 1e-3), 1.0)), 0.0
         scatter_deg = max(self._scatter_deg, min(peak_deg, MOST_PEAK_DEG))
-        caution_deg = SCATTER_TIMES * scatter_deg * stretch.sure_share**2
+        caution = self._caution(scatter_deg, stretch.sure_share, staleness)
         if lead < MIN_LEAD:
-            self._weigh_single_lines(lines, yaw_deg, caution_deg, staleness)
+            self._weigh_single_lines(lines, yaw_deg, caution)
             return False
-        if not self._weigh_clear_look(look, stretch.unsure, caution_deg, staleness):
+        if not self._weigh_clear_look(look, stretch.unsure, caution):
             return False
         self._is_steady = scatter_deg < STEADY_DEG
         return self.hold is Hold.HELD and (stretch.unsure or self._is_steady)
+
+    def _caution(self, scatter_deg: float, sure_share: float, staleness: float) -> _Caution:
+        """What keyframes have shown of the pairs does not hold for unsure ones that no look has settled."""
+        unsettled_share = self._opening_deg / math.sqrt(self._yaw.variance_from(self._shown_slot) + 1e-6)
+        better = max(ROUGH_DRIFT_SHARE / math.hypot(self._yaw.drift_share, unsettled_share), 1.0)
+        times = max(SCATTER_TIMES * sure_share**2, GOOD_SCATTER_TIMES * (better - 1))
+        return _Caution(times * scatter_deg, INNOVATION_DOUBT * better, staleness)
 
     def _rejoin(self, look: _Look, off_deg: float) -> None:
         """The nearest of the lost axes is the best guess. It could be the next one round, so sigma stays as it is."""
@@ -166,7 +185,7 @@ class Axes:
             corners = self._corners
         self._try(look, corners)
 
-    def _weigh_clear_look(self, look: _Look, unsure: bool, caution_deg: float, staleness: float) -> bool:
+    def _weigh_clear_look(self, look: _Look, unsure: bool, caution: _Caution) -> bool:
         """Returns whether it agreed."""
         yaw, slot = self._yaw, self._shown_slot
         turned_deg = self._turned_deg(slot)
@@ -188,15 +207,14 @@ class Axes:
             step_deg = abs(innovation_deg - self._left_deg)
             self._scatter_deg += (step_deg - self._scatter_deg) / min(self._steps + 1, SCATTER_LOOKS)
         if self.hold is Hold.HELD:
-            sigma_deg = math.hypot(look.sigma_deg, caution_deg, INNOVATION_DOUBT * innovation_deg)
-            yaw.correct(slot, 0.0, innovation_deg, staleness * sigma_deg)
+            yaw.correct(slot, 0.0, innovation_deg, caution.sigma_deg(look.sigma_deg, innovation_deg))
         else:
-            yaw.place([slot, self._slot], innovation_deg, staleness * look.sigma_deg)
+            yaw.place([slot, self._slot], innovation_deg, caution.staleness * look.sigma_deg)
         self._left_deg = innovation_deg + turned_deg - self._turned_deg(slot)
         self._opening_deg = min(self._opening_deg, abs(self._left_deg))
         return True
 
-    def _weigh_single_lines(self, lines: Lines, yaw_deg: float, caution_deg: float, staleness: float) -> None:
+    def _weigh_single_lines(self, lines: Lines, yaw_deg: float, caution: _Caution) -> None:
         """Lines that are too few to show axes can still say where, near the expected bearing, they are."""
         slot, self._left_deg = self._shown_slot, None
         most_deg = MAX_PROVED_PRIOR_DEG if self._is_proved else MAX_PRIOR_DEG
@@ -205,8 +223,8 @@ class Axes:
         offset_deg, left = lines.axes_near(expected_deg, math.sqrt(variance))
         share = 1 - left / variance  # the gain of a Gaussian measurement that would leave the same
         if share > MIN_LINE_SHARE and abs(innovation_deg := -offset_deg / share) < math.sqrt(variance) + GATE_DEG:
-            sigma_deg = math.hypot(math.sqrt(left / share), NOISE_DEG, caution_deg, INNOVATION_DOUBT * innovation_deg)
-            self._yaw.correct(slot, 0.0, innovation_deg, staleness * sigma_deg)
+            sigma_deg = caution.sigma_deg(math.hypot(math.sqrt(left / share), NOISE_DEG), innovation_deg)
+            self._yaw.correct(slot, 0.0, innovation_deg, sigma_deg)
 
     def _watch_for_a_rival(self, look: _Look, off_deg: float, lead: float, peak_deg: float) -> None:
         """A crooked wall shows before its wing does, as looks that keep pointing to one other bearing."""

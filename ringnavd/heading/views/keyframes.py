@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass
 
 from ringnavd.heading.sight import Sight, Turn
-from ringnavd.heading.views.matching import Matcher
+from ringnavd.heading.views.matching import ROUGH_DEG, Matcher
 from ringnavd.heading.yaw_filter import YawFilter
 
 # A stretch ends at the first of these.
@@ -26,6 +26,7 @@ KEPT_WITHIN = 0.4  # of the limits; a keyframe that is still this near is kept, 
 # While matches differ from the pairs by under this share of their own sigma, every other one is left out.
 QUIET_SIGMAS, MOST_MATCH_SIGMA_DEG = 0.5, 0.6  # a rougher match counts as having this sigma
 ROUGH_PAIR_DEG = 0.1  # but not among surer pairs, whose whole error is a bias too small to show in one match
+SIDEWAYS_SHARE = 0.35  # of the parallax. Sure pairs misread such a slide by too little for the axes to show
 
 
 @dataclass(slots=True)
@@ -35,9 +36,10 @@ class _Stretch:
     start_t: float
     turned_deg: float = 0.0
     parallax_deg: float = 0.0
+    sideways_deg: float = 0.0  # of that parallax: level, and across the optical axis
     sigmas_deg: float = 0.0
     frames: int = 0
-    held: bool = False  # by a building's axes, which tell more than a match would, for less
+    held: bool = False  # by a building's axes, which mostly tell more than a match would, for less
 
 
 class Keyframes:
@@ -59,7 +61,11 @@ class Keyframes:
         stretch.turned_deg += turn.turn_deg
         stretch.parallax_deg += turn.parallax_deg
         stretch.sigmas_deg += turn.sigma_deg
-        tilted_deg = math.degrees(math.dist(self._up, sight.level_from_camera[2].tolist()))
+        up = sight.level_from_camera[2].tolist()
+        if turn.translation is not None:
+            right, down, _ = turn.translation.tolist()
+            stretch.sideways_deg += turn.parallax_deg * abs(up[1] * right - up[0] * down)
+        tilted_deg = math.degrees(math.dist(self._up, up))
         angle_deg = math.hypot(stretch.turned_deg, tilted_deg)
         slid = stretch.parallax_deg + turn.parallax_deg > MAX_PARALLAX_DEG
         hovers = angle_deg < HOVER_DEG * stretch.frames
@@ -72,7 +78,8 @@ class Keyframes:
         if unsure and stretch.frames < MIN_UNSURE_FRAMES and angle_deg < self._max_angle_deg:
             return False
         least_frames = MIN_UNSURE_FRAMES if unsure else MIN_SLIDING_FRAMES if slid else MIN_FRAMES
-        if stretch.frames < least_frames or stretch.held:
+        held = stretch.held and (unsure or stretch.sideways_deg <= SIDEWAYS_SHARE * stretch.parallax_deg)
+        if stretch.frames < least_frames or held:
             self.begin(sight)
         elif not self._resting:
             self._match(sight, angle_deg)
@@ -86,7 +93,10 @@ class Keyframes:
     def _match(self, sight: Sight, angle_deg: float) -> None:
         match = self._matcher.match(self._slot, self._keyframe, sight)
         if match and abs(match.innovation_deg) < match.gate_deg:
-            self._matcher.apply(match)
+            drift_share = self._yaw.drift_share  # from before this match, which may not vouch for itself
+            if match.turn.sigma_deg < ROUGH_DEG:
+                self._yaw.note_drift(self._slot, match.innovation_deg)
+            self._matcher.apply_against(match, drift_share)
             found = abs(match.innovation_deg) / min(match.turn.sigma_deg, MOST_MATCH_SIGMA_DEG)
             self._found = max(found, (self._found + found) / 2)
             self._resting = (

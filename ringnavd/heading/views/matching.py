@@ -11,7 +11,7 @@ from ringnavd.heading.pace import motion_deg_of
 from ringnavd.heading.sight import NO_MATCH, Sight, Turn
 from ringnavd.heading.tracking.turn_model import TurnModel
 from ringnavd.heading.views.slides import allowing_for_slides
-from ringnavd.heading.yaw_filter import YawFilter
+from ringnavd.heading.yaw_filter import GAIN_SIGMA, ROUGH_DRIFT_SHARE, YawFilter
 
 REACH_SHARE, MAX_REACH_DEG = 0.4, 30.0  # of the field of view: frames further apart overlap too little to match well
 SEARCH_REACHES = 1.3  # within this, the expected turn is worth starting the search from
@@ -22,6 +22,11 @@ MAX_UNEXPECTED_DEG = 20.0  # a lens a few percent off gives this after one circl
 SECOND_OPINION_SIGMAS = 1.5
 # Of a guided match's innovation, for a sharp match and a rough one: the larger that is, the likelier a slide is in it.
 SLIDE_DOUBT, ROUGH_SLIDE_DOUBT, ROUGH_DEG = 0.3, 1.0, 0.8
+# On good footage, pairs and sharp matches are far better than their sigma, and rough matches are not. Their error goes
+# with the square of sigma, and with the innovation once that is over a usual one.
+ERROR_PER_CUBIC_DEG, USUAL_INNOVATION_DEG = 0.45, 0.5
+# A view also shows the drift that pairs and keyframes have in common, most of all through an unsure lens.
+LEAST_VIEW_DRIFT_SHARE, SURE_GAIN_SIGMA = 0.1, 1.5 * GAIN_SIGMA
 # While the filter knows the turn this well, and the match agrees with it, it rules out both a look-alike and the second
 # reading of a flat wall. Otherwise the pictures alone must.
 GUIDING_SIGMA_DEG = 3.5
@@ -46,6 +51,7 @@ class Match(NamedTuple):
     sigma_deg: float  # of the measurement
     innovation_sigma_deg: float
     tilt: Tilt | None = None  # the present one, by the view, if ours must give way to it
+    guided: bool = False
 
     @property
     def gate_deg(self) -> float:
@@ -73,7 +79,16 @@ class Matcher:
         return self._checked(slot, earlier, sight, turn, in_sight and prior_sigma_deg < GUIDING_SIGMA_DEG, confirming)
 
     def apply(self, match: Match) -> None:
-        self._yaw.correct(match.slot, match.turn.turn_deg, match.innovation_deg, match.sigma_deg)
+        """Of a view. An unguided match keeps its weight, since it may be all that shows a large error."""
+        wary = match.guided and self._yaw.gain_variance < SURE_GAIN_SIGMA**2
+        self.apply_against(match, max(self._yaw.drift_share, LEAST_VIEW_DRIFT_SHARE) if wary else ROUGH_DRIFT_SHARE)
+
+    def apply_against(self, match: Match, drift_share: float) -> None:
+        """The more the filter's sigma overstates the pairs' drift, the more the match's must overstate its error."""
+        turn, innovation_deg = match.turn, match.innovation_deg
+        error_deg = ERROR_PER_CUBIC_DEG * turn.sigma_deg**2 * math.hypot(USUAL_INNOVATION_DEG, innovation_deg)
+        sigma_deg = math.hypot(match.sigma_deg, error_deg * (1 / drift_share - 1 / ROUGH_DRIFT_SHARE))
+        self._yaw.correct(match.slot, turn.turn_deg, innovation_deg, sigma_deg)
 
     def _prior(self, slot: int) -> tuple[float, float]:
         """The filter's turn from this slot, and its sigma."""
@@ -119,4 +134,4 @@ class Matcher:
             return None
         slide_doubt = SLIDE_DOUBT if turn.sigma_deg < ROUGH_DEG else ROUGH_SLIDE_DOUBT
         sigma_deg = math.hypot(turn.sigma_deg, SIGMA_FLOOR_DEG, slide_doubt * innovation_deg() * guided)
-        return Match(slot, turn, innovation_deg(), sigma_deg, math.hypot(prior_sigma_deg, sigma_deg))
+        return Match(slot, turn, innovation_deg(), sigma_deg, math.hypot(prior_sigma_deg, sigma_deg), guided=guided)

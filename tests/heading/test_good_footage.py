@@ -1,0 +1,108 @@
+"""Good pairs drift far less than their sigma allows, and rougher evidence must not overrule them."""
+
+import math
+
+import numpy as np
+import pytest
+
+from ringnavd import Camera
+from ringnavd.heading.angles import vehicle_from_camera
+from ringnavd.heading.sight import NO_MATCH, Sight, Turn
+from ringnavd.heading.vertical.axes import Axes, Hold
+from ringnavd.heading.views.keyframes import Keyframes
+from ringnavd.heading.views.matching import Match, Matcher
+from ringnavd.heading.yaw_filter import YawFilter
+
+LEVEL_CAMERA = vehicle_from_camera((0, 0, 0))
+KEYFRAME, VIEW, AXES = 0, 1, (2, 3)
+SIDEWAYS, AHEAD = (1.0, 0.0, 0.0), (0.0, 0.0, 1.0)
+PAIR_DEG, SHARP_DEG, ROUGH_DEG = 0.06, 0.3, 1.2  # sigmas, as while circling an object
+
+
+class Slide:
+    """A flight with no turn, for which this is also the model."""
+
+    def __init__(self):
+        self.yaw, self._t = YawFilter(4), 0.0
+        self.matcher = Matcher(self, Camera.from_fov(320, 240, 70), LEVEL_CAMERA, self.yaw)
+        self._keyframes = Keyframes(self.matcher, self.yaw, KEYFRAME)
+        self._keyframes.begin(Sight(0.0, None, LEVEL_CAMERA, True))
+
+    def turn(self, *_):
+        return self._match
+
+    def second_opinion(self, _):
+        return NO_MATCH
+
+    def stretch(self, drift_deg, match_deg=0.0, match_sigma_deg=SHARP_DEG, way=SIDEWAYS, held=False):
+        """Eight pairs that are `drift_deg` wrong in all, and a match. Returns the change of yaw."""
+        self._match, start_deg = Turn(match_deg, match_sigma_deg, 1.0, 2.4, np.eye(3)), self.yaw.yaw_deg
+        for _ in range(8):
+            self._t += 1 / 30
+            pair = Turn(drift_deg / 8, PAIR_DEG, 1.0, 0.3, np.eye(3), np.array(way))
+            self.yaw.advance(pair.turn_deg, pair.sigma_deg, 1 / 30)
+            self._keyframes.follow(Sight(self._t, None, LEVEL_CAMERA, True), pair, held)
+        return self.yaw.yaw_deg - start_deg
+
+
+def flown(drift_deg):
+    slide = Slide()
+    for index in range(30):
+        slide.stretch(drift_deg * (-1) ** index)
+    return slide
+
+
+class Bearing:
+    """Lines that clearly show axes."""
+
+    def __init__(self, deg):
+        self._deg = deg
+
+    def square_axes(self, _):
+        return self._deg, 0.5, 10.0
+
+
+def test_a_rough_match_overrules_only_pairs_that_have_drifted():
+    assert flown(0.05).stretch(0.0, 1.5, ROUGH_DEG) < 0.1
+    assert flown(0.6).stretch(0.0, 1.5, ROUGH_DEG) > 0.4
+
+
+def test_a_sharp_match_still_corrects_good_pairs():
+    assert abs(flown(0.05).stretch(0.5)) < 0.15
+
+
+@pytest.mark.parametrize("surprise", [YawFilter.doubt, YawFilter.doubt_lens])
+def test_a_rough_view_counts_again_after_a_gap_or_with_a_doubted_lens(surprise):
+    moved_deg = []
+    for slide, surprised in ((flown(0.05), False), (flown(0.05), True)):
+        slide.yaw.remember(VIEW)
+        slide.stretch(0.0, way=AHEAD, held=True)
+        if surprised:
+            surprise(slide.yaw, 0.04)
+        slide.yaw.take_correction_deg()
+        slide.matcher.apply(Match(VIEW, Turn(1.0, ROUGH_DEG, 1.0), 1.0, ROUGH_DEG, 2.0, guided=True))
+        moved_deg.append(slide.yaw.take_correction_deg())
+    assert moved_deg[0] < 0.1
+    assert moved_deg[1] > 0.4
+
+
+def test_a_slide_sideways_is_measured_again_although_axes_hold_it():
+    assert abs(flown(0.05).stretch(0.3, held=True)) < 0.1
+    assert flown(0.05).stretch(0.3, way=AHEAD, held=True) == pytest.approx(0.3, abs=0.01)
+
+
+def pulled_by_furniture_deg(slide):
+    yaw = slide.yaw
+    axes, first_deg = Axes(yaw, AXES), yaw.yaw_deg
+    for index, off_deg in enumerate([0.0] * 6 + [1.8]):
+        for _ in range(30):
+            yaw.advance(0.5, PAIR_DEG, 1 / 30)
+            axes.follow(Turn(0.5, PAIR_DEG, 1.0))
+        axes.observe(Bearing(off_deg - 15 * index), 0.0, index, math.radians(0.3), 0.007)
+    assert axes.hold is Hold.HELD
+    return abs(yaw.yaw_deg - first_deg - 7 * 15)
+
+
+def test_furniture_a_little_off_the_axes_hardly_pulls_good_pairs():
+    assert pulled_by_furniture_deg(flown(0.05)) < 0.5
+    assert pulled_by_furniture_deg(flown(0.6)) > 1
