@@ -8,6 +8,8 @@ from ringnavd.heading.angles import rotation_angle_deg
 from ringnavd.heading.sight import Turn
 
 TURNING_TIMES = 4.0  # the parallax
+# In a slide, half size alone can be 0.1° wrong in pair after pair, at an unchanged sigma.
+SLIDING_DEG, SLIDING_TIMES = 0.08, 10.0  # a brief pair with more parallax must turn this many times as far
 BRIEF_S = 0.09  # slower footage turns so far a frame that no keyframe measures it again
 SOFT_SHARE = 0.56  # of what is known of a cell's flow, from the full-size band. Sharp pictures give 0.6 to 0.8
 LOOK_AGAIN_PAIRS = 16  # at how soft they are
@@ -27,8 +29,11 @@ class Shortcut:
         else:
             self._fine_share, self._skipped = self._fine_share + FOLLOWING * (fine_share - self._fine_share), 0
         soft = self._fine_share < SOFT_SHARE and self._skipped < LOOK_AGAIN_PAIRS
-        self.is_open = turn.sigma_deg > MIN_SIGMA_DEG and (soft or (elapsed_s < BRIEF_S and _mostly_turns(turn)))
+        brief = elapsed_s < BRIEF_S
+        slides = brief and turn.parallax_deg > SLIDING_DEG and not _turns(turn, SLIDING_TIMES)
+        can_skip = soft or (brief and _turns(turn, TURNING_TIMES))
+        self.is_open = turn.sigma_deg > MIN_SIGMA_DEG and can_skip and not slides
 
 
-def _mostly_turns(turn: Turn) -> bool:
-    return turn.rotation is not None and rotation_angle_deg(turn.rotation) > TURNING_TIMES * turn.parallax_deg
+def _turns(turn: Turn, times_the_parallax: float) -> bool:
+    return turn.rotation is not None and rotation_angle_deg(turn.rotation) > times_the_parallax * turn.parallax_deg
