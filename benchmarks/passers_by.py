@@ -45,7 +45,7 @@ def fly(name, seed):
 
 @click.command()
 @click.option("--first-seed", default=700, show_default=True)
-@click.option("--flights", default=100, show_default=True, help="At each site.")
+@click.option("--flights", default=40, show_default=True, help="At each site.")
 def main(first_seed, flights):
     for name in FLIGHTS:
         worst_deg, misled = np.transpose([fly(name, first_seed + index) for index in range(flights)])

@@ -8,6 +8,7 @@ import pytest
 from ringnavd.simulation.corridors import Corridors
 from ringnavd.simulation.open_ground import OpenGround
 from ringnavd.simulation.rooms import CrookedRoom, Exhibit, Room
+from ringnavd.simulation.simulator import Pose, Simulator
 
 AROUND = np.array([[np.cos(angle), np.sin(angle), 0.01] for angle in np.linspace(0.01, 2 * np.pi, 48)])
 

@@ -99,6 +99,13 @@ def test_a_camera_that_turns_skips_the_full_band_and_reads_the_same_turn(simulat
     assert [turn.turn_deg for turn in turns] == pytest.approx([9] * 11, abs=0.1)
 
 
+def test_a_camera_that_slides_as_it_turns_keeps_the_full_band(simulator, model):
+    sights = [sight(simulator, Pose(0, 0.03 * index, 1.2, 0, 0, 10 + index)) for index in range(12)]
+    for before, after in pairwise(sights):
+        model.next_turn(before, after)
+        assert model.geometry.fine_share is not None
+
+
 def test_a_creep_is_tracked_on_the_full_band_even_when_quick(simulator, model):
     turn = model.turn(*(sight(simulator, Pose(0, 0, 1.2, 0, 0, yaw_deg)) for yaw_deg in (10, 10.1)), quick=True)
     assert model.geometry.fine_share > 0
