@@ -86,6 +86,25 @@ def test_a_rough_view_counts_again_after_a_gap_or_with_a_doubted_lens(surprise):
     assert moved_deg[1] > 0.4
 
 
+def test_only_a_view_that_the_filter_guided_is_weighed_against_good_pairs():
+    moved_deg = []
+    for unguided in ({}, {"guided": False}):
+        slide, sight = flown(0.05), Sight(0.0, None, LEVEL_CAMERA, True)
+        slide.yaw.remember(VIEW)
+        slide.stretch(0.0, 1.0, ROUGH_DEG, way=AHEAD, held=True)
+        slide.yaw.take_correction_deg()
+        slide.matcher.apply(slide.matcher.match(VIEW, sight, sight)._replace(**unguided))
+        moved_deg.append(slide.yaw.take_correction_deg())
+    assert 0 < 3 * moved_deg[0] < moved_deg[1]
+
+
+def test_rough_matches_that_agree_do_not_vouch_for_the_pairs():
+    slide = Slide()
+    for _ in range(30):
+        slide.stretch(0.0, 0.0, ROUGH_DEG)
+    assert slide.stretch(0.0, 1.5, ROUGH_DEG) > 0.4
+
+
 def test_a_slide_sideways_is_measured_again_although_axes_hold_it():
     assert abs(flown(0.05).stretch(0.3, held=True)) < 0.1
     assert flown(0.05).stretch(0.3, way=AHEAD, held=True) == pytest.approx(0.3, abs=0.01)

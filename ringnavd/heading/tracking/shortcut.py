@@ -1,7 +1,7 @@
 """Decides which neighbouring frames can be tracked at half size alone, which saves an eighth of a step.
 
 The full-size band shows the small parallax that tells a slide from a turn. It is not needed while the camera mostly
-turns, and it adds little to the soft pictures of a cheap lens.
+turns, and it adds little to the soft pictures of a cheap lens, except in a clear slide.
 """
 
 from ringnavd.heading.angles import rotation_angle_deg

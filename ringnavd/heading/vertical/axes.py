@@ -24,7 +24,7 @@ LINE_DEG, MIN_LINE_SHARE = 1.0, 0.2  # single lines are sought this much further
 INNOVATION_DOUBT = 0.5  # the further off a look is, the likelier it is of furniture
 # Sure pairs drift far less than the filter allows for, so among them a look counts only as far as looks agree here.
 SCATTER_LOOKS, SCATTER_TIMES, FIRST_SCATTER_DEG = 12, 4.0, 0.7
-GOOD_SCATTER_TIMES = 1.8  # or this many for each multiple by which keyframes find them better than rough footage
+GOOD_SCATTER_TIMES = 1.8  # in place of SCATTER_TIMES, per multiple by which the pairs drift less than rough ones
 MOST_PEAK_DEG = 1.0  # a look's own sigma counts as scatter too, up to this
 STEADY_DEG = 0.5  # with less scatter, frequent looks take the place of keyframes
 
