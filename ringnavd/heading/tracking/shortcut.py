@@ -30,9 +30,11 @@ class Shortcut:
             self._fine_share, self._skipped = self._fine_share + FOLLOWING * (fine_share - self._fine_share), 0
         soft = self._fine_share < SOFT_SHARE and self._skipped < LOOK_AGAIN_PAIRS
         brief = elapsed_s < BRIEF_S
-        slides = brief and turn.parallax_deg > SLIDING_DEG and not _turns(turn, SLIDING_TIMES)
-        can_skip = soft or (brief and _turns(turn, TURNING_TIMES))
-        self.is_open = turn.sigma_deg > MIN_SIGMA_DEG and can_skip and not slides
+        if brief and turn.parallax_deg > SLIDING_DEG:
+            can_skip = _turns(turn, SLIDING_TIMES)
+        else:
+            can_skip = soft or (brief and _turns(turn, TURNING_TIMES))
+        self.is_open = turn.sigma_deg > MIN_SIGMA_DEG and can_skip
 
 
 def _turns(turn: Turn, times_the_parallax: float) -> bool:
