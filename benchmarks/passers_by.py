@@ -51,7 +51,7 @@ def main(first_seed, flights):
         worst_deg, misled = np.transpose([fly(name, first_seed + index) for index in range(flights)])
         print(
             f"{name}: the worst error is {np.median(worst_deg):.1f}° at the median and {worst_deg.mean():.1f}° on "
-            f"average. Of {flights} flights, {(worst_deg > 3).sum()} pass 3°, and {misled.sum():.0f} mislead.",
+            f"average. Of {flights} flights, {(worst_deg > 3).sum()} exceed 3°, and {misled.sum():.0f} mislead.",
             flush=True,
         )
 
