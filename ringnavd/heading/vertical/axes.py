@@ -9,7 +9,7 @@ from ringnavd.heading.sight import Turn
 from ringnavd.heading.vertical.lines import Lines
 from ringnavd.heading.yaw_filter import ROUGH_DRIFT_SHARE, YawFilter
 
-MIN_LEAD = 6.0  # in the log of the likelihood, over any other bearing: such a look is clear
+MIN_LEAD = 12.0  # in the log of the likelihood, over any other bearing: such a look is clear
 MAX_LEAN_RAD = math.radians(2.5)
 
 # A part of a look's error lasts for as long as the scene does.
@@ -31,7 +31,7 @@ STEADY_DEG = 0.5  # with less scatter, frequent looks take the place of keyframe
 # The sums of the pairs' sigmas that call for a look: of what they have over a sure pair's, or of all with steady axes.
 SURE_PAIR_DEG, DOUBT_DEG, STEADY_LOOK_DEG = 0.07, 0.15, 0.4
 NEAR_FOR_S = 10.0  # after a clear look that agreed, walls and single lines are taken to be on the axes
-RENEWING_LEAD = 3.0  # for proved axes, such a look is clear enough for that
+RENEWING_LEAD = 6.0  # for proved axes, such a look is clear enough for that
 
 # Foreshortened ground makes lines that stay ahead of the camera, so axes must be seen to stand still as it turns.
 PROOF_LOOKS, PROOF_TURN_DEG = 3, 8.0
@@ -44,7 +44,7 @@ SURE_GATE_SIGMAS, GATE_PER_DOUBT = 0.4, 0.5
 PROOF_CORNERS, CORNER_DEG, MAX_PRIOR_DEG = 2, 75.0, 3.5
 MAX_PROVED_PRIOR_DEG = 6.0  # once they are proved, single lines are sought with up to this sigma
 SAME_WAY_DEG = 20.0  # it stays wide while the vehicle faces as it did when they last agreed
-RIVAL_DEG, RIVAL_LEAD = 3.5, 3.0
+RIVAL_DEG, RIVAL_LEAD = 3.5, 6.0
 UPRIGHT_PEAK_DEG = 0.6  # a weak look with a sharper peak is most likely of a leaning upright
 MAX_DRIFT_DEG, MAX_CROOKED_DRIFT_DEG = 12.0, 4.5  # with a less certain yaw, another wing's axes could pass for ours
 MOST_REJOIN_DEG = 20.0  # proved axes that a gap has lost still pull the yaw this far

@@ -1,4 +1,7 @@
+from libc.math cimport sqrtf
+
 from ringnavd.heading.tracking.patches cimport Band
+from ringnavd.heading.vertical.tracing cimport Trace
 
 cdef enum:
     BLOCK_PX = 8
@@ -13,10 +16,25 @@ cdef struct Edges:
     float ray[MAX_EDGES][3]
     float normal[MAX_EDGES][3]
     float sigma_rad[MAX_EDGES]  # of its direction in the picture
+    float blocks[MAX_EDGES]  # its length
 
 cdef class EdgeFinder:
     cdef readonly object pixels
     cdef float[:, :, :, ::1] rays
     cdef float[:, ::1] found
+    cdef unsigned char[:, ::1] crossed
+    cdef float level[3][3]
     cdef Edges edges
     cdef int scan(self, Band band, int size, float[:, :] grid, int count) noexcept
+    cdef void add(self, Band band, float* block) noexcept
+    cdef unsigned char* crossed_at(self, float x, float y) noexcept
+    cdef void ray_at(self, float x, float y, float* ray) noexcept
+    cdef void fit(self, Trace* trace, float* ray, float* along) noexcept
+
+cdef inline float dot(float* a, float* b) noexcept:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+cdef inline void normalise(float* vector) noexcept:
+    cdef float length = sqrtf(dot(vector, vector)) + 1e-18
+    for k in range(3):
+        vector[k] /= length

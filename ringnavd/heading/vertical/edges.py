@@ -1,7 +1,7 @@
 # cython: language_level=3
 # The attributes are declared in edges.pxd, which mypy does not read.
 # mypy: disable-error-code="attr-defined"
-"""Finds the blocks of a picture that hold one straight edge. Compiled by Cython."""
+"""Finds a picture's straight edges, from the blocks that hold one. Compiled by Cython."""
 
 from typing import Any
 
@@ -11,28 +11,42 @@ from cython import float as f32
 from cython import int as i32
 from cython import p_float as p_f32
 from cython import p_short as p_i16
+from cython import pointer
 from cython.cimports.libc.math import sqrtf
 from cython.cimports.libc.string import memset
 from cython.cimports.ringnavd.heading.tracking.bands import Band, band_of
-from cython.cimports.ringnavd.heading.vertical.edges import BLOCK_PX, MAX_EDGES, PerColumn
+from cython.cimports.ringnavd.heading.vertical.edges import BLOCK_PX, MAX_EDGES, PerColumn, dot, normalise
+from cython.cimports.ringnavd.heading.vertical.tracing import (
+    Crossing,
+    Rays,
+    Strip,
+    Trace,
+    follow,
+    seek,
+    strip_along,
+)
 
 MAX_CROSSWISE = cython.declare(cython.const[cython.float], 0.06)  # of the gradient's energy, in a straight edge
 NOISE_ENERGY = cython.declare(cython.const[cython.float], 1e5)  # what rounding alone leaves in a block, each way
 SAMPLES = cython.declare(cython.const[cython.float], 25)  # independent gradients in a block
 FEW_EDGES = cython.declare(cython.const[cython.int], 100)  # then faint ones are sought too, at half size
 MIN_SIGMA_RAD = cython.declare(cython.const[cython.float], 0.015)
+LEAST_POINTS = cython.declare(cython.const[cython.int], 5)
+POINTS_A_BLOCK = cython.declare(cython.const[cython.float], 2)
+POINT_RAD = cython.declare(cython.const[cython.float], 0.0005)  # however well the points lie on one line
+SHARED_TIMES = cython.declare(cython.const[cython.float], 2)  # neighbouring points share their errors
 
 
 @cython.cclass
 class EdgeFinder:
     def __init__(self, width: int, height: int) -> None:
-        """The blocks at the rim are left out, since a picture often ends in a dark line."""
         block_px: int = BLOCK_PX
-        columns, rows = (np.arange(1, side // block_px - 1) * block_px + (block_px - 1) / 2 for side in (width, height))
+        columns, rows = (np.arange(side // block_px) * block_px + (block_px - 1) / 2 for side in (width, height))
         middles = np.dstack(np.meshgrid(columns, rows))
         self.pixels = middles[:, :, None] + [(0, 0), (1, 0), (0, 1)]
         found: Any = np.empty((2 * len(rows) * len(columns), 5), np.float32)
-        self.found = found
+        crossed: Any = np.empty((len(rows), len(columns)), np.uint8)
+        self.found, self.crossed = found, crossed
 
     def set_lens(self, rays: Any) -> None:
         """The unit direction of each of `pixels`."""
@@ -40,29 +54,118 @@ class EdgeFinder:
 
     def find(self, picture: Any, level_from_camera: cython.double[:, :], ignored: Any) -> int:
         """`ignored` is a coarse grid over the picture, which is over 0.5 where edges are not the scene's, or None."""
-        rays = cython.declare(cython.float[9])
         i: i32
-        k: i32
-        count: i32 = self.scan(band_of(picture.full_band), 1, ignored, 0)
+        band: Band = band_of(picture.full_band)
+        count: i32 = self.scan(band, 1, ignored, 0)
         if count < FEW_EDGES:
             count = self.scan(band_of(picture.bands[1]), 2, ignored, count)
-        self.edges.count = min(count, MAX_EDGES)
-        for i in range(self.edges.count):
-            found: p_f32 = cython.address(self.found[i * count // self.edges.count, 0])
-            # A block of the half-size band lies between four of the full one's.
-            before: p_f32 = cython.address(self.rays[cython.cast(i32, found[0]), cython.cast(i32, found[1]), 0, 0])
-            after: p_f32 = cython.address(
-                self.rays[cython.cast(i32, found[0] + 0.5), cython.cast(i32, found[1] + 0.5), 0, 0]
-            )
-            for k in range(9):
-                rays[k] = (before[k] + after[k]) / 2
-            place_edge(rays, found[2], found[3], level_from_camera, self.edges.ray[i], self.edges.normal[i])
-            self.edges.sigma_rad[i] = found[4]
+        for i in range(9):
+            self.level[i // 3][i % 3] = level_from_camera[i // 3, i % 3]
+        self.crossed[:, :] = 0
+        self.edges.count = 0
+        taken: i32 = min(count, MAX_EDGES)
+        for i in range(taken):
+            self.add(band, cython.address(self.found[i * count // taken, 0]))
         return int(self.edges.count)
 
     @cython.cfunc
+    def add(self, band: Band, block: p_f32) -> cython.void:
+        """The whole edge that runs through a block, or else the block alone. No edge is taken twice."""
+        trace = cython.declare(Trace)
+        crossing = cython.declare(Crossing)
+        along = cython.declare(cython.float[3])
+        x, y, along_x, along_y = block[0], block[1], block[2], block[3]
+        if self.crossed_at(x, y)[0]:
+            return
+        strip: Strip = strip_along(band, along_x, along_y)
+        crossing.at, crossing.place = cython.cast(i32, y if strip.upright else x), x if strip.upright else y
+        crossing.slope = along_x / along_y if strip.upright else along_y / along_x
+        trace.count = 0
+        if seek(cython.address(strip), cython.address(crossing)):
+            if self.crossed_at(crossing.place if strip.upright else x, y if strip.upright else crossing.place)[0]:
+                return
+            follow(cython.address(strip), crossing, cython.address(trace))
+        edges, n = cython.address(self.edges), self.edges.count
+        ray: p_f32 = edges.ray[n]
+        i: i32
+        self.ray_at(x, y, ray)
+        self.ray_at(x + along_x / (abs(along_x) + abs(along_y)), y + along_y / (abs(along_x) + abs(along_y)), along)
+        for i in range(3):
+            along[i] -= ray[i]
+        edges.sigma_rad[n], edges.blocks[n] = block[4], 1
+        if trace.count >= LEAST_POINTS:
+            self.fit(cython.address(trace), ray, along)
+            for i in range(trace.count):
+                self.crossed_at(trace.x[i], trace.y[i])[0] = True
+        for i in range(3):
+            edges.normal[n][i] = ray[(i + 1) % 3] * along[(i + 2) % 3] - ray[(i + 2) % 3] * along[(i + 1) % 3]
+        normalise(edges.normal[n])
+        edges.count += 1
+
+    @cython.cfunc
+    def fit(self, trace: pointer[Trace], ray: p_f32, along: p_f32) -> cython.void:
+        """The middle of the points' rays and their direction, from a rough one. Also sets the next edge's sigma."""
+        rays = cython.declare(Rays)
+        normal = cython.declare(cython.float[3])
+        total: f32 = 0
+        i: i32
+        k: i32
+        ray[0] = ray[1] = ray[2] = 0
+        for i in range(trace.count):
+            self.ray_at(trace.x[i], trace.y[i], rays[i])
+            total += trace.weight[i]
+            for k in range(3):
+                ray[k] += trace.weight[i] * rays[i][k]
+        normalise(ray)
+        outward: f32 = dot(along, ray)
+        for k in range(3):
+            along[k] -= outward * ray[k]
+        normalise(along)
+        for k in range(3):
+            normal[k] = ray[(k + 1) % 3] * along[(k + 2) % 3] - ray[(k + 2) % 3] * along[(k + 1) % 3]
+        spread: f32 = 1e-12
+        skew: f32 = 0
+        square: f32 = 0
+        for i in range(trace.count):
+            far: f32 = dot(rays[i], along)
+            off: f32 = dot(rays[i], normal)
+            spread += trace.weight[i] * far * far
+            skew += trace.weight[i] * far * off
+            square += trace.weight[i] * off * off
+        for k in range(3):
+            along[k] += skew / spread * normal[k]
+        left: f32 = max(square - skew * skew / spread, 0) / (trace.count - 2)
+        n: i32 = self.edges.count
+        self.edges.sigma_rad[n] = sqrtf((SHARED_TIMES * left + total / trace.count * POINT_RAD * POINT_RAD) / spread)
+        self.edges.blocks[n] = trace.count / POINTS_A_BLOCK
+
+    @cython.cfunc
+    def crossed_at(self, x: f32, y: f32) -> cython.p_uchar:
+        """Whether an edge has been followed through this pixel's block."""
+        row: i32 = min(cython.cast(i32, y) // BLOCK_PX, self.crossed.shape[0] - 1)
+        return cython.address(self.crossed[row, min(cython.cast(i32, x) // BLOCK_PX, self.crossed.shape[1] - 1)])
+
+    @cython.cfunc
+    def ray_at(self, x: f32, y: f32, ray: p_f32) -> cython.void:
+        """In level axes."""
+        row: i32 = min(cython.cast(i32, y) // BLOCK_PX, self.rays.shape[0] - 1)
+        column: i32 = min(cython.cast(i32, x) // BLOCK_PX, self.rays.shape[1] - 1)
+        near: p_f32 = cython.address(self.rays[row, column, 0, 0])
+        right: f32 = x + 0.5 - (column + 0.5) * BLOCK_PX
+        down: f32 = y + 0.5 - (row + 0.5) * BLOCK_PX
+        own = cython.declare(cython.float[3])
+        k: i32
+        for k in range(3):
+            own[k] = near[k] + right * (near[3 + k] - near[k]) + down * (near[6 + k] - near[k])
+        for k in range(3):
+            ray[k] = dot(self.level[k], own)
+
+    @cython.cfunc
     def scan(self, band: Band, size: i32, grid: cython.float[:, :], count: i32) -> i32:
-        """Adds to the `count` blocks that were found, and returns their new count. `size` is that of a band's pixel."""
+        """Adds to the `count` blocks that were found, and returns their new count. `size` is that of a band's pixel.
+
+        The blocks at the rim are left out, since a picture often ends in a dark line.
+        """
         xx = cython.declare(PerColumn)
         xy = cython.declare(PerColumn)
         yy = cython.declare(PerColumn)
@@ -104,30 +207,8 @@ class EdgeFinder:
                     if grid[y, (2 * column + 3) * BLOCK_PX * grid.shape[1] // (2 * band.width)] > 0.5:
                         continue
                 found: p_f32 = cython.address(self.found[count, 0])
-                found[0], found[1] = (row + 1.5) * size - 1.5, (column + 1.5) * size - 1.5  # in `rays`
+                found[0], found[1] = (column + 1.5) * size * BLOCK_PX, (row + 1.5) * size * BLOCK_PX
                 found[2], found[3] = (-skew, radius + half_gap) if half_gap > 0 else (half_gap - radius, skew)
                 found[4] = sqrtf((mean - radius) / (mean + radius) / SAMPLES + MIN_SIGMA_RAD * MIN_SIGMA_RAD)
                 count += 1
         return count
-
-
-@cython.cfunc
-def place_edge(
-    rays: p_f32, along_x: f32, along_y: f32, level_from_camera: cython.double[:, :], ray: p_f32, normal: p_f32
-) -> cython.void:
-    """`rays` are those of the edge's pixel, the next to the right, and the next below."""
-    along = cython.declare(cython.float[3])
-    k: i32
-    n: i32
-    for k in range(3):
-        ray[k] = along[k] = 0
-        for n in range(3):
-            ray[k] += level_from_camera[k, n] * rays[n]
-            along[k] += level_from_camera[k, n] * (
-                along_x * (rays[3 + n] - rays[n]) + along_y * (rays[6 + n] - rays[n])
-            )
-    for k in range(3):
-        normal[k] = ray[(k + 1) % 3] * along[(k + 2) % 3] - ray[(k + 2) % 3] * along[(k + 1) % 3]
-    length: f32 = sqrtf(normal[0] * normal[0] + normal[1] * normal[1] + normal[2] * normal[2]) + 1e-20
-    for k in range(3):
-        normal[k] /= length

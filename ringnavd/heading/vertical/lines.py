@@ -12,7 +12,7 @@ from cython import p_float as p_f32
 from cython import pointer
 from cython.cimports.libc.math import M_PI_2, atan2f, expf, logf, remainderf, sqrtf
 from cython.cimports.libc.string import memset
-from cython.cimports.ringnavd.heading.vertical.edges import EdgeFinder, Edges
+from cython.cimports.ringnavd.heading.vertical.edges import EdgeFinder, Edges, dot, normalise
 from cython.cimports.ringnavd.heading.vertical.lines import (
     BEARINGS,
     DIRECTIONS,
@@ -25,8 +25,10 @@ from cython.cimports.ringnavd.heading.vertical.lines import (
     Vector,
 )
 
-SAME_LINE = cython.declare(cython.const[cython.float], 0.0015)  # a squared angle between two edges' planes
-BENT_RAD = cython.declare(cython.const[cython.float], 0.012)  # no lens or wall is truer
+SAME_LINE = cython.declare(cython.const[cython.float], 0.0003)  # a squared angle between two edges' planes
+# No lens or wall is truer. A rolling shutter leans the uprights in every turn, and leaves level lines nearly alone.
+BENT_RAD = cython.declare(cython.const[cython.float], 0.012)
+LEVEL_BENT_RAD = cython.declare(cython.const[cython.float], 0.004)
 FULL_LINE_BLOCKS = cython.declare(cython.const[cython.float], 5)
 MIN_BUNDLE_WORTH = cython.declare(cython.const[cython.float], 2.5)  # any two lines meet
 BESIDE = cython.declare(cython.const[cython.float], 0.3)  # a squared sine, within which a line's vote fades
@@ -72,7 +74,8 @@ class Lines:
                 continue  # it may be upright
             along: f32 = line.ray[0] * line.normal[1] - line.ray[1] * line.normal[0]
             away: f32 = max(1 - along * along / flat, TOO_NEAR)
-            variance: f32 = (line.variance * away + lean_variance * (1 - flat)) / flat
+            own: f32 = line.variance - BENT_RAD * BENT_RAD + LEVEL_BENT_RAD * LEVEL_BENT_RAD
+            variance: f32 = (own * away + lean_variance * (1 - flat)) / flat + 1 / (12 * per_rad * per_rad)
             odds: f32 = LEVEL_ODDS * line.worth / sqrtf(variance)
             width: f32 = 5 * variance * per_rad * per_rad
             bearing: f32 = (atan2f(line.normal[1], line.normal[0]) * per_rad + 4 * BEARINGS) % BEARINGS
@@ -140,7 +143,7 @@ class Lines:
                     for k in range(3):
                         line.normal[k] += (weights[i] if alike > 0 else -weights[i]) * edges.normal[i][k]
                         line.ray[k] += weights[i] * edges.ray[i][k]
-                    total, members, weights[i] = total + weights[i], members + 1, 0
+                    total, members, weights[i] = total + weights[i], members + edges.blocks[i], 0
             normalise(line.normal)
             normalise(line.ray)
             line.variance = 1 / total + BENT_RAD * BENT_RAD
@@ -224,17 +227,3 @@ def invert_unscaled(bundle: pointer[Bundle]) -> cython.void:
                 bundle.scatter[(i + 1) % 3][(k + 1) % 3] * bundle.scatter[(i + 2) % 3][(k + 2) % 3]
                 - bundle.scatter[(i + 1) % 3][(k + 2) % 3] * bundle.scatter[(i + 2) % 3][(k + 1) % 3]
             )
-
-
-@cython.cfunc
-@cython.inline
-def dot(a: p_f32, b: p_f32) -> f32:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@cython.cfunc
-def normalise(vector: p_f32) -> cython.void:
-    length: f32 = sqrtf(dot(vector, vector)) + 1e-18
-    k: i32
-    for k in range(3):
-        vector[k] /= length

@@ -82,8 +82,8 @@ class WallFit:
                 )
                 self.translation[k] += level[k, n] * translation[n]
         for i in range(CELLS):
-            column: i32 = cython.cast(i32, matches[0, i] + matches[2, i]) // BLOCK_PX - 1
-            row: i32 = cython.cast(i32, matches[1, i] + matches[3, i]) // BLOCK_PX - 1
+            column: i32 = cython.cast(i32, matches[0, i] + matches[2, i]) // BLOCK_PX
+            row: i32 = cython.cast(i32, matches[1, i] + matches[3, i]) // BLOCK_PX
             row, column = max(min(row, self.lens.shape[0] - 1), 0), max(min(column, self.lens.shape[1] - 1), 0)
             near: p_f32 = cython.address(self.lens[row, column, 0, 0])
             for k in range(3):
