@@ -35,6 +35,7 @@ RENEWING_LEAD = 6.0  # for proved axes, such a look is clear enough for that
 
 # Foreshortened ground makes lines that stay ahead of the camera, so axes must be seen to stand still as it turns.
 PROOF_LOOKS, PROOF_TURN_DEG = 3, 8.0
+EAGER_TRIAL_S = 2.0  # after a clear look. Unsure pairs would spoil the trial before the next usual one
 # Clear looks beyond the gate are of another wing. The building is then taken for crooked, until axes are proved.
 GATE_SIGMAS, GATE_DEG, MISSES_TO_FORGET = 2.0, 2.0, 3
 # Sure pairs cannot have turned the axes far, so the gate opens from fewer sigmas, by this share of the pairs' doubts.
@@ -45,7 +46,7 @@ PROOF_CORNERS, CORNER_DEG, MAX_PRIOR_DEG = 2, 75.0, 3.5
 MAX_PROVED_PRIOR_DEG = 6.0  # once they are proved, single lines are sought with up to this sigma
 SAME_WAY_DEG = 20.0  # it stays wide while the vehicle faces as it did when they last agreed
 RIVAL_DEG, RIVAL_LEAD = 3.5, 6.0
-UPRIGHT_PEAK_DEG = 0.6  # a weak look with a sharper peak is most likely of a leaning upright
+UPRIGHT_PEAK_DEG = 0.3  # a weak look with a sharper peak is most likely of a leaning upright
 MAX_DRIFT_DEG, MAX_CROOKED_DRIFT_DEG = 12.0, 4.5  # with a less certain yaw, another wing's axes could pass for ours
 MOST_REJOIN_DEG = 20.0  # proved axes that a gap has lost still pull the yaw this far
 
@@ -130,7 +131,8 @@ class Axes:
     def want_a_look(self, t: float) -> bool:
         stretch = self._stretch
         due = stretch.unsure or (self._is_steady and stretch.sigmas_deg > STEADY_LOOK_DEG)
-        return due and stretch.moved_deg > NEW_NOISE_DEG / 2 and self._were_seen(t)
+        on_trial = stretch.unsure and self.hold is Hold.TRIAL and t - self._agreed_t < EAGER_TRIAL_S
+        return stretch.moved_deg > NEW_NOISE_DEG / 2 and (on_trial or (due and self._were_seen(t)))
 
     def observe(self, lines: Lines, yaw_deg: float, t: float, lean_rad: float, lens_sigma: float) -> bool:
         """`yaw_deg` is the vehicle's in the axes of the lines, whose vertical is wrong by about `lean_rad`.
@@ -156,7 +158,8 @@ class Axes:
         self._watch_for_a_rival(look, off_deg, lead, peak_deg)
         if self._is_proved and lead > RENEWING_LEAD and abs(off_deg) < GATE_DEG:
             self._agreed_t = t
-        if lead < MIN_LEAD and not (stretch.unsure and self.are_near(t) and not self._has_a_rival):
+        takes_single_lines = (stretch.unsure or self._is_proved) and self.are_near(t) and not self._has_a_rival
+        if lead < MIN_LEAD and not takes_single_lines:
             return False
         self._yaw.fade(self._shown_slot, self._slot, math.exp(-self._moved_deg / NEW_SCENE_DEG), scene_deg)
         staleness, self._moved_deg = math.sqrt(max(NEW_NOISE_DEG / (self._moved_deg + 1e-3), 1.0)), 0.0
@@ -256,6 +259,7 @@ class Axes:
 
     def _try(self, look: _Look, corners: int = 0) -> None:
         self.hold, self._first_bearing_deg, self._looks, self._misses = Hold.TRIAL, look.bearing_deg, 1, 0
+        self._agreed_t = look.t
         self._corners, self._left_deg, self._found_t = corners, 0.0, self._found_t if corners else look.t
         self._corner_deg = self._agreed_deg = self._moved_deg = self._rival_lead = self._opening_deg = 0.0
         self._yaw.remember(self._shown_slot, look.sigma_deg)
