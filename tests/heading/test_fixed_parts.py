@@ -7,6 +7,8 @@ from PIL import Image, ImageFilter
 
 from ringnavd import Camera, HeadingEstimator
 from ringnavd.heading.tracking.filters import without_snow
+from ringnavd.simulation.corridors import Corridors
+from ringnavd.simulation.simulator import Simulator
 from ringnavd.training import obstructions
 
 SIZE = (320, 240)
@@ -40,6 +42,15 @@ def test_dirt_is_found_where_it_is_and_forgotten_once_it_has_gone():
     assert flight.worst_deg < 1
     flight.turn(400, 14)
     assert flight.estimator.fixed_grid is None or flight.estimator.fixed_grid.mean() < 0.3 * grid.mean()
+
+
+def test_the_sharp_border_of_tape_over_the_lens_is_not_taken_for_a_far_wall():
+    flight, tape = Flight(Simulator(seed=504, site=Corridors)), np.arange(320) < 128
+    flight.t = 14
+    flight.tour(1)
+    flight.tour(7, spoil=covering(tape, 90))
+    assert np.ptp(flight.errors_deg) < 3
+    assert flight.estimator.fixed_grid[:, 15:17].any(axis=1).mean() > 0.5
 
 
 def test_a_hover_behind_text_still_tracks_and_hides_nothing_of_the_scene():

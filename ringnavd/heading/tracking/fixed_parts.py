@@ -17,6 +17,7 @@ MIN_TILT_DEG = 2.0  # a reported change that is more than noise, and that any le
 # stick to something new. The rest are this many frames apart, with a mask to keep up and with none.
 FIRST_LESSONS = 8
 STICKING_REST_FRAMES, MASKED_REST_FRAMES, CLEAR_REST_FRAMES = 2, 15, 75
+COVERED_SHARE, FOLLOWING = 0.75, 0.2  # when the matched cells suddenly fall to this share, the first lessons come again
 FIRST_WAIT_FRAMES, LONGEST_WAIT_FRAMES = 3, 24  # between looks back at an older frame, while the camera barely turns
 
 
@@ -31,6 +32,7 @@ class FixedParts:
         self._model = model
         self._tally: Tally | None = None
         self._lessons = self._frames = 0
+        self._usual_cells = 0.0
         self._key: Sight | None = None  # what a slow turn is measured from
         self._wait_frames = FIRST_WAIT_FRAMES
         self._past: list[Sight] = []  # the older of these is at least OLDER_S old, once there are two
@@ -42,6 +44,10 @@ class FixedParts:
 
     def matched(self, before: Sight, after: Sight) -> None:
         """The model's last pair is this one."""
+        cells = self._model.geometry.matched_cells
+        if cells < COVERED_SHARE * self._usual_cells:
+            self._lessons, self._usual_cells = 0, cells
+        self._usual_cells += FOLLOWING * (cells - self._usual_cells)
         if self._is_due() and not self._learn_from_turn(before, after) and self._key is None:
             self._key, self._frames, self._wait_frames = before, 1, FIRST_WAIT_FRAMES
 

@@ -15,6 +15,9 @@ MEMORY = 12.0  # comparisons. More would be surer, and slower to follow a shadow
 # An edge is fixed once it has stood still in this share of the comparisons, and this many more to rule out chance.
 # The share is low because figures that change are alike only now and then.
 FIXED_SHARE, FIXED_MARGIN = 0.25, 1.0
+# Chance leaves points and thin lines, and the sharp border of a plain patch is no wider. So a thin edge must lead a
+# higher share, and have been there in an older frame too. A lead never falls below zero, so the past does not delay it.
+THIN_SHARE, THIN_LEAD, MOST_LEAD = 0.4, 1.5, 4.0
 BLANK_WEIGHT = 0.4  # dirt shows no edge against what is as dark as itself, so a place without one says little
 VANISHING_WEIGHT = 3.0  # what outlasts a scene that vanishes is fixed, with no second look
 MIN_CHANGED_SHARE = 0.25  # of the edges. Noise and a few changing figures account for less
@@ -51,7 +54,7 @@ class Tally:
     """For each place, how often its edge stood still when it should have moved."""
 
     def __init__(self, like: Picture) -> None:
-        self._stood, self._asked = still_edges.new_planes(2, like.half)
+        self._stood, self._asked, self._lead = still_edges.new_planes(3, like.half)
         self._room = still_edges.new_planes(still_edges.COMPARISON_PLANES, like.half)
 
     def add_movement(self, a: Picture, b: Picture, flow_px: Singles, older: Picture | None = None) -> None:
@@ -62,9 +65,11 @@ class Tally:
         still, follows, before, after = still_edges.compare_edges(a.half, b.half, flow_px, self._room)
         followed = still * follows
         stood, asked = still - followed, (BLANK_WEIGHT + (1 - BLANK_WEIGHT) * before * after) * (1 - followed)
+        long_stood = stood
         if older and stood.mean() > MIN_AREA:
             lasted, _, had_edge, _ = still_edges.compare_edges(older.half, b.half, NO_FLOW, self._room)
-            stood *= 1 - had_edge + lasted
+            long_stood, stood = stood * lasted, stood * (1 - had_edge + lasted)
+        np.clip(self._lead + long_stood - THIN_SHARE * asked, 0, MOST_LEAD, out=self._lead)
         self._add(stood, asked)
 
     def add_vanishing(self, a: Picture, b: Picture) -> bool:
@@ -89,7 +94,7 @@ class Tally:
 
     def mask(self, like: Picture) -> Mask | None:
         fixed = self._stood > FIXED_SHARE * self._asked + FIXED_MARGIN
-        cores = ~_grown(~fixed)  # chance leaves points and thin lines, while a real edge is three pixels wide or more
+        cores = ~_grown(~fixed) | (self._lead > THIN_LEAD)
         return Mask(_grown(cores), like) if np.count_nonzero(cores) > MIN_AREA * cores.size else None
 
     def _add(self, stood: Singles, asked: Singles) -> None:
