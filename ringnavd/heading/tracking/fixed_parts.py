@@ -89,7 +89,8 @@ class FixedParts:
         a, b = (after, before) if self._model.measured_in_reverse else (before, after)
         older = self._older(after)
         may_circle = self._model.parallax_px > CIRCLING_PARALLAX * size_px
-        self._tally_for(a).add_movement(a.picture, b.picture, flow_px, older if may_circle else None)
+        too_soon = may_circle and len(self._past) < 2
+        self._tally_for(a).add_movement(a.picture, b.picture, flow_px, older if may_circle else None, too_soon)
         self._end_lesson(a, True)
         return True
 

@@ -57,10 +57,13 @@ class Tally:
         self._stood, self._asked, self._lead = still_edges.new_planes(3, like.half)
         self._room = still_edges.new_planes(still_edges.COMPARISON_PLANES, like.half)
 
-    def add_movement(self, a: Picture, b: Picture, flow_px: Singles, older: Picture | None = None) -> None:
+    def add_movement(
+        self, a: Picture, b: Picture, flow_px: Singles, older: Picture | None = None, too_soon: bool = False
+    ) -> None:
         """The camera turned, by a flow (2, cells). An edge that lies along the flow looks the same either way.
 
-        An object that the camera circles keeps its place between near frames, but not since an `older` one.
+        An object that the camera circles keeps its place between near frames, but not since an `older` one. It is
+        `too_soon` while no frame is old enough to show that.
         """
         still, follows, before, after = still_edges.compare_edges(a.half, b.half, flow_px, self._room)
         followed = still * follows
@@ -69,7 +72,8 @@ class Tally:
         if older and stood.mean() > MIN_AREA:
             lasted, _, had_edge, _ = still_edges.compare_edges(older.half, b.half, NO_FLOW, self._room)
             long_stood, stood = stood * lasted, stood * (1 - had_edge + lasted)
-        np.clip(self._lead + long_stood - THIN_SHARE * asked, 0, MOST_LEAD, out=self._lead)
+        if not too_soon:
+            np.clip(self._lead + long_stood - THIN_SHARE * asked, 0, MOST_LEAD, out=self._lead)
         self._add(stood, asked)
 
     def add_vanishing(self, a: Picture, b: Picture) -> bool:
