@@ -18,7 +18,7 @@ LEVEL_GAIN_SHARE, LEAST_GAIN_SHARE = 0.9, 0.3
 SETTLED_GAIN, SETTLED_SIGMA = 0.045, 0.015  # closed circles and axes overrule beyond the first, once this sure
 # A smaller error goes unsuspected, and a slide leaves the fit too unsure to show it. So the yaw's sigma always
 # allows for a share of the fitted gain, and of the fit's own sigma up to a limit.
-PER_FITTED_GAIN, PER_FIT_SIGMA, MOST_FIT_SIGMA = 0.4, 0.25, 0.05
+PER_FITTED_GAIN, PER_FIT_SIGMA, MOST_FIT_SIGMA = 0.5, 0.3, 0.05
 
 
 class Departure(NamedTuple):
