@@ -18,6 +18,7 @@ FIXED_SHARE, FIXED_MARGIN = 0.25, 1.0
 # Chance leaves points and thin lines, and the sharp border of a plain patch is no wider. So a thin edge must lead a
 # higher share, and have been there in an older frame too. A lead never falls below zero, so the past does not delay it.
 THIN_SHARE, THIN_LEAD, MOST_LEAD = 0.4, 1.5, 4.0
+PLAIN_RADIUS = 8  # in half-size pixels
 BLANK_WEIGHT = 0.4  # dirt shows no edge against what is as dark as itself, so a place without one says little
 VANISHING_WEIGHT = 3.0  # what outlasts a scene that vanishes is fixed, with no second look
 MIN_CHANGED_SHARE = 0.25  # of the edges. Noise and a few changing figures account for less
@@ -63,17 +64,16 @@ class Tally:
         """The camera turned, by a flow (2, cells). An edge that lies along the flow looks the same either way.
 
         An object that the camera circles keeps its place between near frames, but not since an `older` one. It is
-        `too_soon` while no frame is old enough to show that.
+        `too_soon` while no frame is old enough to show that, and then only the border of a plain patch counts as thin.
         """
         still, follows, before, after = still_edges.compare_edges(a.half, b.half, flow_px, self._room)
         followed = still * follows
         stood, asked = still - followed, (BLANK_WEIGHT + (1 - BLANK_WEIGHT) * before * after) * (1 - followed)
-        long_stood = stood
+        long_stood = stood * _beside_a_plain_patch(before + after > 0) if too_soon else stood
         if older and stood.mean() > MIN_AREA:
             lasted, _, had_edge, _ = still_edges.compare_edges(older.half, b.half, NO_FLOW, self._room)
-            long_stood, stood = stood * lasted, stood * (1 - had_edge + lasted)
-        if not too_soon:
-            np.clip(self._lead + long_stood - THIN_SHARE * asked, 0, MOST_LEAD, out=self._lead)
+            long_stood, stood = long_stood * lasted, stood * (1 - had_edge + lasted)
+        np.clip(self._lead + long_stood - THIN_SHARE * asked, 0, MOST_LEAD, out=self._lead)
         self._add(stood, asked)
 
     def add_vanishing(self, a: Picture, b: Picture) -> bool:
@@ -106,6 +106,15 @@ class Tally:
         for tally, news in ((self._stood, stood), (self._asked, asked)):
             tally *= kept
             tally += news
+
+
+def _beside_a_plain_patch(edges: Flags) -> Flags:
+    for _ in range(PLAIN_RADIUS):
+        edges = _grown(edges)
+    near = ~edges
+    for _ in range(PLAIN_RADIUS + 3):
+        near = _grown(near)
+    return near
 
 
 def _grown(plane: Flags) -> Flags:
