@@ -15,7 +15,7 @@ from cython import pointer
 from cython.cimports.libc.math import sqrtf
 from cython.cimports.libc.string import memset
 from cython.cimports.ringnavd.heading.tracking.bands import Band, band_of
-from cython.cimports.ringnavd.heading.vertical.edges import BLOCK_PX, MAX_EDGES, PerColumn, dot, normalise
+from cython.cimports.ringnavd.heading.vertical.edges import BLOCK_PX, MAX_EDGES, Block, PerColumn, dot, normalise
 from cython.cimports.ringnavd.heading.vertical.tracing import (
     Crossing,
     Rays,
@@ -31,6 +31,7 @@ NOISE_ENERGY = cython.declare(cython.const[cython.float], 1e5)  # what rounding 
 SAMPLES = cython.declare(cython.const[cython.float], 25)  # independent gradients in a block
 FEW_EDGES = cython.declare(cython.const[cython.int], 100)  # then faint ones are sought too, at half size
 MIN_SIGMA_RAD = cython.declare(cython.const[cython.float], 0.015)
+COARSE_REACH_PX = cython.declare(cython.const[cython.int], 20)  # the half-size band echoes a strong edge this far off
 LEAST_POINTS = cython.declare(cython.const[cython.int], 5)
 POINTS_A_BLOCK = cython.declare(cython.const[cython.float], 2)
 POINT_RAD = cython.declare(cython.const[cython.float], 0.0005)  # however well the points lie on one line
@@ -44,9 +45,8 @@ class EdgeFinder:
         columns, rows = (np.arange(side // block_px) * block_px + (block_px - 1) / 2 for side in (width, height))
         middles = np.dstack(np.meshgrid(columns, rows))
         self.pixels = middles[:, :, None] + [(0, 0), (1, 0), (0, 1)]
-        found: Any = np.empty((2 * len(rows) * len(columns), 5), np.float32)
         crossed: Any = np.empty((len(rows), len(columns)), np.uint8)
-        self.found, self.crossed = found, crossed
+        self.crossed = crossed
 
     def set_lens(self, rays: Any) -> None:
         """The unit direction of each of `pixels`."""
@@ -54,6 +54,7 @@ class EdgeFinder:
 
     def find(self, picture: Any, level_from_camera: cython.double[:, :], ignored: Any) -> int:
         """`ignored` is a coarse grid over the picture, which is over 0.5 where edges are not the scene's, or None."""
+        trace = cython.declare(Trace)
         i: i32
         band: Band = band_of(picture.full_band)
         count: i32 = self.scan(band, 1, ignored, 0)
@@ -65,46 +66,55 @@ class EdgeFinder:
         self.edges.count = 0
         taken: i32 = min(count, MAX_EDGES)
         for i in range(taken):
-            self.add(band, cython.address(self.found[i * count // taken, 0]))
+            block: pointer[Block] = cython.address(self.found[i * count // taken])
+            if self.trace_through(band, block, cython.address(trace)):
+                self.add(block, cython.address(trace))
         return int(self.edges.count)
 
     @cython.cfunc
-    def add(self, band: Band, block: p_f32) -> cython.void:
-        """The whole edge that runs through a block, or else the block alone. No edge is taken twice."""
-        trace = cython.declare(Trace)
+    def trace_through(self, band: Band, block: pointer[Block], trace: pointer[Trace]) -> cython.bint:
+        """Returns whether the block's edge is a new one. The trace may have too few points to use."""
+        strip: Strip = strip_along(band, block.along_x, block.along_y)
         crossing = cython.declare(Crossing)
-        along = cython.declare(cython.float[3])
-        x, y, along_x, along_y = block[0], block[1], block[2], block[3]
-        if self.crossed_at(x, y)[0]:
-            return
-        strip: Strip = strip_along(band, along_x, along_y)
-        crossing.at, crossing.place = cython.cast(i32, y if strip.upright else x), x if strip.upright else y
-        crossing.slope = along_x / along_y if strip.upright else along_y / along_x
+        if strip.upright:
+            crossing = Crossing(cython.cast(i32, block.y), block.x, block.along_x / block.along_y, 0)
+        else:
+            crossing = Crossing(cython.cast(i32, block.x), block.y, block.along_y / block.along_x, 0)
+        off_px: i32 = -block.reach_px
+        while off_px <= block.reach_px:
+            if self.is_taken(strip.upright, crossing.at, crossing.place + off_px):
+                return False
+            off_px += BLOCK_PX
         trace.count = 0
         if seek(cython.address(strip), cython.address(crossing)):
-            if self.crossed_at(crossing.place if strip.upright else x, y if strip.upright else crossing.place)[0]:
-                return
-            follow(cython.address(strip), crossing, cython.address(trace))
+            if self.is_taken(strip.upright, crossing.at, crossing.place):
+                return False
+            follow(cython.address(strip), crossing, trace)
+        return True
+
+    @cython.cfunc
+    def add(self, block: pointer[Block], trace: pointer[Trace]) -> cython.void:
+        """The whole edge that runs through a block, or else the block alone."""
+        along = cython.declare(cython.float[3])
         edges, n = cython.address(self.edges), self.edges.count
         ray: p_f32 = edges.ray[n]
+        length: f32 = abs(block.along_x) + abs(block.along_y)
         i: i32
-        self.ray_at(x, y, ray)
-        self.ray_at(x + along_x / (abs(along_x) + abs(along_y)), y + along_y / (abs(along_x) + abs(along_y)), along)
+        self.ray_at(block.x, block.y, ray)
+        self.ray_at(block.x + block.along_x / length, block.y + block.along_y / length, along)
         for i in range(3):
             along[i] -= ray[i]
-        edges.sigma_rad[n], edges.blocks[n] = block[4], 1
+        edges.sigma_rad[n], edges.blocks[n] = block.sigma_rad, 1
         if trace.count >= LEAST_POINTS:
-            self.fit(cython.address(trace), ray, along)
+            edges.sigma_rad[n], edges.blocks[n] = self.fit(trace, ray, along), trace.count / POINTS_A_BLOCK
             for i in range(trace.count):
                 self.crossed_at(trace.x[i], trace.y[i])[0] = True
-        for i in range(3):
-            edges.normal[n][i] = ray[(i + 1) % 3] * along[(i + 2) % 3] - ray[(i + 2) % 3] * along[(i + 1) % 3]
-        normalise(edges.normal[n])
+        square_to(ray, along, edges.normal[n])
         edges.count += 1
 
     @cython.cfunc
-    def fit(self, trace: pointer[Trace], ray: p_f32, along: p_f32) -> cython.void:
-        """The middle of the points' rays and their direction, from a rough one. Also sets the next edge's sigma."""
+    def fit(self, trace: pointer[Trace], ray: p_f32, along: p_f32) -> f32:
+        """Sets the middle of the points' rays, and refines their rough direction. Returns its sigma in radians."""
         rays = cython.declare(Rays)
         normal = cython.declare(cython.float[3])
         total: f32 = 0
@@ -121,8 +131,7 @@ class EdgeFinder:
         for k in range(3):
             along[k] -= outward * ray[k]
         normalise(along)
-        for k in range(3):
-            normal[k] = ray[(k + 1) % 3] * along[(k + 2) % 3] - ray[(k + 2) % 3] * along[(k + 1) % 3]
+        square_to(ray, along, normal)
         spread: f32 = 1e-12
         skew: f32 = 0
         square: f32 = 0
@@ -135,9 +144,11 @@ class EdgeFinder:
         for k in range(3):
             along[k] += skew / spread * normal[k]
         left: f32 = max(square - skew * skew / spread, 0) / (trace.count - 2)
-        n: i32 = self.edges.count
-        self.edges.sigma_rad[n] = sqrtf((SHARED_TIMES * left + total / trace.count * POINT_RAD * POINT_RAD) / spread)
-        self.edges.blocks[n] = trace.count / POINTS_A_BLOCK
+        return sqrtf((SHARED_TIMES * left + total / trace.count * POINT_RAD * POINT_RAD) / spread)
+
+    @cython.cfunc
+    def is_taken(self, upright: cython.bint, at: i32, place: f32) -> cython.bint:
+        return self.crossed_at(place, at)[0] if upright else self.crossed_at(at, place)[0]
 
     @cython.cfunc
     def crossed_at(self, x: f32, y: f32) -> cython.p_uchar:
@@ -206,9 +217,19 @@ class EdgeFinder:
                     y = (2 * row + 3) * BLOCK_PX * grid.shape[0] // (2 * band.height)
                     if grid[y, (2 * column + 3) * BLOCK_PX * grid.shape[1] // (2 * band.width)] > 0.5:
                         continue
-                found: p_f32 = cython.address(self.found[count, 0])
-                found[0], found[1] = (column + 1.5) * size * BLOCK_PX, (row + 1.5) * size * BLOCK_PX
-                found[2], found[3] = (-skew, radius + half_gap) if half_gap > 0 else (half_gap - radius, skew)
-                found[4] = sqrtf((mean - radius) / (mean + radius) / SAMPLES + MIN_SIGMA_RAD * MIN_SIGMA_RAD)
+                found: pointer[Block] = cython.address(self.found[count])
+                found.x, found.y = (column + 1.5) * size * BLOCK_PX, (row + 1.5) * size * BLOCK_PX
+                found.along_x = -skew if half_gap > 0 else half_gap - radius
+                found.along_y = radius + half_gap if half_gap > 0 else skew
+                found.reach_px = COARSE_REACH_PX if size > 1 else 0
+                found.sigma_rad = sqrtf((mean - radius) / (mean + radius) / SAMPLES + MIN_SIGMA_RAD * MIN_SIGMA_RAD)
                 count += 1
         return count
+
+
+@cython.cfunc
+def square_to(a: p_f32, b: p_f32, normal: p_f32) -> cython.void:
+    k: i32
+    for k in range(3):
+        normal[k] = a[(k + 1) % 3] * b[(k + 2) % 3] - a[(k + 2) % 3] * b[(k + 1) % 3]
+    normalise(normal)
