@@ -34,12 +34,12 @@ class Slide:
     def second_opinion(self, _):
         return NO_MATCH
 
-    def stretch(self, drift_deg, match_deg=0.0, match_sigma_deg=SHARP_DEG, way=SIDEWAYS, held=False):
+    def stretch(self, drift_deg, match_deg=0.0, match_sigma_deg=SHARP_DEG, way=SIDEWAYS, held=False, pair_deg=PAIR_DEG):
         """Eight pairs that are `drift_deg` wrong in all, and a match. Returns the change of yaw."""
         self._match, start_deg = Turn(match_deg, match_sigma_deg, 1.0, 2.4, np.eye(3)), self.yaw.yaw_deg
         for _ in range(8):
             self._t += 1 / 30
-            pair = Turn(drift_deg / 8, PAIR_DEG, 1.0, 0.3, np.eye(3), np.array(way))
+            pair = Turn(drift_deg / 8, pair_deg, 1.0, 0.3, np.eye(3), np.array(way))
             self.yaw.advance(pair.turn_deg, pair.sigma_deg, 1 / 30)
             self._keyframes.follow(Sight(self._t, None, LEVEL_CAMERA, True), pair, held)
         return self.yaw.yaw_deg - start_deg
@@ -59,7 +59,7 @@ class Bearing:
         self._deg = deg
 
     def square_axes(self, _):
-        return self._deg, 0.5, 10.0
+        return self._deg, 0.5, 20.0
 
 
 def test_a_rough_match_overrules_only_pairs_that_have_drifted():
@@ -105,18 +105,42 @@ def test_rough_matches_that_agree_do_not_vouch_for_the_pairs():
     assert slide.stretch(0.0, 1.5, ROUGH_DEG) > 0.4
 
 
+def test_a_match_is_weighed_by_the_drift_that_was_known_before_it():
+    assert flown(0.05).stretch(0.0, 2.0, 0.75) < 0.2
+
+
+def test_a_view_counts_for_more_than_a_keyframe_would_among_the_best_pairs():
+    moved_deg, match = [], Match(VIEW, Turn(1.0, ROUGH_DEG, 1.0), 1.0, ROUGH_DEG, 2.0, guided=True)
+    for as_a_view in (True, False):
+        slide = flown(0.0)
+        slide.yaw.remember(VIEW)
+        slide.stretch(0.0, way=AHEAD, held=True)
+        slide.yaw.take_correction_deg()
+        if as_a_view:
+            slide.matcher.apply(match)
+        else:
+            slide.matcher.apply_against(match, slide.yaw.drift_share)
+        moved_deg.append(slide.yaw.take_correction_deg())
+    assert moved_deg[0] > 3 * moved_deg[1] > 0
+
+
+def test_unsure_pairs_that_axes_hold_are_not_measured_again():
+    assert flown(0.05).stretch(0.3, held=True, pair_deg=0.4) == pytest.approx(0.3, abs=0.01)
+
+
 def test_a_slide_sideways_is_measured_again_although_axes_hold_it():
     assert abs(flown(0.05).stretch(0.3, held=True)) < 0.1
     assert flown(0.05).stretch(0.3, way=AHEAD, held=True) == pytest.approx(0.3, abs=0.01)
 
 
-def pulled_by_furniture_deg(slide):
+def pulled_by_furniture_deg(slide, last_pairs_deg=PAIR_DEG):
     yaw = slide.yaw
     axes, first_deg = Axes(yaw, AXES), yaw.yaw_deg
     for index, off_deg in enumerate([0.0] * 6 + [1.8]):
+        sigma_deg = last_pairs_deg if off_deg else PAIR_DEG
         for _ in range(30):
-            yaw.advance(0.5, PAIR_DEG, 1 / 30)
-            axes.follow(Turn(0.5, PAIR_DEG, 1.0))
+            yaw.advance(0.5, sigma_deg, 1 / 30)
+            axes.follow(Turn(0.5, sigma_deg, 1.0))
         axes.observe(Bearing(off_deg - 15 * index), 0.0, index, math.radians(0.3), 0.007)
     assert axes.hold is Hold.HELD
     return abs(yaw.yaw_deg - first_deg - 7 * 15)
@@ -125,3 +149,7 @@ def pulled_by_furniture_deg(slide):
 def test_furniture_a_little_off_the_axes_hardly_pulls_good_pairs():
     assert pulled_by_furniture_deg(flown(0.05)) < 0.5
     assert pulled_by_furniture_deg(flown(0.6)) > 1
+
+
+def test_axes_correct_pairs_that_were_good_and_have_turned_unsure():
+    assert pulled_by_furniture_deg(flown(0.05), last_pairs_deg=0.25) > 1.5
