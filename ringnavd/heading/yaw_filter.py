@@ -61,12 +61,6 @@ class YawFilter:
     def gain_variance(self) -> float:
         return self._settled[2]
 
-    @property
-    def gain_lever_deg(self) -> float:
-        """The part of the net turn that rests on the lens alone, since no circle or axes have checked it."""
-        _, both, gain = self._settled
-        return abs(both + self._turned_deg * gain) / max(gain, GAIN_SIGMA**2)
-
     def take_correction_deg(self) -> float:
         """How far evidence has moved the yaw since the last call."""
         correction_deg, self._correction_deg = self._correction_deg, 0.0

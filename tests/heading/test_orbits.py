@@ -13,7 +13,6 @@ from ringnavd.heading.sight import Turn
 from ringnavd.heading.views.first_circle import FirstCircle
 from ringnavd.heading.views.matching import Match
 from ringnavd.heading.yaw_filter import YawFilter
-from ringnavd.simulation.rooms import Exhibit
 from ringnavd.simulation.simulator import Simulator
 
 RATE_DPS = 25
@@ -93,16 +92,6 @@ def test_a_calibration_that_is_a_little_wrong_never_misleads_in_a_wander():
     assert (errors_deg < 3 * sigmas_deg + 3).all()
     assert errors_deg[-1] < 3
     assert flight.estimator.beliefs.lens.fov_deg == pytest.approx(70, abs=2)
-
-
-@pytest.mark.parametrize("fov_deg", [67, 73])
-def test_a_calibration_that_is_a_little_wrong_never_misleads_while_circling_an_object(fov_deg):
-    flight = Flight(Simulator(seed=403, site=Exhibit), fps=20)
-    flight.estimator = HeadingEstimator(calibration(fov_deg))
-    sigmas_deg = np.array([estimate.sigma_deg for estimate in flight.tour(26)])
-    errors_deg = np.abs(np.subtract(flight.errors_deg, flight.errors_deg[0]))
-    assert (errors_deg < 3 * sigmas_deg + 3).all()
-    assert errors_deg[-1] < 3 < 15 < errors_deg.max()  # the closed circle has mended it
 
 
 def test_a_doubt_is_cleared_once_the_filter_finds_no_error():

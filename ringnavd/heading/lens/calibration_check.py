@@ -1,6 +1,5 @@
 """Decides whether a calibration fits the pictures, and keeps the yaw's sigma honest while that is in doubt."""
 
-import math
 from typing import NamedTuple
 
 from ringnavd.heading.sight import Turn
@@ -16,9 +15,6 @@ MOST_AHEAD = 0.2  # of that ratio, for a pair to make a suspicion last
 # A camera that looks down sees flat ground, which fits many lenses: from 18° it shows only a misfit, and from 57° none.
 LEVEL_GAIN_SHARE, LEAST_GAIN_SHARE = 0.9, 0.3
 SETTLED_GAIN, SETTLED_SIGMA = 0.045, 0.015  # closed circles and axes overrule beyond the first, once this sure
-# A smaller error goes unsuspected, and a slide leaves the fit too unsure to show it. So the yaw's sigma always
-# allows for a share of the fitted gain, and of the fit's own sigma up to a limit.
-PER_FITTED_GAIN, PER_FIT_SIGMA, MOST_FIT_SIGMA = 0.5, 0.3, 0.05
 
 
 class Departure(NamedTuple):
@@ -45,17 +41,12 @@ class CalibrationCheck:
         self._yaw, self._checked_yaw_deg = yaw, yaw.yaw_deg
         self._pairs = self._suspect_pairs = self._misfit_pairs = 0
         self.suspected_share = 0.0  # of each turn, which the filter has not been told of
-        self._told_share = self._unproven_share = 0.0
+        self._told_share = 0.0
         self.is_doubted = False  # the filter has been told, and has not settled it
 
     @property
     def doubt_deg(self) -> float:
         return self.suspected_share * abs(self._yaw.yaw_deg - self._checked_yaw_deg)
-
-    @property
-    def unproven_deg(self) -> float:
-        """What the pairs leave open. The filter is not told, or it would blame a good lens for the pairs' own drift."""
-        return self._unproven_share * self._yaw.gain_lever_deg
 
     @property
     def wants_pairs(self) -> bool:
@@ -65,8 +56,6 @@ class CalibrationCheck:
         """Call it for each pair that the fit has taken."""
         yaw = self._yaw
         self._pairs += 1
-        fitted = PER_FITTED_GAIN * min(abs(off.gain), MISFIT_GAIN)
-        self._unproven_share = math.hypot(fitted, PER_FIT_SIGMA * min(off.gain_sigma, MOST_FIT_SIGMA))
         if yaw.gain_variance < SETTLED_SIGMA**2:
             self.is_doubted = False
             if abs(yaw.gain) > SETTLED_GAIN:

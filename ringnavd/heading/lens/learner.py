@@ -85,12 +85,12 @@ class LensLearner(LensInUse):
     @property
     def doubt_deg(self) -> float:
         """How wrong the yaw is if a zoom or a misfit, which is still only suspected, proves real."""
-        return abs(self.zoom.doubt_deg) + max(self._check.doubt_deg, self._check.unproven_deg)
+        return abs(self.zoom.doubt_deg) + self._check.doubt_deg
 
     def keep_doubts(self) -> None:
         """This lens is being given up, so what is suspected of it can no longer be settled."""
-        self._yaw.doubt(math.hypot(self.zoom.doubt_deg, self._check.unproven_deg))
         self._yaw.doubt_lens(self._check.suspected_share)
+        self._yaw.doubt(self.zoom.doubt_deg)
 
     def forget_frames(self) -> None:
         self._key: Sight | None = None
