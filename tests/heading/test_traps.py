@@ -139,7 +139,7 @@ def roll_flip(t):
 
 
 FLIPS = [(pitch_flip, 0, seed) for seed in (304, 318, 332, 407, 408, 439)]
-FLIPS += [(back_flip, 0, 2216), (roll_flip, 0, 302), (pitch_flip, 45, 1249), (roll_flip, 90, 215)]
+FLIPS += [(back_flip, 0, 2216), (roll_flip, 0, 302), (pitch_flip, 45, 1250), (roll_flip, 90, 215)]
 
 
 @pytest.mark.parametrize(("motion", "looking_down_deg", "seed"), FLIPS)

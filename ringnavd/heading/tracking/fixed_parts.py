@@ -90,7 +90,7 @@ class FixedParts:
         older = self._older(after)
         may_circle = self._model.parallax_px > CIRCLING_PARALLAX * size_px
         too_soon = may_circle and len(self._past) < 2
-        self._tally_for(a).add_movement(a.picture, b.picture, flow_px, older if may_circle else None, too_soon)
+        self._tally_for(a).add_movement(a.picture, b.picture, flow_px, older if may_circle else None, too_soon=too_soon)
         self._end_lesson(a, True)
         return True
 

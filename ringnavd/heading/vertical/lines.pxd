@@ -16,7 +16,8 @@ ctypedef PerDirection Directions[3]
 cdef struct Line:
     float ray[3]
     float normal[3]
-    float variance  # of its direction in the picture
+    float fit_variance  # of its direction in the picture
+    float variance  # with what may have bent it
     float worth  # from 0 to 1: one block may be any texture
     int bundle  # or MAX_BUNDLES
 

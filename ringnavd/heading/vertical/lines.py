@@ -74,7 +74,7 @@ class Lines:
                 continue  # it may be upright
             along: f32 = line.ray[0] * line.normal[1] - line.ray[1] * line.normal[0]
             away: f32 = max(1 - along * along / flat, TOO_NEAR)
-            own: f32 = line.variance - BENT_RAD * BENT_RAD + LEVEL_BENT_RAD * LEVEL_BENT_RAD
+            own: f32 = line.fit_variance + LEVEL_BENT_RAD * LEVEL_BENT_RAD
             variance: f32 = (own * away + lean_variance * (1 - flat)) / flat + 1 / (12 * per_rad * per_rad)
             odds: f32 = LEVEL_ODDS * line.worth / sqrtf(variance)
             width: f32 = 5 * variance * per_rad * per_rad
@@ -146,7 +146,7 @@ class Lines:
                     total, members, weights[i] = total + weights[i], members + edges.blocks[i], 0
             normalise(line.normal)
             normalise(line.ray)
-            line.variance = 1 / total + BENT_RAD * BENT_RAD
+            line.fit_variance, line.variance = 1 / total, 1 / total + BENT_RAD * BENT_RAD
             line.worth, line.bundle = min(members / FULL_LINE_BLOCKS, 1), MAX_BUNDLES
             self.count += 1
 
