@@ -9,7 +9,7 @@ from ringnavd.heading.sight import Turn
 from ringnavd.heading.vertical.lines import Lines
 from ringnavd.heading.yaw_filter import ROUGH_DRIFT_SHARE, YawFilter
 
-MIN_LEAD = 12.0  # in the log of the likelihood, over any other bearing: such a look is clear
+MIN_LEAD = 15.0  # in the log of the likelihood, over any other bearing: such a look is clear
 MAX_LEAN_RAD = math.radians(2.5)
 
 # A part of a look's error lasts for as long as the scene does.
