@@ -53,13 +53,17 @@ def flown(drift_deg):
 
 
 class Bearing:
-    """Lines that clearly show axes."""
+    """Lines that show axes, and by default clearly."""
 
-    def __init__(self, deg):
-        self._deg = deg
+    def __init__(self, deg, lead=20.0):
+        self._deg, self._lead = deg, lead
 
     def square_axes(self, _):
-        return self._deg, 0.5, 20.0
+        return self._deg, 0.5, self._lead
+
+    def axes_near(self, expected_deg, sigma_deg):
+        share = sigma_deg**2 / (sigma_deg**2 + 0.5**2)
+        return share * math.remainder(self._deg - expected_deg, 90), share * 0.5**2
 
 
 def test_a_rough_match_overrules_only_pairs_that_have_drifted():
@@ -153,3 +157,30 @@ def test_furniture_a_little_off_the_axes_hardly_pulls_good_pairs():
 
 def test_axes_correct_pairs_that_were_good_and_have_turned_unsure():
     assert pulled_by_furniture_deg(flown(0.05), last_pairs_deg=0.25) > 1.5
+
+
+def turn_and_look(axes, yaw, second, lines):
+    for _ in range(30):
+        yaw.advance(0.5, PAIR_DEG, 1 / 30)
+        axes.follow(Turn(0.5, PAIR_DEG, 1.0))
+    axes.observe(lines, 0.0, second, math.radians(0.3), 0.007)
+
+
+@pytest.mark.parametrize(("looks", "counts"), [(6, False), (14, True)])
+def test_a_few_lines_count_among_sure_pairs_once_the_axes_have_lasted_round_two_corners(looks, counts):
+    yaw = YawFilter(4)
+    axes = Axes(yaw, AXES)
+    for second in range(looks):
+        turn_and_look(axes, yaw, second, Bearing(-15 * second))
+    turn_and_look(axes, yaw, looks, Bearing(1.5 - 15 * looks, lead=4.0))
+    assert (abs(yaw.yaw_deg - 15 * (looks + 1)) > 0.2) == counts
+
+
+def test_unsure_pairs_call_for_another_look_at_axes_that_were_just_seen():
+    yaw = YawFilter(4)
+    axes = Axes(yaw, AXES)
+    turn_and_look(axes, yaw, 10, Bearing(0))
+    axes.follow(Turn(2.0, PAIR_DEG, 1.0))
+    assert not axes.want_a_look(10.1)
+    axes.follow(Turn(2.0, 0.4, 1.0))
+    assert (axes.hold, axes.want_a_look(10.2), axes.want_a_look(13)) == (Hold.TRIAL, True, False)
