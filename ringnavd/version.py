@@ -1,3 +1,3 @@
 """The release. pyproject.toml reads it from here."""
 
-VERSION = "0.7.2"
+VERSION = "0.7.3"
