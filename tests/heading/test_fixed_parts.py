@@ -8,10 +8,12 @@ from PIL import Image, ImageFilter
 from ringnavd import Camera, HeadingEstimator
 from ringnavd.heading.tracking.filters import without_snow
 from ringnavd.simulation.corridors import Corridors
+from ringnavd.simulation.rooms import Exhibit
 from ringnavd.simulation.simulator import Simulator
 from ringnavd.training import obstructions
 
 SIZE = (320, 240)
+TAPE = np.arange(SIZE[0]) < 128
 
 
 def covering(opacity, grey):
@@ -45,12 +47,25 @@ def test_dirt_is_found_where_it_is_and_forgotten_once_it_has_gone():
 
 
 def test_the_sharp_border_of_tape_over_the_lens_is_not_taken_for_a_far_wall():
-    flight, tape = Flight(Simulator(seed=504, site=Corridors)), np.arange(320) < 128
+    flight = Flight(Simulator(seed=504, site=Corridors))
     flight.t = 14
     flight.tour(1)
-    flight.tour(7, spoil=covering(tape, 90))
+    flight.tour(7, spoil=covering(TAPE, 90))
     assert np.ptp(flight.errors_deg) < 3
     assert flight.estimator.fixed_grid[:, 15:17].any(axis=1).mean() > 0.5
+
+
+def test_tape_that_is_there_from_the_start_is_hidden_within_half_a_second():
+    flight = Flight(Simulator(seed=401, site=Corridors))
+    flight.t = 14
+    flight.tour(0.45, spoil=covering(TAPE, 90))
+    assert flight.estimator.fixed_grid[:, 15:17].any(axis=1).mean() > 0.5
+
+
+def test_the_thin_edges_of_a_circled_object_are_not_hidden_before_it_can_be_seen_to_turn():
+    flight = Flight(Simulator(seed=400, site=Exhibit))
+    flight.tour(0.45)
+    assert flight.estimator.fixed_grid is None or flight.estimator.fixed_grid.mean() < 0.01
 
 
 def test_a_hover_behind_text_still_tracks_and_hides_nothing_of_the_scene():
