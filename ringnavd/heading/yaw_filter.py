@@ -16,6 +16,8 @@ SHARED_FOR_S = 1.5
 # That allows for rough footage. Good footage drifts by a small share of it, which is learned in flight.
 LEAST_DRIFT_SHARE, ROUGH_DRIFT_SHARE = 0.05, 0.4
 DRIFT_LEARNING = 0.15
+# What was learned does not hold for pairs that are this much less sure than usual, as when the light fails.
+WORSE_TIMES, SIGMA_FOLLOWING = 1.5, 0.02
 SIGMA_PER_MEAN_SIZE = math.sqrt(math.pi / 2)
 
 
@@ -48,6 +50,7 @@ class YawFilter:
         self._covariance = np.zeros((FIRST_VIEW + view_count,) * 2)
         self._covariance[GAIN, GAIN] = GAIN_SIGMA**2
         self._errors = PairErrors()
+        self._usual_sigma_deg = 0.0
         self._lens_from_deg = 0.0  # the yaw at which the present lens came into use
         self._through_lens = np.zeros(view_count, bool)  # the views that were remembered since
         self._settle()
@@ -77,6 +80,9 @@ class YawFilter:
         A `still` pair has no motion to misread, so its error is only noise, which no other pair shares.
         """
         self._added += sigma_deg**2 if still else self._errors.added_variance(sigma_deg, elapsed_s)
+        if sigma_deg > WORSE_TIMES * self._usual_sigma_deg:
+            self._learn_drift(ROUGH_DRIFT_SHARE)
+        self._usual_sigma_deg += SIGMA_FOLLOWING * (sigma_deg - self._usual_sigma_deg)
         self._turned_deg += turn_deg * self.gain_share
         self.yaw_deg += self.true_turn_deg(turn_deg)
         return turn_deg * self.gain * self.gain_share
@@ -88,9 +94,7 @@ class YawFilter:
 
     def note_drift(self, slot: int, innovation_deg: float) -> None:
         """A sharp match found the pairs this wrong since that slot. Call before it corrects them."""
-        share = SIGMA_PER_MEAN_SIZE * abs(innovation_deg) / math.sqrt(self.variance_from(slot) + 1e-9)
-        change = DRIFT_LEARNING * (max(share, LEAST_DRIFT_SHARE) - self.drift_share)
-        self.drift_share = min(self.drift_share + change, ROUGH_DRIFT_SHARE)
+        self._learn_drift(SIGMA_PER_MEAN_SIZE * abs(innovation_deg) / math.sqrt(self.variance_from(slot) + 1e-9))
 
     def doubt_views(self, slots: Iterable[int], sigma_deg: float) -> None:
         """Each of these views may be this far out, and so may all of them together."""
@@ -189,6 +193,10 @@ class YawFilter:
         kalman_gain[views] = link[views] / variance
         covariance -= np.outer(kalman_gain, link) + np.outer(link - variance * kalman_gain, kalman_gain)
         self.view_yaws_deg[slots] += kalman_gain[views] * innovation_deg
+
+    def _learn_drift(self, share: float) -> None:
+        change = DRIFT_LEARNING * (max(share, LEAST_DRIFT_SHARE) - self.drift_share)
+        self.drift_share = min(self.drift_share + change, ROUGH_DRIFT_SHARE)
 
     def _move(self, change: Floats) -> float:
         self.view_yaws_deg += change[FIRST_VIEW:]

@@ -71,6 +71,12 @@ def test_a_rough_match_overrules_only_pairs_that_have_drifted():
     assert flown(0.6).stretch(0.0, 1.5, ROUGH_DEG) > 0.4
 
 
+def test_a_rough_match_counts_again_once_good_pairs_have_become_less_sure():
+    moved_deg = [flown(0.05).stretch(0.0, 1.5, ROUGH_DEG, pair_deg=times * PAIR_DEG) for times in (1.3, 2)]
+    assert moved_deg[0] < 0.1
+    assert moved_deg[1] > 0.6
+
+
 def test_a_sharp_match_still_corrects_good_pairs():
     assert abs(flown(0.05).stretch(0.5)) < 0.15
 
