@@ -49,6 +49,7 @@ class OpenPlace:
         self._known: KnownPlace | None = None
         self._search: Search | None = None
         self._why_unusable: str | None = None
+        self._told: set[str] = set()  # hindrances
         self._lapsed_t: float | None = None
         self._start_loading()
 
@@ -86,10 +87,11 @@ class OpenPlace:
             from ringnavd.places.search import Search
 
             self._search, self.phase = Search(self._known, self.name, estimator), Phase.SEARCHING
-            if self._search.hindrance and not self._search.change:
-                self._report(f'Looking for the place "{self.name}", but {self._search.hindrance}.', "warning")
         self._search.name = self.name
         self._search.advance()
+        if (hindrance := self._search.hindrance) and hindrance not in self._told and not self._search.change:
+            self._told.add(hindrance)
+            self._report(f'Looking for the place "{self.name}", but {hindrance}.', "warning")
         if self._search.change and self.phase is Phase.SEARCHING:
             self._give_up(f"{self._search.change}. Set the heading to remember it afresh")
         if north := estimator.north:

@@ -33,6 +33,13 @@ def reported_up(estimator: HeadingEstimator) -> Floats | None:
     return up
 
 
+def tilt_no_longer_fits(survey: Survey, estimator: HeadingEstimator) -> bool:
+    """A camera that was knocked far moves unlike the vehicle. One behind a gimbal did so in the survey too."""
+    if estimator.beliefs.tilt.origin is not TiltOrigin.SET_ASIDE:
+        return False
+    return 2 * sum(view.reported_up is not None for view in survey.views) > len(survey.views)
+
+
 def what_changed(survey: Survey, camera: Camera, mount: Mount) -> str | None:
     """A lens that has been refined or calibrated since is the same lens."""
     old = survey.camera

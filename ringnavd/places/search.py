@@ -10,7 +10,7 @@ from ringnavd.places.camera_check import CameraCheck
 from ringnavd.places.known_place import KnownPlace
 from ringnavd.places.look import WEIGHT_POWER, Look, Looker
 from ringnavd.places.pausing import Steps
-from ringnavd.places.same_camera import reported_up, what_changed
+from ringnavd.places.same_camera import reported_up, tilt_no_longer_fits, what_changed
 from ringnavd.places.verdict import SAME_NORTH_DEG, Verdict, faces_the_floor
 
 # A step takes up to a millisecond. A look at a strange place takes 5, one at a known place 30, and 55 with its relief.
@@ -21,6 +21,7 @@ NEW_VIEW_DEG = 30.0  # a turn that cuts the rest between looks to a third
 MAX_SIGMA_DEG = 2.5  # of a restored north, so that two sigmas stay within 5°
 PROOF_LASTS_S = 3.0
 FLOOR_ALONE = "the camera faces the floor, which another room may share, so it is unlikely to be known. Set the heading"
+KNOCKED = "the reported tilt no longer fits the pictures, so the camera may have moved. Check it, and set the heading"
 
 
 class Search:
@@ -31,7 +32,8 @@ class Search:
         self._given_camera = estimator.camera
         camera = estimator.beliefs.lens.picture_camera
         self.change = what_changed(place.survey, camera, estimator.mount)  # which ends the search
-        self.hindrance = FLOOR_ALONE if faces_the_floor(vehicle_from_camera(estimator.mount)) else None
+        self._survey, self._floor_alone = place.survey, faces_the_floor(vehicle_from_camera(estimator.mount))
+        self._may_be_knocked = False  # which suspends it
         self._looker = Looker(place, camera)
         self._camera, self._verdict, self._epoch = CameraCheck(), Verdict(), -1
         self._work: Steps[None] | None = None
@@ -42,12 +44,20 @@ class Search:
         self._steps, self._is_promising = 0, False  # of the last look
         self._looked_yaw_deg = 0.0
 
+    @property
+    def hindrance(self) -> str | None:
+        return KNOCKED if self._may_be_knocked else FLOOR_ALONE if self._floor_alone else None
+
     def is_for(self, estimator: HeadingEstimator) -> bool:
         return estimator is self.estimator and estimator.camera is self._given_camera
 
     def advance(self) -> None:
         estimate, sight = self.estimator.estimate, self.estimator.sight
         if self.change or not estimate or not sight or estimate.state is not State.TRACKING:
+            return
+        self._may_be_knocked = tilt_no_longer_fits(self._survey, self.estimator)
+        if self._may_be_knocked:
+            self._work = self._proof = self._latest = None
             return
         if estimate.epoch != self._epoch:
             self._verdict, self._epoch = Verdict(), estimate.epoch

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 import numpy as np
 import pytest
-from places.visits import CAMERA, REARRANGED, SEED, circle, film, fly, simulator
+from places.visits import CAMERA, REARRANGED, SEED, Keeper, circle, film, fly, simulator
 
 from ringnavd import Camera, HeadingEstimator
 from ringnavd.heading.angles import attitude_matrix, vehicle_from_camera, wrap_deg
@@ -224,6 +224,28 @@ def test_a_change_that_the_options_do_not_show_is_seen_in_the_pictures(hall, swa
     north, _, change = search(hall, film(simulator(**swapped), 8, 0.3, yaw_deg=10, rate_dps=20))
     assert north is None
     assert words in change
+
+
+def test_a_camera_that_has_stopped_following_the_reported_tilt_restores_north_only_if_it_never_did(tmp_path):
+    def visit(name, frames, rocking_deg, set_north=False):
+        """The vehicle rocks, and the camera does not."""
+        estimator = HeadingEstimator(CAMERA)
+        with Keeper(tmp_path, name) as keeper:
+            for pixels, t, heading_deg in frames:
+                estimator.update(pixels, t, rocking_deg * np.sin(4 * t), 0)
+                if set_north and t == 0:
+                    estimator.set_heading(heading_deg)
+                if t > 0.5:
+                    keeper.observe(estimator)
+        return estimator.north, [message for message in keeper.said if "may have moved" in message]
+
+    visit("fixed", circle(simulator()), 0, set_north=True)
+    visit("gimbal", circle(simulator()), 12, set_north=True)
+    frames = list(film(simulator(), 5, 0.3, yaw_deg=60, rate_dps=20))
+    north, warnings = visit("fixed", frames, 12)
+    assert (north, len(warnings)) == (None, 1)
+    north, warnings = visit("gimbal", frames, 12)
+    assert (north.place, warnings) == ("gimbal", [])
 
 
 def test_other_options_are_another_camera_but_a_refined_lens_is_not():
