@@ -27,6 +27,10 @@ SUMMARIES = {
     Phase.REMEMBERING: 'Remembering north in "{name}".',
     Phase.IDLE: '"{name}" was chosen after north was set, so it stays as it is until the heading is set again.',
 }
+UNRESTORED = {  # at the end of a replay
+    Phase.EMPTY: 'North was not restored: nothing is remembered of the place "{name}".',
+    Phase.SEARCHING: 'North is unset at the end: the place "{name}" was not recognised.',
+}
 
 Result = TypeVar("Result")
 log = logging.getLogger("ringnavd")
@@ -65,6 +69,8 @@ class PlaceKeeper:
             self._report(f"The place {message}.", "warning")
         elif place and saving and self._wait:
             self._report(f'The place "{place.name}" now holds {place.views} views.', "info")
+        elif place and self._wait and not failure and place.phase in UNRESTORED:
+            self._report(UNRESTORED[place.phase].format(name=place.name), "info")
 
     def observe(self, estimator: HeadingEstimator) -> None:
         """Call after each frame, and before its estimate is used: north may have been restored in it."""

@@ -55,6 +55,14 @@ def test_replay_restores_north_only_from_a_place_that_it_is_given(ringnavd, reco
     assert abs(wrap_deg(float(second["heading_deg"]) - float(first["heading_deg"]))) < 1
 
 
+def test_replay_says_why_north_did_not_come_from_the_place(ringnavd, recording, data_dir):
+    def said(name):
+        return ringnavd("replay", recording, "--data-dir", data_dir, "--place", name).stderr
+
+    assert 'nothing is remembered of the place "hal"' in said("hal")
+    assert 'the place "hall" was not recognised' in said("hall")
+
+
 def test_replay_writes_no_place_in_a_data_folder_that_a_daemon_has(ringnavd, recording, data_dir):
     stored = sorted(data_dir.rglob("*"))
     with owning(data_dir):
