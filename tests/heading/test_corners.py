@@ -127,6 +127,16 @@ def test_a_corridor_is_not_taken_for_another_whose_floor_and_ceiling_it_shares(b
     assert 80 < error_deg < sigma_deg
 
 
+@pytest.mark.parametrize(("seed", "dark_from_s", "dark_s"), [(404, 4, 1.57), (420, 44, 1.73)])
+def test_a_rough_match_across_a_blackout_does_not_mislead(seed, dark_from_s, dark_s):
+    flight = Flight(Simulator(seed=seed, site=Corridors))
+    for seconds, spoil in (dark_from_s, None), (dark_s, np.zeros_like), (5, None):
+        for _ in range(round(seconds * flight.fps)):
+            flight.see(flight.simulator.tour(flight.t), 0.75 + 0.45 * np.sin(flight.t / 17), spoil)
+    errors_deg = np.abs(np.unwrap(flight.errors_deg, period=360) - flight.errors_deg[0])
+    assert (errors_deg < [3 * estimate.sigma_deg + 3 for estimate in flight.estimates]).all()
+
+
 def test_proved_axes_take_back_the_error_of_a_gap_and_leave_its_sigma():
     error_deg, sigma_deg = across_a_gap(407, 5, 51, 52.5, 57)
     assert (error_deg < 1, sigma_deg > 30) == (True, True)

@@ -16,6 +16,7 @@ from ringnavd.heading.yaw_filter import GAIN_SIGMA, ROUGH_DRIFT_SHARE, YawFilter
 REACH_SHARE, MAX_REACH_DEG = 0.4, 30.0  # of the field of view: frames further apart overlap too little to match well
 SEARCH_REACHES = 1.3  # within this, the expected turn is worth starting the search from
 MAX_SIGMA_DEG, ROUGH_SHARE = 1.5, 0.5
+ROUGHEST_DEG = 2.0  # over a long baseline, a match with a larger sigma is often 10° or 20° wrong
 SIGMA_FLOOR_DEG = 0.05  # matches with one frame share errors that the model cannot see, such as its rolling shutter
 ADRIFT_SIGMA_DEG = 12.0  # a frame whose direction is less sure than this has to be searched for
 MAX_UNEXPECTED_DEG = 20.0  # a lens a few percent off gives this after one circle; a look-alike wall gives more
@@ -130,7 +131,7 @@ class Matcher:
             turn = allowing_for_slides(self._model, self._focal_px, earlier, sight, turn)
             turn = turn._replace(sigma_deg=math.hypot(turn.sigma_deg, doubt_deg))
         # A rough match repeats its error each time, so it is taken only where it improves much on what is known.
-        if turn.sigma_deg > max(MAX_SIGMA_DEG, ROUGH_SHARE * min(prior_sigma_deg, ADRIFT_SIGMA_DEG)):
+        if turn.sigma_deg > min(max(MAX_SIGMA_DEG, ROUGH_SHARE * prior_sigma_deg), ROUGHEST_DEG):
             return None
         slide_doubt = SLIDE_DOUBT if turn.sigma_deg < ROUGH_DEG else ROUGH_SLIDE_DOUBT
         sigma_deg = math.hypot(turn.sigma_deg, SIGMA_FLOOR_DEG, slide_doubt * innovation_deg() * guided)
