@@ -5,11 +5,12 @@ import pytest
 from heading.flying import hover, sight_of
 
 from ringnavd import HeadingEstimator
-from ringnavd.heading.angles import vehicle_from_camera
-from ringnavd.heading.sight import Turn
+from ringnavd.heading.angles import attitude_matrix, vehicle_from_camera
+from ringnavd.heading.sight import Sight, Turn
 from ringnavd.heading.tracking.picture import Picture
 from ringnavd.heading.views.view_ring import Mode, ViewRing
 from ringnavd.heading.views.view_store import MAX_BYTES, ViewStore, view_capacity
+from ringnavd.heading.views.whereabouts import Whereabouts
 from ringnavd.heading.yaw_filter import YawFilter
 from ringnavd.simulation.simulator import Simulator
 
@@ -114,10 +115,12 @@ class Circuit:
     def sight(self):
         return sight_of(self.room, self.t, hover(self.t, self.yaw_deg))
 
-    def step(self, turn_deg, bias_deg=0.0):
+    def step(self, turn_deg, bias_deg=0.0, ahead_deg=0.0):
+        """The pictures ignore the travel, as if every place looked like the first."""
         self.t, self.yaw_deg = self.t + 1 / 30, self.yaw_deg + turn_deg
         self.filter.advance(turn_deg + bias_deg, 0.05, 1 / 30)
-        self.ring.observe(self.sight(), Turn(turn_deg + bias_deg, 0.05, 1.0, 0.05), held=False)
+        travel = (abs(ahead_deg), np.eye(3), np.array([0, 0, -np.sign(ahead_deg)])) if ahead_deg else (0.05,)
+        self.ring.observe(self.sight(), Turn(turn_deg + bias_deg, 0.05, 1.0, *travel), held=False)
         return self.ring.mode(self.t)
 
 
@@ -151,3 +154,35 @@ def test_a_relock_must_agree_with_axes_that_have_held_since_its_view(room, wrong
     for _ in range(10):
         circuit.step(0.1)
     assert circuit.filter.yaw_deg - circuit.yaw_deg == pytest.approx(left_deg, abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("legs_deg", "dark_s", "relocks"),
+    [([25], 1, True), ([120], 1, False), ([-120], 1, False), ([120, -120], 1, True), ([120], 12, True)],
+)
+def test_a_view_that_the_vehicle_has_left_behind_gives_no_relock(room, legs_deg, dark_s, relocks):
+    circuit = Circuit(room)
+    for _ in range(6):
+        circuit.step(15)
+    for leg_deg in legs_deg:
+        for _ in range(20):
+            circuit.step(0.1, ahead_deg=leg_deg / 20)
+    circuit.filter.doubt(100)
+    circuit.t, circuit.yaw_deg = circuit.t + dark_s, -30
+    circuit.resume()
+    for _ in range(30):
+        circuit.step(1)
+    assert (abs(circuit.filter.yaw_deg - circuit.yaw_deg) < 1) == relocks
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_way_round_a_block_comes_back_whichever_way_the_vehicle_and_its_camera_face(seed):
+    rng, whereabouts = np.random.default_rng(seed), Whereabouts()
+    level_from_camera, left = vehicle_from_camera(tuple(rng.uniform(-90, 90, 3))), []
+    whereabouts.remember(0)
+    for course_deg in rng.uniform(0, 360) + np.arange(0, 360, 90):
+        for yaw_deg in rng.uniform(-720, 720, 10):
+            step = level_from_camera.T @ attitude_matrix(0, 0, course_deg - yaw_deg)[:, 0]
+            whereabouts.follow(Sight(0, None, level_from_camera, True), Turn(0, 0, 1, 12, np.eye(3), -step), yaw_deg)
+        left.append(whereabouts.has_left(0))
+    assert left == [True, True, True, False]

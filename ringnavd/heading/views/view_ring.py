@@ -21,6 +21,7 @@ from ringnavd.heading.views.keyframes import Keyframes
 from ringnavd.heading.views.landmarks import shares_landmarks
 from ringnavd.heading.views.matching import ADRIFT_SIGMA_DEG, LARGE_DEG, MAX_UNEXPECTED_DEG, Match, Matcher, Tilt
 from ringnavd.heading.views.view_store import ViewStore
+from ringnavd.heading.views.whereabouts import Whereabouts
 from ringnavd.heading.yaw_filter import GAIN_SIGMA, YawFilter
 
 VIEW_SPACING_REACHES, VIEW_SPACING_S = 0.6, 2.0  # a new view is kept after such a turn, or such a time without a match
@@ -72,6 +73,7 @@ class ViewRing:
         self._matcher = Matcher(model, camera, vehicle_from_camera, yaw)
         self._keyframes = Keyframes(self._matcher, yaw, capacity - 1)
         self.store = ViewStore(yaw, capacity - 1, self._matcher.reach_deg)
+        self._whereabouts = Whereabouts()
         self._suspicion: _Suspicion | None = None
         self._rest_s = REVISIT_INTERVAL_S
         self._next_match_t = self._begun_t = -math.inf
@@ -95,6 +97,7 @@ class ViewRing:
         self._suspicion, self._rest_s, self._tried_here = None, REVISIT_INTERVAL_S, 0
         self._next_match_t = self._begun_t = sight.t
         self._keyframes.begin(sight)
+        self._whereabouts.begin(sight.t)
         self._keep(sight)
 
     def interrupt(self, sight: Sight) -> None:
@@ -105,6 +108,7 @@ class ViewRing:
     def observe(self, sight: Sight, turn: Turn, held: bool) -> None:
         """Call for each tracked frame, once the filter has its turn. `held` says that a building's axes checked it."""
         self._frames, self.relocked, self.found_tilt = self._frames + 1, False, None
+        self._whereabouts.follow(sight, turn, self._yaw.yaw_deg)
         if self._keyframes.follow(sight, turn, held):
             covered_t, covered_deg = self._covered
             turned_reaches = abs(self._yaw.yaw_deg - covered_deg) / self._matcher.reach_deg
@@ -126,7 +130,8 @@ class ViewRing:
         return turned or self._frames >= LEAST_FRAMES or self.mode(t) is Mode.SEARCHING
 
     def _keep(self, sight: Sight) -> None:
-        self.store.add(sight, keep=self._suspicion.match.slot if self._suspicion else None)
+        slot = self.store.add(sight, keep=self._suspicion.match.slot if self._suspicion else None)
+        self._whereabouts.remember(slot)
         self._covered = sight.t, self._yaw.yaw_deg
 
     def _look_back(self, sight: Sight) -> None:
@@ -171,7 +176,9 @@ class ViewRing:
             self._search(sight, turns[:VIEWS_A_SLOW_SEARCH].tolist())
 
     def _search(self, sight: Sight, slots: list[int]) -> None:
-        alike = self.store.most_alike(sight, slots)[:MATCHES_A_SEARCH]
+        """A view that the vehicle has left could match only a look-alike, such as a corridor with the same walls."""
+        near = [slot for slot in slots if not self._whereabouts.has_left(slot)]
+        alike = self.store.most_alike(sight, near)[:MATCHES_A_SEARCH]
         self._weigh(next(filter(None, (self._match(slot, sight) for slot in alike)), None), sight)
 
     def _match(self, slot: int, sight: Sight) -> Match | None:
@@ -262,6 +269,7 @@ class ViewRing:
         if self._trusts_lens and abs(self._yaw.gain) > GAIN_SIGMA and self.circle.has_circled(match.slot):
             self._doubt_lens()  # small corrections, all one way, show a wrong calibration as a large one does
         self._matcher.apply(match)
+        self._whereabouts.arrive(match.slot, sight, match.turn, self._yaw.yaw_deg)
         self.relocked, self.found_tilt = match.innovation_sigma_deg > ADRIFT_SIGMA_DEG, match.tilt
         self._covered = sight.t, self._yaw.yaw_deg
 
